@@ -1,0 +1,37 @@
+"""The one exception family."""
+
+from collections.abc import Sequence
+
+
+class MachoscopeError(Exception):
+    """Base of every error that input or a request can cause."""
+
+
+class InputError(MachoscopeError):
+    """A file cannot be read or written."""
+
+    def __init__(self, path: object, cause: str) -> None:
+        super().__init__(f"{path}: {cause}")
+        self.path = str(path)
+        self.cause = cause
+
+
+class UnknownNameError(MachoscopeError):
+    """No class, category or protocol has the name that was asked for."""
+
+    def __init__(self, message: str, suggestions: Sequence[str] = ()) -> None:
+        hint = f"; did you mean {' or '.join(suggestions)}?" if suggestions else ""
+        super().__init__(message + hint)
+        self.suggestions = tuple(suggestions)
+
+
+class RequestError(MachoscopeError):
+    """A request is malformed, or cannot be met with what is installed."""
+
+
+class FormatError(MachoscopeError):
+    """Bytes are not what the format demands. Callers add the file's name."""
+
+
+class EncryptedError(FormatError):
+    """The bytes that were asked for are ciphertext."""

@@ -1,0 +1,50 @@
+"""Reading the text files that users write, and replacing files without losing the old ones."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from .errors import InputError
+from .limits import MAX_TEXT_FILE_BYTES, MIB
+
+StrPath = str | os.PathLike[str]
+
+
+@contextmanager
+def reporting_os_errors(path: object) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise InputError(path, error.strerror or str(error)) from error
+
+
+def decode_text(raw: bytes, path: object) -> str:
+    try:
+        return raw.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        cause = f"not UTF-8 text (at byte {error.start}); save it as UTF-8"
+        raise InputError(path, cause) from error
+
+
+def read_text(path: StrPath) -> str:
+    with reporting_os_errors(path), open(path, "rb") as file:
+        raw = file.read(MAX_TEXT_FILE_BYTES + 1)
+    if len(raw) > MAX_TEXT_FILE_BYTES:
+        raise InputError(path, f"larger than the limit of {MAX_TEXT_FILE_BYTES // MIB} MiB")
+    return decode_text(raw, path)
+
+
+def write_atomically(path: StrPath, content: bytes) -> None:
+    """Write beside the target and rename, so that a failure leaves the old file whole."""
+    with reporting_os_errors(path):
+        if os.path.exists(path) and not os.path.isfile(path):
+            Path(path).write_bytes(content)  # a device or a pipe must not be replaced
+            return
+        target = Path(os.path.realpath(path))
+        scratch = target.with_name(f".machoscope-{os.urandom(6).hex()}")
+        try:
+            scratch.write_bytes(content)
+            scratch.replace(target)
+        finally:
+            scratch.unlink(missing_ok=True)

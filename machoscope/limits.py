@@ -1,0 +1,14 @@
+"""Bounds that keep damaged or hostile input quick. docs/formats.md states them for users."""
+
+MIB = 1 << 20
+
+MAX_LOAD_COMMAND_BYTES = MIB // 2
+MAX_SEGMENTS = 255
+MAX_SLICES = 64
+MAX_BINDS = 4_000_000
+MAX_STRING_BYTES = MIB
+MAX_LONG_STRING_BYTES = 128 * MIB
+MAX_DIAGNOSTICS = 1000
+MAX_TYPE_DEPTH = 150
+MAX_SWIFT_NAME_BYTES = 4096
+MAX_TEXT_FILE_BYTES = 1024 * MIB

@@ -1,0 +1,36 @@
+"""CPU types and their names."""
+
+CPU_TYPES = {
+    "i386": (7, 3),
+    "x86_64": (0x01000007, 3),
+    "x86_64h": (0x01000007, 8),
+    "arm": (12, 0),
+    "armv4t": (12, 5),
+    "armv6": (12, 6),
+    "armv5": (12, 7),
+    "armv7": (12, 9),
+    "armv7s": (12, 11),
+    "armv7k": (12, 12),
+    "arm64": (0x0100000C, 0),
+    "arm64e": (0x0100000C, 2),
+    "arm64_32": (0x0200000C, 1),
+    "ppc": (18, 0),
+    "ppc64": (0x01000012, 0),
+}
+BIG_ENDIAN = ("ppc", "ppc64")
+PREFERRED = ("arm64", "arm64e", "x86_64")
+
+_BY_SUBTYPE = {cpu: name for name, cpu in CPU_TYPES.items()}
+_BY_TYPE = {cpu[0]: name for name, cpu in reversed(CPU_TYPES.items())}
+
+
+def architecture_name(cpu_type: int, cpu_subtype: int) -> str:
+    # The subtype's top byte holds capability bits, such as arm64e's ABI version.
+    exact = _BY_SUBTYPE.get((cpu_type, cpu_subtype & 0xFFFFFF))
+    return exact or _BY_TYPE.get(cpu_type, f"cpu{cpu_type:#x}")
+
+
+def default_architecture(available: list[str]) -> str:
+    """The slice that is read when none is asked for, whatever the host."""
+    readable = [name for name in available if name not in BIG_ENDIAN] or available
+    return next((name for name in PREFERRED if name in readable), readable[0])

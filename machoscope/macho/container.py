@@ -1,0 +1,178 @@
+"""Read an image's load commands with lief. This is the only module that imports it.
+
+lief is given the header and the commands, and not the link-edit tables that they locate. It
+decodes every symbol and chained pointer whatever its settings, and on a damaged bind stream it
+returns the binds so far as if they were all. Those tables are decoded here, on demand.
+"""
+
+import struct
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+from ..errors import FormatError
+from ..text import decode
+from .header import DEPENDENCY_KINDS, Header, check_commands, read_header
+from .model import Contents, Dependency, LoadCommand, MachO, Section, Segment, Span
+
+PLATFORMS = {
+    1: "macos",
+    2: "ios",
+    3: "tvos",
+    4: "watchos",
+    5: "bridgeos",
+    6: "ios-maccatalyst",
+    7: "ios-simulator",
+    8: "tvos-simulator",
+    9: "watchos-simulator",
+    10: "driverkit",
+    11: "xros",
+    12: "xros-simulator",
+}
+_VERSION_MIN_PLATFORMS = {0x24: "macos", 0x25: "ios", 0x2F: "tvos", 0x30: "watchos"}
+_LC_ID_DYLIB = 0xD
+_LC_RPATH = 0x8000001C
+_DYLIB_USE_MARKER = 0x1A741800
+
+
+def parse_container(contents: Contents) -> MachO:
+    header = read_header(contents)
+    commands = check_commands(contents, header)
+    import lief  # slow, so `--help` and refused files do without it
+
+    lief.logging.disable()
+    front = bytes(contents[: header.size + header.command_bytes])
+    try:
+        with warnings.catch_warnings(action="ignore"):  # about values that its enums lack
+            parsed = lief.MachO.parse(front, config=lief.MachO.ParserConfig.quick)
+            binary = parsed.at(0) if parsed else None
+            if binary is None or len(binary.commands) != len(commands):
+                raise FormatError("a load command is malformed")
+            return _describe(binary, header, commands, front)
+    except (ValueError, AttributeError, struct.error) as error:
+        raise FormatError("a load command is malformed") from error
+
+
+def _describe(binary: Any, header: Header, commands: tuple[LoadCommand, ...], front: bytes) -> MachO:
+    paired = list(zip(commands, binary.commands, strict=True))
+    segments = tuple(map(_segment, binary.segments))
+    platform, versioned = _platform(binary, header, commands, front)
+    encryption = binary.encryption_info
+    encrypted = encryption is not None and encryption.crypt_id and encryption.crypt_size
+    return MachO(
+        arch=header.arch,
+        pointer_size=header.pointer_size,
+        file_type=header.file_type,
+        flags=header.flags,
+        commands=commands,
+        segments=segments,
+        sections=tuple(section for segment in segments for section in segment.sections),
+        dependencies=tuple(
+            Dependency(_text(parsed.name), _dependency_kind(command, front))
+            for command, parsed in paired
+            if command.code in DEPENDENCY_KINDS
+        ),
+        rpaths=tuple(_text(parsed.path) for own, parsed in paired if own.code == _LC_RPATH),
+        install_name=next((_text(p.name) for own, p in paired if own.code == _LC_ID_DYLIB), None),
+        uuid=_uuid(bytes(binary.uuid.uuid)) if binary.has_uuid else None,
+        platform=platform,
+        minimum_os=_version(versioned[0]) if versioned else None,
+        sdk=_version(versioned[1]) if versioned else None,
+        encrypted=Span(encryption.crypt_offset, encryption.crypt_size) if encrypted else None,
+        has_dyld_info=binary.has_dyld_info,
+        tables=_tables(binary, header.pointer_size),
+    )
+
+
+def _text(name: str | bytes) -> str:
+    return (decode(name) if isinstance(name, bytes) else name).partition("\0")[0]
+
+
+def _uuid(raw: bytes) -> str:
+    digits = raw.hex().upper()
+    return "-".join((digits[:8], digits[8:12], digits[12:16], digits[16:20], digits[20:]))
+
+
+def _version(parts: Sequence[int]) -> str:
+    return ".".join(map(str, parts if parts[2] else parts[:2]))
+
+
+def _segment(segment: Any) -> Segment:
+    sections = tuple(
+        Section(
+            _text(section.segment_name),
+            _text(section.name),
+            section.virtual_address,
+            section.size,
+            section.offset,
+            int(section.flags) | _number(section.type),
+            section.relocation_offset,
+            section.numberof_relocations,
+            section.reserved1,
+        )
+        for section in segment.sections
+    )
+    return Segment(
+        _text(segment.name),
+        segment.virtual_address,
+        segment.virtual_size,
+        segment.file_offset,
+        segment.file_size,
+        segment.init_protection,
+        sections,
+    )
+
+
+def _number(enumerated: Any) -> int:
+    """lief gives a plain integer for a value that its enum lacks."""
+    return int(getattr(enumerated, "value", enumerated))
+
+
+def _dependency_kind(command: LoadCommand, front: bytes) -> str:
+    # dylib_use_command (macOS 15) keeps the code of LC_LOAD_DYLIB and gives the kind as flags.
+    if command.size >= 28:
+        name_offset, marker, _, _, flags = struct.unpack_from("<5I", front, command.file_offset + 8)
+        if name_offset == 28 and marker == _DYLIB_USE_MARKER and flags & 7:
+            return "reexport" if flags & 2 else "weak" if flags & 1 else "upward"
+    return DEPENDENCY_KINDS[command.code]
+
+
+def _platform(
+    binary: Any, header: Header, commands: tuple[LoadCommand, ...], front: bytes
+) -> tuple[str | None, tuple[Sequence[int], Sequence[int]] | None]:
+    if (build := binary.build_version) is not None:
+        (code,) = struct.unpack_from("<I", front, build.command_offset + 8)
+        return PLATFORMS.get(code, f"platform {code}"), (build.minos, build.sdk)
+    for command in commands:
+        if platform := _VERSION_MIN_PLATFORMS.get(command.code):
+            # The older command has no simulator platforms: the architecture tells.
+            if platform != "macos" and header.arch.startswith(("x86", "i386")):
+                platform += "-simulator"
+            return platform, (binary.version_min.version, binary.version_min.sdk)
+    return None, None
+
+
+def _tables(binary: Any, pointer_size: int) -> dict[str, Span]:
+    spans: dict[str, tuple[int, int]] = {}
+    if (info := binary.dyld_info) is not None:
+        spans["rebase"], spans["bind"] = info.rebase, info.bind
+        spans["weak bind"], spans["lazy bind"] = info.weak_bind, info.lazy_bind
+        spans["export"] = info.export_info
+    if (chained := binary.dyld_chained_fixups) is not None:
+        spans["chained fixups"] = chained.data_offset, chained.data_size
+    if (trie := binary.dyld_exports_trie) is not None:
+        spans["export"] = trie.data_offset, trie.data_size
+    if (symbols := binary.symbol_command) is not None:
+        spans["symbol"] = symbols.symbol_offset, symbols.numberof_symbols * (8 + pointer_size)
+        spans["string"] = symbols.strings_offset, symbols.strings_size
+    if (dynamic := binary.dynamic_symbol_command) is not None:
+        spans["external relocation"] = (
+            dynamic.external_relocation_offset,
+            dynamic.nb_external_relocations * 8,
+        )
+        spans["local relocation"] = (
+            dynamic.local_relocation_offset,
+            dynamic.nb_local_relocations * 8,
+        )
+        spans["indirect symbol"] = dynamic.indirect_symbol_offset, dynamic.nb_indirect_symbols * 4
+    return {name: Span(*span) for name, span in spans.items() if span[1]}

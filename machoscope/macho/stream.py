@@ -1,0 +1,51 @@
+"""A cursor over the byte streams in link-edit data."""
+
+from ..errors import FormatError
+from ..text import decode
+
+_MAX_SYMBOL_BYTES = 1 << 16
+
+
+def c_string(data: bytes, start: int) -> tuple[str, int]:
+    """The symbol name at `start`, and the offset after it."""
+    end = data.find(b"\0", start, start + _MAX_SYMBOL_BYTES)
+    if end < 0:
+        raise FormatError(f"the name at offset {start:#x} has no end")
+    return decode(data[start:end]), end + 1
+
+
+class Stream:
+    def __init__(self, data: bytes, position: int = 0) -> None:
+        self.data = data
+        self.position = position
+
+    def byte(self) -> int:
+        if self.position >= len(self.data):
+            raise FormatError("it ends in the middle of an entry")
+        self.position += 1
+        return self.data[self.position - 1]
+
+    def uleb(self) -> int:
+        value = self.byte()
+        if value < 0x80:
+            return value
+        value &= 0x7F
+        for shift in range(7, 70, 7):
+            byte = self.byte()
+            value |= (byte & 0x7F) << shift
+            if byte < 0x80:
+                return value
+        raise FormatError("a number is longer than 64 bits")
+
+    def sleb(self) -> int:
+        start = self.position
+        value = self.uleb()
+        return signed(value, 7 * (self.position - start))
+
+    def string(self) -> str:
+        text, self.position = c_string(self.data, self.position)
+        return text
+
+
+def signed(value: int, bits: int) -> int:
+    return value - (1 << bits) if value >> (bits - 1) else value

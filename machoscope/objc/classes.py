@@ -1,0 +1,176 @@
+"""Read objc_class, class_ro_t and category_t."""
+
+from ..errors import EncryptedError, FormatError
+from ..macho.address_space import local
+from ..macho.model import Import, Target
+from ..swift import class_name_of_metadata
+from .class_table import ClassTable
+from .flags import RO_META, RO_ROOT
+from .layouts import SWIFT_BITS
+from .lazy import UNREADABLE
+from .lists import ListReader
+from .model import Category, Class, ClassRef, Metaclass
+from .protocols import ProtocolReader
+
+CLASS_SYMBOL = "_OBJC_CLASS_$_"
+METACLASS_SYMBOL = "_OBJC_METACLASS_$_"
+_UNKNOWN = ClassRef(None)
+_SWIFT_STUB_ISAS = range(1, 16)
+_MAX_IVAR_LAYOUT_BYTES = 4096
+
+# objc_class's address, isa, superclass and data, then class_ro_t's address and name.
+_Head = tuple[int, Target, Target, int, int, str]
+
+
+def class_name_of_symbol(symbol: str) -> str | None:
+    if symbol.startswith(CLASS_SYMBOL):
+        return symbol.removeprefix(CLASS_SYMBOL)
+    return class_name_of_metadata(symbol.removeprefix("_"))
+
+
+class ClassReader:
+    def __init__(self, lists: ListReader, protocols: ProtocolReader) -> None:
+        self._lists = lists
+        self._protocols = protocols
+        self._space = space = lists.space
+        self._log = lists.log
+        self._class_words = len(lists.layouts["objc_class"].fields)
+        self._ro = lists.layouts["class_ro_t"]
+        self._name_offset = self._ro.offsets["name"]
+        self._data_mask = -space.pointer_size  # the low bits are flags
+        self._imported: dict[Import, ClassRef] = {}
+        heads = [head for head in lists.section_entries("__objc_classlist", self._head) if head]
+        heads = list({head[0]: head for head in heads}.values())
+        self.table = ClassTable(
+            [head[5] for head in heads],
+            [head[0] for head in heads],
+            lambda index: self._read(heads[index]),
+            self._read_unlisted,
+        )
+
+    def _head(self, target: Target) -> _Head:
+        """Enough to name the class. What is read later cannot lose it."""
+        address, space = local(target), self._space
+        isa, superclass, _, _, data = space.pointers(address, self._class_words)
+        bits = local(data)
+        ro = bits & self._data_mask
+        space.regions.locate(ro, self._ro.size)
+        try:
+            name = space.string(space.pointer(ro + self._name_offset))
+        except EncryptedError:
+            if not (name := self._symbol_name(address) or ""):
+                raise
+        if not name:
+            raise FormatError("the class has an empty name")
+        return address, isa, superclass, bits, ro, name
+
+    def _symbol_name(self, address: int) -> str | None:
+        names = map(class_name_of_symbol, self._space.symbols.names_at(address))
+        return next(filter(None, names), None)
+
+    def _read_unlisted(self, address: int) -> Class | None:
+        try:
+            return self._read(self._head(address))
+        except FormatError:  # the reference that led here has been reported
+            return None
+
+    def _read(self, head: _Head) -> Class:
+        address, isa, superclass, bits, ro, name = head
+        lists = self._lists
+        flags, start, size, *_, strong, _, methods, protocols, ivars, weak, properties = (
+            self._ro.read(self._space, ro)
+        )
+        swift = bool(bits & SWIFT_BITS)
+        try:
+            metaclass, meta_methods, meta_properties = self._metaclass(isa)
+            class_methods = lists.methods(meta_methods, f"class methods of {name}")
+            class_properties = lists.properties(meta_properties, f"class properties of {name}")
+        except FormatError as error:
+            self._log.failed(f"metaclass of {name}", address, error)
+            metaclass, class_methods, class_properties = Metaclass(), UNREADABLE, UNREADABLE
+        return Class(
+            name,
+            self._superclass(superclass, flags, swift, name, address),
+            lists.methods(methods, f"methods of {name}"),
+            class_methods,
+            lists.ivars(ivars, f"ivars of {name}"),
+            lists.properties(properties, f"properties of {name}"),
+            class_properties,
+            self._protocols.names(protocols, f"protocols of {name}"),
+            address,
+            flags,
+            start,
+            size,
+            None if strong is None else self._bitmap(strong, name, ro),
+            None if weak is None else self._bitmap(weak, name, ro),
+            swift,
+            metaclass,
+        )
+
+    def _metaclass(self, isa: Target) -> tuple[Metaclass, Target, Target]:
+        address = local(isa)
+        data = local(self._space.pointers(address, self._class_words)[-1]) & self._data_mask
+        flags, start, size, *_, methods, _, _, _, properties = self._ro.read(self._space, data)
+        if not flags & RO_META:
+            raise FormatError("isa points at something that is not a metaclass")
+        return Metaclass(address, flags, start, size), methods, properties
+
+    def _superclass(
+        self, target: Target, flags: int, swift: bool, name: str, address: int
+    ) -> ClassRef | None:
+        if target is None and flags & RO_ROOT:
+            return None
+        if target is None and swift:  # generic or resilient: filled in when the class is realized
+            return _UNKNOWN
+        try:
+            return self.reference(target)
+        except FormatError as error:
+            self._log.failed(f"superclass of {name}", address, error)
+            return _UNKNOWN
+
+    def _bitmap(self, target: Target, name: str, ro: int) -> bytes | None:
+        try:
+            bitmap = bytes(self._space.string_bytes(target))
+            if len(bitmap) > _MAX_IVAR_LAYOUT_BYTES:
+                raise FormatError(f"it is {len(bitmap):,} bytes long")
+        except FormatError as error:
+            self._log.failed(f"ivar layout of {name}", ro, error)
+            return None
+        return bitmap
+
+    def reference(self, target: Target) -> ClassRef:
+        if isinstance(target, Import) and target.symbol:
+            if target not in self._imported:
+                name = class_name_of_symbol(target.symbol) or target.symbol
+                library = self._space.library_of(target)
+                self._imported[target] = ClassRef(name, None, target.symbol, library, target.weak)
+            return self._imported[target]
+        address = local(target)
+        if (listed := self.table.name_at(address)) is not None:
+            return ClassRef(listed, address)
+        stub = address & ~1  # a reference marks a Swift class stub with bit 0
+        if int.from_bytes(self._space.read(stub, self._space.pointer_size), "little") in (
+            _SWIFT_STUB_ISAS
+        ):
+            return ClassRef(self._symbol_name(stub))
+        return ClassRef(self._head(address)[5], address)
+
+    def category(self, target: Target, has_class_properties: bool) -> Category:
+        address, lists, space = local(target), self._lists, self._space
+        layout = lists.layouts["category_t"]
+        name, cls, methods, class_methods, protocols, properties = layout.read(space, address)
+        extended = self.reference(cls)
+        # Swift leaves the name out of some extensions.
+        name = "" if name is None else space.string(name)
+        class_properties = space.pointer(address + layout.size) if has_class_properties else None
+        owner = f"{extended.name}({name})"
+        return Category(
+            name,
+            extended,
+            lists.methods(methods, f"methods of {owner}"),
+            lists.methods(class_methods, f"class methods of {owner}"),
+            lists.properties(properties, f"properties of {owner}"),
+            lists.properties(class_properties, f"class properties of {owner}"),
+            self._protocols.names(protocols, f"protocols of {owner}"),
+            address,
+        )
