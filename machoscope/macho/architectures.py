@@ -34,3 +34,9 @@ def default_architecture(available: list[str]) -> str:
     """The slice that is read when none is asked for, whatever the host."""
     readable = [name for name in available if name not in BIG_ENDIAN] or available
     return next((name for name in PREFERRED if name in readable), readable[0])
+
+
+def family(arch: str) -> str:
+    """Architectures of one family can meet in one process."""
+    cpu = CPU_TYPES.get(arch)
+    return _BY_TYPE[cpu[0]] if cpu else arch

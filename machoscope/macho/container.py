@@ -53,7 +53,9 @@ def parse_container(contents: Contents) -> MachO:
         raise FormatError("a load command is malformed") from error
 
 
-def _describe(binary: Any, header: Header, commands: tuple[LoadCommand, ...], front: bytes) -> MachO:
+def _describe(
+    binary: Any, header: Header, commands: tuple[LoadCommand, ...], front: bytes
+) -> MachO:
     paired = list(zip(commands, binary.commands, strict=True))
     segments = tuple(map(_segment, binary.segments))
     platform, versioned = _platform(binary, header, commands, front)

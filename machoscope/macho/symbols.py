@@ -25,6 +25,7 @@ _N_EXT = 0x01
 _N_WEAK_REF = 0x40
 _MH_TWOLEVEL = 0x80
 _EXPORT_REEXPORT = 0x08
+_REEXPORTED = -1
 
 
 class Symbol(NamedTuple):
@@ -104,6 +105,14 @@ class Symbols:
         return {symbol.name: symbol.value for symbol in self.defined if symbol.external}
 
     def exported_address(self, name: str) -> int | None:
+        found = self._export(name)
+        return None if found == _REEXPORTED else found
+
+    def exports(self, name: str) -> bool:
+        """Whether the image defines the symbol, or passes it on from another library."""
+        return self._export(name) is not None
+
+    def _export(self, name: str) -> int | None:
         if "export" not in self._macho.tables:
             return self._external_addresses.get(name)
         try:
@@ -124,8 +133,10 @@ class Symbols:
                     break
             else:
                 return None
-        if not stream.uleb() or stream.uleb() & _EXPORT_REEXPORT:
+        if not stream.uleb():
             return None
+        if stream.uleb() & _EXPORT_REEXPORT:
+            return _REEXPORTED
         return self._macho.base_address + stream.uleb()
 
     def localize(self, imported: Import) -> int | Import:

@@ -110,7 +110,9 @@ class LegacyReader:
         name = self._space.string(name)
         *_, meta_size, _, class_methods, _, _ = self._read("old_class", isa)
         root = RO_ROOT * (parent is None)
-        own_ivars = self._counted(ivars, f"ivars of {name}", "old_ivar_list", "old_ivar", self._ivar)
+        own_ivars = self._counted(
+            ivars, f"ivars of {name}", "old_ivar_list", "old_ivar", self._ivar
+        )
         return Class(
             name,
             None if root else self._reference(parent),

@@ -175,7 +175,9 @@ class ListReader:
         return int(self.space.unpack(self.layouts["ivar_offset"].struct, local(variable))[0])
 
     def _property(self, what: str, name: Target, attributes: Target, address: int) -> Property:
-        return Property(self.space.string(name), self.encoding(what, attributes, address, 1), address)
+        return Property(
+            self.space.string(name), self.encoding(what, attributes, address, 1), address
+        )
 
     def section_entries(
         self, name: str, decode: Callable[[Target], T | None], step: int = 1

@@ -1,0 +1,1 @@
+"""What images come wrapped in: fat files, static archives, folders, zips and text stubs."""

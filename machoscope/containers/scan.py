@@ -1,0 +1,51 @@
+"""Turn whatever a user names into the files that it holds."""
+
+import io
+import os
+import stat
+from functools import partial
+
+from ..errors import InputError
+from ..files import StrPath, reporting_os_errors
+from .folders import file_source, scan_folder
+from .identify import BINARY_KINDS, HEAD_SIZE, Kind, explain_not_macho, identify
+from .sources import Findings, Progress, Source
+
+IN_MEMORY = "<bytes>"
+
+
+def scan(given: StrPath | bytes, progress: Progress) -> Findings:
+    if isinstance(given, bytes):
+        return _one_file(
+            Source(IN_MEMORY, IN_MEMORY, partial(io.BytesIO, given)), given[:HEAD_SIZE]
+        )
+    path = os.fspath(given)
+    with reporting_os_errors(path):
+        mode = os.stat(path).st_mode
+        if stat.S_ISDIR(mode):
+            if os.path.normpath(path).lower().endswith(".dsym"):
+                cause = (
+                    "a dSYM, which holds only debug information; give the binary it was made from"
+                )
+                raise InputError(path, cause)
+            return scan_folder(path, progress)
+        if not stat.S_ISREG(mode):
+            raise InputError(path, "a pipe or a device; save it to a file first")
+        with open(path, "rb") as file:
+            head = file.read(HEAD_SIZE)
+        if identify(head) is Kind.ZIP:
+            from .zips import scan_zip
+
+            return scan_zip(file_source(path), progress)
+    return _one_file(file_source(path), head)
+
+
+def _one_file(source: Source, head: bytes) -> Findings:
+    kind = identify(head, source.path)
+    if kind is Kind.STUB:
+        return Findings(scanned=False, stubs=[source])
+    if kind not in BINARY_KINDS:
+        raise InputError(source.path, explain_not_macho(head))
+    findings = Findings(scanned=False)
+    findings.consider(source, head)
+    return findings

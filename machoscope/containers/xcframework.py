@@ -1,0 +1,69 @@
+"""An xcframework holds one library several times over, a folder for each platform."""
+
+import re
+
+from ..errors import InputError
+from .sources import Source
+
+_VARIANT_FOLDER = re.compile(r"(.*\.xcframework)/([^/]+)/")
+_ALIASES = {"maccatalyst": "ios-maccatalyst", "catalyst": "ios-maccatalyst"}
+_PREFERRED = ("ios", "macos")
+
+
+def canonical_platform(name: str) -> str:
+    name = name.lower().replace("visionos", "xros")
+    return _ALIASES.get(name, name)
+
+
+def in_xcframework(source: Source) -> bool:
+    return _VARIANT_FOLDER.match(source.location) is not None
+
+
+def _platform_of(folder: str) -> str:
+    """Xcode names the folder platform-architectures[-variant]."""
+    parts = folder.split("-")
+    return "-".join(parts[:1] + parts[2:])
+
+
+def choose_platform(
+    sources: list[Source], platform: str | None, arch: str | None, notes: list[str]
+) -> list[Source]:
+    """Of each xcframework among the sources, keep one platform."""
+    matches = {source: _VARIANT_FOLDER.match(source.location) for source in sources}
+    variants: dict[str, dict[str, str]] = {}
+    shown: dict[str, str] = {}
+    for source, match in matches.items():
+        if match:
+            variants.setdefault(match[1], {})[match[2]] = _platform_of(match[2])
+            visible = _VARIANT_FOLDER.match(source.path)
+            shown[match[1]] = visible[1] if visible else match[1]
+    chosen = {
+        bundle: _choose(shown[bundle], folders, platform, arch, notes)
+        for bundle, folders in variants.items()
+    }
+    return [
+        source for source, match in matches.items() if not match or chosen[match[1]] == match[2]
+    ]
+
+
+def _choose(
+    bundle: str, folders: dict[str, str], platform: str | None, arch: str | None, notes: list[str]
+) -> str:
+    available = ", ".join(sorted(folders.values()))
+    if platform:
+        for folder, name in folders.items():
+            if platform == folder or canonical_platform(platform) == name:
+                return folder
+        raise InputError(bundle, f"no {platform} platform; it has {available}")
+
+    def rank(folder: str) -> tuple[bool, int, int, str]:
+        name = folders[folder]
+        lacks_arch = bool(arch) and not re.search(f"[-_]{re.escape(arch or '')}([-_]|$)", folder)
+        family = name.partition("-")[0]
+        preference = _PREFERRED.index(family) if family in _PREFERRED else len(_PREFERRED)
+        return lacks_arch, ("-" in name) + ("catalyst" in name), preference, name
+
+    best = min(folders, key=rank)
+    if len(folders) > 1:
+        notes.append(f"{bundle} has {available}; read {folders[best]} (--platform chooses)")
+    return best

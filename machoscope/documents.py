@@ -1,0 +1,73 @@
+"""Read the versioned JSON and the TOML that users store, with errors that name the place."""
+
+import re
+import tomllib
+from collections.abc import Iterator
+from typing import Any, TypeVar
+
+import msgspec
+
+from .errors import InputError
+from .files import StrPath, read_text
+from .text import near_names
+
+T = TypeVar("T")
+_UNKNOWN_FIELD = re.compile(r"Object contains unknown field `(.*?)`", re.DOTALL)
+
+
+class _Versioned(msgspec.Struct):
+    schema_version: int
+
+
+def read_document(path: StrPath, kind: type[T], description: str, newest: int) -> T:
+    return decode_document(read_text(path), path, kind, description, newest)
+
+
+def decode_document(text: str, path: object, kind: type[T], description: str, newest: int) -> T:
+    try:
+        check_version(msgspec.json.decode(text, type=_Versioned).schema_version, newest, path)
+        return msgspec.json.decode(text, type=kind)
+    except (msgspec.DecodeError, RecursionError) as error:
+        raise InputError(path, f"not {description}: {_reworded(error)}") from error
+
+
+def check_version(version: int, newest: int, path: object) -> None:
+    if not 1 <= version <= newest:
+        cause = (
+            f"format version {version}, but this release reads up to {newest}; upgrade machoscope"
+        )
+        raise InputError(path, cause)
+
+
+def parse_toml(text: str, path: object) -> dict[str, Any]:
+    try:
+        return tomllib.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise InputError(path, f"not valid TOML: {error}") from error
+
+
+def convert(table: object, kind: type[T], path: object) -> T:
+    """Check a TOML table against `kind`, whose structs forbid unknown fields."""
+    try:
+        return msgspec.convert(table, kind)
+    except msgspec.ValidationError as error:
+        cause = _reworded(error)
+        if unknown := _UNKNOWN_FIELD.match(str(error)):
+            near = near_names(unknown[1], set(_iter_keys(msgspec.inspect.type_info(kind))), 1)
+            cause += f"; did you mean `{near[0]}`?" if near and near[0] != unknown[1] else ""
+        raise InputError(path, cause) from error
+
+
+def _reworded(error: Exception) -> str:
+    text = str(error).replace("Object contains unknown field", "unknown key")
+    text = text.replace("Object missing required field", "missing key")
+    return text.replace(" - at `$.", " at `").replace("Expected", "expected")
+
+
+def _iter_keys(info: Any) -> Iterator[str]:
+    for field in getattr(info, "fields", ()):
+        yield field.encode_name
+        yield from _iter_keys(field.type)
+    inner = [getattr(info, name, None) for name in ("item_type", "value_type")]
+    for nested in filter(None, [*inner, *getattr(info, "types", ())]):
+        yield from _iter_keys(nested)

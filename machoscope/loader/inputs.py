@@ -1,0 +1,223 @@
+"""Read the images in the files that a user gave."""
+
+from collections.abc import Sequence
+from pathlib import PurePosixPath
+from typing import BinaryIO
+
+from msgspec import Struct
+
+from ..containers.identify import HEAD_SIZE, Kind, explain_not_macho, identify
+from ..containers.scan import IN_MEMORY, scan
+from ..containers.slices import Slice, head_architectures, iter_members, list_slices, read_range
+from ..containers.sources import PROGRAM_BUNDLES, Findings, Progress, Source
+from ..containers.xcframework import canonical_platform, choose_platform, in_xcframework
+from ..diagnostics import Diagnostic
+from ..errors import FormatError, InputError
+from ..files import StrPath
+from ..limits import MAX_STUB_BYTES
+from ..macho.architectures import default_architecture, family
+from ..macho.model import Contents
+from ..objc.image import read_image
+from ..objc.program import Image, Stub, member_path
+from ..text import counted
+
+_MH_DSYM = (10).to_bytes(4, "little")
+
+
+class Unit(Struct, frozen=True, eq=False):
+    """One file: a linked image, or the members of an archive."""
+
+    images: tuple[Image, ...]
+    location: str
+    origin: Findings
+
+    @property
+    def first(self) -> Image:
+        return self.images[0]
+
+    @property
+    def bundle(self) -> str | None:
+        """The innermost app or extension around a scanned file."""
+        parents = PurePosixPath(self.location).parents if self.origin.scanned else ()
+        return next((str(parent) for parent in parents if parent.suffix in PROGRAM_BUNDLES), None)
+
+
+class InputReader:
+    """Reads one slice of each file, keeping the whole input to one architecture where it can."""
+
+    def __init__(self, arch: str | None, platform: str | None, progress: Progress) -> None:
+        self.notes: list[str] = []
+        self.unreadable: list[Diagnostic] = []
+        self.stubs: list[Stub] = []
+        self._asked_arch = arch
+        self._platform = platform
+        self._progress = progress
+        self._settled_arch = arch
+        self._other_archs: dict[str, None] = {}
+        self._lacking_arch: list[str] = []
+        self._read_one = False
+
+    def read(self, inputs: Sequence[StrPath | bytes]) -> list[Unit]:
+        scans = [scan(given, self._progress) for given in inputs]
+        seen: set[str] = set()
+        for findings in scans:
+            self._filter(findings, seen)
+        self._settled_arch = self._settled_arch or _narrowest_choice(scans)
+        units = []
+        for given, findings in zip(inputs, scans, strict=True):
+            units += self._read_input(IN_MEMORY if isinstance(given, bytes) else given, findings)
+        if not units:
+            cause = "a text stub holds only class names; give it with --with, beside a binary"
+            raise InputError(inputs[0], cause)
+        for findings in scans:
+            for source in findings.stubs:
+                self.stubs += self.read_stubs(source, findings, units[0].first.arch)
+        self._note_choices(units)
+        return units
+
+    def _filter(self, findings: Findings, seen: set[str]) -> None:
+        """Drop other platforms, and files that an earlier input has supplied."""
+        if findings.scanned:
+            findings.binaries = choose_platform(
+                findings.binaries, self._platform, self._asked_arch, self.notes
+            )
+        fresh = [s for s in findings.binaries if s.location == IN_MEMORY or s.location not in seen]
+        findings.repeats = len(findings.binaries) - len(fresh)
+        findings.binaries = fresh
+        seen.update(source.location for source in fresh)
+
+    def _read_input(self, given: StrPath, findings: Findings) -> list[Unit]:
+        lacking_before = len(self._lacking_arch)
+        units: dict[object, Unit] = {}
+        for source in sorted(findings.binaries, key=lambda s: "/Versions/A/" not in s.location):
+            self._progress(source.path)
+            if (unit := self.read_unit(source, findings)) and self._on_platform(unit, source):
+                units.setdefault(_copy_key(unit), unit)
+        self.unreadable += findings.unreadable
+        self.notes += findings.notes
+        if units or findings.stubs or findings.repeats:
+            return sorted(units.values(), key=lambda unit: unit.location)
+        if findings.unreadable:
+            raise InputError(findings.unreadable[0].image, findings.unreadable[0].message)
+        if len(self._lacking_arch) > lacking_before:
+            available = ", ".join(self._other_archs)
+            raise InputError(given, f"no {self._asked_arch} slice; it has {available}")
+        if findings.binaries and self._platform:
+            raise InputError(given, f"nothing in it is built for {self._platform}")
+        raise InputError(given, "no Mach-O file in it" + "".join(f"; {n}" for n in self.notes[:1]))
+
+    def _on_platform(self, unit: Unit, source: Source) -> bool:
+        if not self._platform or (unit.origin.scanned and in_xcframework(source)):
+            return True
+        return unit.first.platform in (None, canonical_platform(self._platform))
+
+    def read_unit(self, source: Source, origin: Findings) -> Unit | None:
+        """None for a file that is unreadable, which is recorded, or that is of no concern."""
+        try:
+            with source.open() as file:
+                images = self._read_file(file, source.path, origin)
+        except (FormatError, OSError) as error:
+            origin.unreadable.append(Diagnostic(source.path, _cause(error)))
+            return None
+        return Unit(tuple(images), source.location, origin) if images else None
+
+    def read_stubs(self, source: Source, origin: Findings, arch: str) -> list[Stub]:
+        from ..containers.tbd import parse_stubs
+
+        try:
+            with source.open() as file:
+                return parse_stubs(file.read(MAX_STUB_BYTES + 1), arch)
+        except (FormatError, OSError) as error:
+            if not origin.scanned:
+                raise InputError(source.path, _cause(error)) from error
+            self.notes.append(f"{source.path} is passed over: {_cause(error)}")
+            return []
+
+    def _read_file(self, file: BinaryIO, path: str, origin: Findings) -> list[Image]:
+        slices = list_slices(file)
+        chosen = self._choose_slice(slices, path) if slices else None
+        if chosen is None:
+            return []
+        contents = read_range(file, chosen.offset, chosen.size)
+        head = bytes(contents[:HEAD_SIZE])
+        kind = identify(head)
+        if kind is Kind.ARCHIVE:
+            if len(contents) < chosen.size:
+                origin.unreadable.append(Diagnostic(path, f"cut short inside {chosen.arch}"))
+            return _read_members(contents, path, chosen.offset, origin.unreadable)
+        if kind is not Kind.MACHO:
+            raise FormatError(f"its {chosen.arch} slice is {explain_not_macho(head)}")
+        if origin.scanned and head[12:16] == _MH_DSYM:
+            return []
+        return [read_image(contents, path, None, chosen.offset)]
+
+    def _choose_slice(self, slices: list[Slice], path: str) -> Slice | None:
+        names = [piece.arch for piece in slices]
+        wanted = self._settled_arch or ""
+        related = [name for name in names if family(name) == family(wanted)]
+        if wanted in names:
+            name = wanted
+        elif not self._asked_arch or names == ["bitcode"]:
+            name = default_architecture(related or names)
+        elif related and self._read_one:
+            name = related[0]  # an arm64 program's system libraries are arm64e
+        else:
+            self._other_archs.update(dict.fromkeys(names))
+            self._lacking_arch.append(path)
+            return None
+        self._read_one = True
+        if len(names) > 1:
+            self._other_archs.update(dict.fromkeys(names))
+        return slices[names.index(name)]
+
+    def _note_choices(self, units: list[Unit]) -> None:
+        if self._lacking_arch:
+            files = counted(len(self._lacking_arch), "file")
+            example = self._lacking_arch[0]
+            self.notes.append(f"passed over {files} without {self._asked_arch}, such as {example}")
+        elif self._other_archs and not self._asked_arch:
+            read = ", ".join(dict.fromkeys(unit.first.arch for unit in units))
+            self.notes.append(f"read {read} of {', '.join(self._other_archs)} (--arch chooses)")
+
+
+def _cause(error: Exception) -> str:
+    return getattr(error, "strerror", None) or str(error)
+
+
+def _narrowest_choice(scans: list[Findings]) -> str | None:
+    """The default among the architectures that the files share.
+
+    A thin executable thus settles which slice of its fat frameworks is read.
+    """
+    shared: list[str] | None = None
+    for source in (source for findings in scans for source in findings.binaries):
+        names = head_architectures(source.head)
+        common = names if shared is None else [name for name in shared if name in names]
+        shared = common or shared
+    return default_architecture(shared) if shared else None
+
+
+def _copy_key(unit: Unit) -> object:
+    """Packaging turns a versioned framework's links into copies, which are still one image."""
+    framework, marker, inside = unit.location.rpartition(".framework/")
+    space = unit.first.space
+    if not marker or space is None:
+        return unit
+    return framework, PurePosixPath(inside).name, space.macho.uuid, len(space.stored)
+
+
+def _read_members(
+    contents: Contents, path: str, offset: int, unreadable: list[Diagnostic]
+) -> list[Image]:
+    images = []
+    try:
+        for name, start, member in iter_members(contents):
+            try:
+                if identify(member[:HEAD_SIZE]) is not Kind.MACHO:
+                    raise FormatError(explain_not_macho(member[:HEAD_SIZE]))
+                images.append(read_image(member, path, name, offset + start))
+            except FormatError as error:
+                unreadable.append(Diagnostic(member_path(path, name), str(error)))
+    except FormatError as error:
+        unreadable.append(Diagnostic(path, str(error)))
+    return images

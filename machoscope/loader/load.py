@@ -1,0 +1,105 @@
+"""Load what a user names."""
+
+import os
+from collections.abc import Iterable
+
+from ..containers.sources import Progress
+from ..diagnostics import Diagnostic
+from ..files import StrPath
+from ..objc.program import Image, Program
+from ..system.sdk_file import read_sdk
+from .dependencies import LibraryFinder, Links
+from .inputs import InputReader, Unit
+from .programs import Process, group_into_processes
+
+
+def load_all(
+    path: StrPath | bytes,
+    *more: StrPath | bytes,
+    arch: str | None = None,
+    platform: str | None = None,
+    sysroot: StrPath | None = None,
+    sdks: Iterable[StrPath] = (),
+    progress: Progress | None = None,
+) -> list[Program]:
+    """Every program in the inputs, the main one first. The arguments are those of `load`."""
+    reader = InputReader(arch, platform, progress or (lambda path: None))
+    units = reader.read([path, *more])
+    finder = LibraryFinder(units, reader, None if sysroot is None else os.fspath(sysroot))
+    processes = group_into_processes(units, finder)
+    declarations = tuple(image for sdk in sdks for image in read_sdk(sdk))
+    return [_program(process, reader, finder, declarations) for process in processes]
+
+
+def load(
+    path: StrPath | bytes,
+    *more: StrPath | bytes,
+    arch: str | None = None,
+    platform: str | None = None,
+    sysroot: StrPath | None = None,
+    sdks: Iterable[StrPath] = (),
+) -> Program:
+    """Load a file, bundle, zip or folder, with `more` of them, and give its main program.
+
+    `arch` chooses a fat file's slice and `platform` an xcframework's folder. System libraries
+    are looked for under `sysroot`, and `sdks` are files from `machoscope sdk`.
+    Raises InputError if nothing can be read; lesser damage shows in `Program.diagnostics`.
+    """
+    return load_all(path, *more, arch=arch, platform=platform, sysroot=sysroot, sdks=sdks)[0]
+
+
+def _program(
+    process: Process, reader: InputReader, finder: LibraryFinder, declarations: tuple[Image, ...]
+) -> Program:
+    batches = tuple(
+        tuple(image for unit in batch for image in unit.images) for batch in process.batches
+    )
+    return Program(
+        images=tuple(image for batch in batches for image in batch),
+        batches=batches,
+        libraries={
+            unit.first: {name: library.first for name, library in found.items()}
+            for unit, found in process.links.items()
+        },
+        absent_libraries=_absent_libraries(process),
+        system_images=frozenset(u.first for u in process.links if u.origin is finder.system),
+        declarations=declarations,
+        stubs=(*reader.stubs, *(stub for file in finder.system_stubs.values() for stub in file)),
+        notes=tuple(reader.notes),
+        unreadable=(*reader.unreadable, *finder.system.unreadable, *_cycles(process.links)),
+    )
+
+
+def _absent_libraries(process: Process) -> frozenset[str]:
+    """A whole app shows what it lacks. Swift's own libraries may still come from the system."""
+    if process.executable is None or process.executable.bundle is None:
+        return frozenset()
+    return frozenset(
+        dependency.name
+        for unit, found in process.links.items()
+        for dependency in unit.first.dependencies
+        if dependency.name.startswith("@")
+        and dependency.name not in found
+        and "/libswift" not in dependency.name
+    )
+
+
+def _cycles(links: Links) -> list[Diagnostic]:
+    """Libraries may need each other, but dyld cannot search re-exports that go round."""
+    from graphlib import CycleError, TopologicalSorter
+
+    reexports: dict[Unit, list[Unit]] = {
+        unit: [
+            found[dependency.name]
+            for dependency in unit.first.dependencies
+            if dependency.kind == "reexport" and dependency.name in found
+        ]
+        for unit, found in links.items()
+    }
+    try:
+        TopologicalSorter(reexports).prepare()
+    except CycleError as error:
+        images = [unit.first for unit in error.args[1]]
+        names = " -> ".join(image.name for image in images)
+        return [Diagnostic(images[0].path, f"libraries re-export each other in a cycle: {names}")]
+    return []

@@ -1,0 +1,99 @@
+"""Add to a verdict what a person needs: what is shadowed, what was assumed, what was meant."""
+
+from collections.abc import Iterator
+from itertools import islice
+
+from ..system.roots import BUILT_IN
+from ..system.sdk_file import DECLARED
+from ..text import near_names
+from .classes import RuntimeClass
+from .hooks import HOOK_SELECTORS, as_hook, is_override
+from .lookup import iter_candidates, search
+from .registry import Registry
+from .results import Resolution, Verdict, method_name
+
+_ASSUMPTIONS = {
+    BUILT_IN: "System frameworks may add further categories to {}.",
+    DECLARED: "Headers omit private methods, so {} or a class above it may still answer.",
+}
+_MOST_SUGGESTIONS = 4
+
+
+def explain(result: Resolution, isa: RuntimeClass, registry: Registry, thorough: bool) -> None:
+    """Only a `thorough` explanation looks for typos, which costs more than the send."""
+    if result.verdict is Verdict.FOUND:
+        result.shadowed = list(islice(iter_candidates(isa, result.selector), 1, None))
+        if result.implementation and result.implementation.origin == DECLARED:
+            result.assumptions.append("What a header declares is implemented.")
+        return
+    if result.verdict.lands or result.forwarded_to or isa.base.disabled_by:
+        return
+    if result.verdict is Verdict.EXTERNAL:
+        _explain_external(result, isa, registry)
+    elif result.verdict is Verdict.UNRECOGNIZED:
+        _explain_unrecognized(result, isa)
+    result.suggestions = list(
+        islice(dict.fromkeys(_iter_near(isa, result.selector, thorough)), _MOST_SUGGESTIONS)
+    )
+    if thorough:
+        result.notes += _iter_declarations(isa, result.selector, registry)
+
+
+def _explain_external(result: Resolution, isa: RuntimeClass, registry: Registry) -> None:
+    for hook in HOOK_SELECTORS:
+        holder = isa.metaclass if hook.startswith("resolve") else isa
+        code = search(holder, hook).implementation
+        if code and is_override(code):
+            result.hooks.append(as_hook(code, "not run"))
+    root = registry.classes_named("NSObject")[0]
+    if code := search(root.metaclass if isa.is_meta else root, result.selector).implementation:
+        result.notes.append(f"If the chain ends at NSObject, {code} answers unless overridden.")
+
+
+def _explain_unrecognized(result: Resolution, isa: RuntimeClass) -> None:
+    known_by = {c.image.file_type: c for c in reversed(list(isa.iter_chain())) if c.image}
+    result.assumptions += [
+        text.format(known_by[kind]) for kind, text in _ASSUMPTIONS.items() if kind in known_by
+    ]
+    # NSManagedObject and CALayer supply such accessors, by resolvers that no header shows.
+    if DECLARED in known_by and (name := _dynamic_property(isa, result.selector)):
+        result.verdict, result.exception = Verdict.DYNAMIC, None
+        result.reason = f"{name} is @dynamic, and {known_by[DECLARED]} may supply its accessors"
+
+
+def _dynamic_property(isa: RuntimeClass, selector: str) -> str | None:
+    for cls in isa.iter_chain():
+        for entry in (entry for properties in cls.property_lists for entry in properties):
+            if entry.decoded.dynamic and selector in entry.decoded.accessors(entry.name):
+                return entry.name
+    return None
+
+
+def _iter_near(isa: RuntimeClass, selector: str, thorough: bool) -> Iterator[str]:
+    other = isa.base if isa.is_meta else isa.metaclass
+    with_colon_changed = selector[:-1] if selector.endswith(":") else selector + ":"
+    for start, candidate in (
+        (isa, with_colon_changed),
+        (other, selector),
+        (other, with_colon_changed),
+    ):
+        if search(start, candidate).implementation:
+            yield method_name(start.kind, start.name, candidate)
+    if thorough:
+        lists = (methods for cls in isa.iter_chain() for methods in cls.method_lists)
+        selectors = {name: None for methods in lists for name in methods.by_selector}
+        longer = [name for name in selectors if name.startswith(selector.rstrip(":") + ":")]
+        for name in (*near_names(selector, selectors), *longer):
+            yield method_name(isa.kind, isa.name, name)
+
+
+def _iter_declarations(isa: RuntimeClass, selector: str, registry: Registry) -> Iterator[str]:
+    """Promises that the class makes and does not keep: the usual causes of the crash."""
+    if name := _dynamic_property(isa, selector):
+        yield f"The property {name} is @dynamic, so the compiler made no accessor."
+    adopted = (n for cls in isa.base.iter_chain() for names in cls.protocol_lists for n in names)
+    for protocol in registry.iter_protocols(adopted):
+        for sign, required, method in protocol.methods:
+            if method.selector == selector and (sign == "+") == isa.is_meta:
+                need = "required" if required else "optional"
+                yield f"It is {need} in the adopted protocol {protocol.name}."

@@ -1,0 +1,82 @@
+"""Find what an imported class is bound to, by the two-level namespace."""
+
+from functools import cached_property
+
+from ..objc.model import Class, ClassRef
+from ..objc.program import Image, Program, Stub
+from ..system.roots import BUILT_IN
+from ..system.sdk_file import DECLARED
+
+
+class ImportResolver:
+    def __init__(self, program: Program) -> None:
+        self._program = program
+        self._stubs = {stub.install_name: stub for stub in program.stubs}
+        self._definitions: dict[tuple[ClassRef, Image], tuple[Image, Class] | None] = {}
+
+    def definition(self, reference: ClassRef, user: Image) -> tuple[Image, Class] | None:
+        if (reference, user) not in self._definitions:
+            found = ((i, _exported(i, reference)) for i in self._providers(reference, user))
+            self._definitions[reference, user] = next(((i, c) for i, c in found if c), None)
+        return self._definitions[reference, user]
+
+    def _providers(self, reference: ClassRef, user: Image) -> list[Image]:
+        if reference.library and reference.symbol:
+            # A class of the same name in any other image is a different class.
+            return self._with_reexports(reference.library, user)[0]
+        if reference.symbol and reference.symbol.startswith("_$"):
+            return list(self._program.images)  # a Swift symbol may not spell the runtime's name
+        by_name = self._images_by_class.get(reference.name or "", [])
+        declared = user.file_type in (BUILT_IN, DECLARED)
+        return sorted(by_name, key=lambda image: declared or image is not user)
+
+    @cached_property
+    def _images_by_class(self) -> dict[str, list[Image]]:
+        if len(self._program.images) == 1:
+            return dict.fromkeys(self._program.images[0].classes.names, list(self._program.images))
+        index: dict[str, list[Image]] = {}
+        for image in self._program.images:
+            for name in image.classes.names:
+                index.setdefault(name, []).append(image)
+        return index
+
+    def _with_reexports(self, library: str, user: Image) -> tuple[list[Image], list[str]]:
+        """The library and those that it re-exports: the ones in view, and the names of the rest."""
+        images: dict[Image, None] = {}
+        unseen = []
+        pending = [(library, user)]
+        for name, loader in pending:
+            image = self._program.libraries.get(loader, {}).get(name)
+            if image is None:
+                unseen.append(name)
+            elif image not in images:
+                images[image] = None
+                pending += [(d.name, image) for d in image.dependencies if d.kind == "reexport"]
+        return list(images), unseen
+
+    def is_missing(self, reference: ClassRef, user: Image) -> bool:
+        """Whether the files show that a class without a `definition` does not exist."""
+        if not (reference.library and reference.symbol) or self._program.unreadable:
+            return False
+        images, unseen = self._with_reexports(reference.library, user)
+        if any(any(image.log) for image in images):
+            return False
+        if any(i.space and i.space.symbols.exports(reference.symbol) for i in images):
+            return False
+        return all(name in self._program.absent_libraries for name in unseen)
+
+    def exporting_library(self, name: str, bound_to: str | None) -> str | None:
+        """Where text stubs say that a class lives; else the library that it is bound to."""
+        pending = [bound_to] if bound_to else list(self._stubs)
+        for install_name in pending:
+            stub: Stub | None = self._stubs.get(install_name)
+            if stub and name in stub.classes:
+                return install_name
+            pending += [other for other in (stub.reexports if stub else ()) if other not in pending]
+        return bound_to
+
+
+def _exported(image: Image, reference: ClassRef) -> Class | None:
+    if image.space and reference.symbol:
+        return image.exported_class(reference.symbol)
+    return image.classes.named(reference.name or "")

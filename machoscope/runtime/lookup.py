@@ -1,0 +1,82 @@
+"""Search caches and method lists up the superclass chain (`lookUpImpOrForward`)."""
+
+from collections.abc import Iterator
+
+from msgspec import Struct
+
+from .classes import RuntimeClass
+from .method_list import MethodList
+from .results import External, Hook, Implementation, Step
+
+
+class Lookup(Struct, frozen=True, gc=False):
+    """The end of a search, and what a cache stores. With nothing set, it is a forward entry.
+
+    `gap` and `undecided` (resolvers that may have added the method) make the answer unknown.
+    """
+
+    implementation: Implementation | None = None
+    holder: MethodList | None = None
+    gap: External | None = None
+    undecided: tuple[Hook, ...] = ()
+
+
+FORWARD = Lookup()
+
+
+class Trail:
+    """What one search passed through."""
+
+    __slots__ = ("lists_searched", "steps")
+
+    def __init__(self) -> None:
+        self.steps: list[Step] = []
+        self.lists_searched = 0
+
+
+def search(
+    start: RuntimeClass, selector: str, trail: Trail | None = None, use_caches: bool = False
+) -> Lookup:
+    """The start class's cache is its caller's business; a superclass's is tried before its lists."""
+    for cls in start.iter_chain():
+        if use_caches and cls is not start and cls.cache and selector in cls.cache.entries:
+            if trail:
+                trail.steps.append(cls.step("cached"))
+            cached = cls.cache.entries[selector]
+            return FORWARD if cached.undecided else cached  # a subclass gets its own resolver run
+        gap = cls.external
+        for methods in cls.method_lists:
+            if trail:
+                trail.lists_searched += 1
+            if found := methods.find(selector):
+                if trail:
+                    trail.steps.append(cls.step("found"))
+                return Lookup(found, methods)
+            if not methods.whole:
+                path = methods.image.path if methods.image else None
+                gap = External(cls.name, path, "some of its methods could not be read")
+        if trail:
+            trail.steps.append(cls.step("unknown" if gap else "missed"))
+        if gap:
+            return Lookup(gap=gap)
+    return FORWARD
+
+
+def iter_candidates(start: RuntimeClass, selector: str) -> Iterator[Implementation]:
+    """Every entry for `selector` along the chain: the winner, then what it shadows."""
+    for cls in start.iter_chain():
+        for methods in cls.method_lists:
+            if found := methods.find(selector):
+                yield found
+                yield from methods.repeats(selector)
+
+
+def visible_methods(start: RuntimeClass) -> dict[str, Implementation]:
+    """The winner for every selector that a list along the chain has."""
+    winners: dict[str, Implementation] = {}
+    for cls in start.iter_chain():
+        for methods in cls.method_lists:
+            for selector in methods.by_selector:
+                if selector not in winners and (found := methods.find(selector)):
+                    winners[selector] = found
+    return winners

@@ -1,0 +1,40 @@
+"""Read a message as people write or paste it."""
+
+import re
+from typing import NamedTuple
+
+from ..errors import RequestError
+
+# A class may be Swift's `Module.(Name in _HASH)`, and a symbol may add `(Category)`.
+_BRACKETED = re.compile(
+    r"([-+])\s*\[\s*((?:[^\s\[\]()]|(?<=\.)\([^()]*\))+)\s*(?:\([^()]*\))?\s+([^\s\[\]]+)\s*\]"
+)
+_UNRECOGNIZED = re.compile(r"\s*:?\s*unrecognized selector")
+
+
+class Message(NamedTuple):
+    class_name: str
+    selector: str
+    to_class: bool = False
+
+
+def parse_message(text: str) -> Message:
+    """`-[Foo bar:]`, alone or inside a log, where the one that was unrecognized is meant."""
+    matches = list(_BRACKETED.finditer(text))
+    if not matches:
+        raise RequestError(f"expected a message such as -[Class selector:], not {text.strip()!r}")
+    blamed = next((m for m in matches if _UNRECOGNIZED.match(text, m.end())), matches[0])
+    return Message(blamed[2], blamed[3], blamed[1] == "+")
+
+
+def looks_like_message(text: str) -> bool:
+    return _BRACKETED.search(text) is not None
+
+
+def message_to(class_name: str, selector: str) -> Message:
+    """A selector may start with `-` or `+`; without either, it goes to an instance."""
+    selector = selector.strip()
+    bare = selector[1:].lstrip() if selector.startswith(("-", "+")) else selector
+    if not bare or any(character.isspace() for character in bare):
+        raise RequestError(f"{selector!r} is not a selector; write it like setName: or +new")
+    return Message(class_name.strip(), bare, selector.startswith("+"))

@@ -1,0 +1,197 @@
+"""Turn the model's classes into realized ones: link superclasses, attach categories."""
+
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+
+from ..objc.lazy import is_whole
+from ..objc.model import Class, ClassRef, Method, Protocol
+from ..objc.program import Image, Program, unknown_class
+from ..swift import swift_spellings
+from ..system.roots import root_images
+from ..system.sdk_file import DECLARED
+from .classes import RuntimeClass
+from .imports import ImportResolver
+from .method_list import MethodList
+from .results import External
+
+UNNAMED = "?"
+
+
+class Registry:
+    """A class is identified by its image and record, so two of one name stay two."""
+
+    def __init__(self, program: Program) -> None:
+        self.program = program
+        self.arch = program.images[0].arch if program.images else "arm64"
+        self._imports = ImportResolver(program)
+        self._declarations = (*root_images(), *program.declarations)
+        self._realized: dict[int, RuntimeClass] = {}
+        self._system: dict[str, RuntimeClass] = {}
+        self._missing: dict[tuple[str, str | None], RuntimeClass] = {}
+        self._named: dict[str, list[RuntimeClass]] = {}
+        self.lost_categories: Image | None = None
+        # What headers declare comes last in a search, then what is built in, then real lists.
+        for image in (*reversed(self._declarations), *program.registration_order()):
+            for category in image.categories:
+                if category.target.name is not None:
+                    self.follow(category.target, image).categories.append((category, image))
+            if not is_whole(image.categories):
+                self.lost_categories = image
+
+    def realize(self, record: Class, image: Image) -> RuntimeClass:
+        realized = self._realized.get(id(record))
+        if realized is None:
+            realized = self._realized[id(record)] = RuntimeClass(self, record.name, record, image)
+        return realized
+
+    def iter_classes(self) -> Iterator[RuntimeClass]:
+        """The classes of the images that were given."""
+        for image in self.program.own_images:
+            for record in image.classes:
+                yield self.realize(record, image)
+
+    def follow(self, reference: ClassRef, image: Image) -> RuntimeClass:
+        """The class that a pointer in `image` would hold once dyld has bound it."""
+        if reference.address is not None and (record := image.classes.at(reference.address)):
+            return self.realize(record, image)
+        name = reference.name
+        if name is None:
+            reason = "it is set at run time, as Swift does for a generic or resilient superclass"
+            if any(image.log):
+                reason = "the pointer to it could not be read"
+            return RuntimeClass(self, UNNAMED, external=External(None, None, reason))
+        if found := self._imports.definition(reference, image):
+            return self.realize(found[1], found[0])
+        if self._imports.is_missing(reference, image):
+            return self._missing_class(name, reference)
+        return self._system_class(name, reference.library)
+
+    def _missing_class(self, name: str, reference: ClassRef) -> RuntimeClass:
+        key = name, reference.library
+        if key not in self._missing:
+            reason = "it is weakly linked and missing"
+            if not reference.weak:
+                reason = "that library is absent or lacks it, so the program would not launch"
+            cls = RuntimeClass(self, name, external=External(name, reference.library, reason))
+            cls.missing = reference.weak
+            self._missing[key] = cls
+        return self._missing[key]
+
+    def _system_class(self, name: str, library: str | None) -> RuntimeClass:
+        if name not in self._system:
+            for image in self._declarations:
+                if record := image.classes.named(name):
+                    self._system[name] = self.realize(record, image)
+                    break
+            else:
+                library = self._imports.exporting_library(name, library)
+                external = External(name, library, "its methods are not in view")
+                self._system[name] = RuntimeClass(self, name, external=external)
+        return self._system[name]
+
+    def link_ancestors(self, cls: RuntimeClass) -> None:
+        """Link upward without recursion. A cycle is cut, and reported."""
+        chain: dict[RuntimeClass, RuntimeClass | None] = {}
+        current: RuntimeClass | None = cls
+        while current is not None and not current.linked:
+            reference = current.record.superclass if current.record else None
+            parent = self.follow(reference, current.image) if reference and current.image else None
+            if parent is current or parent in chain:
+                parent = self._cut_cycle(current, parent or current)
+            chain[current] = parent
+            current = parent
+        for child, parent in reversed(chain.items()):
+            child.link(parent)
+            if parent is not None:
+                child.disabled_by = parent.external if parent.missing else parent.disabled_by
+
+    def _cut_cycle(self, child: RuntimeClass, parent: RuntimeClass) -> RuntimeClass:
+        if child.image and child.record:
+            message = f"superclass cycle: {parent.name} is its own ancestor"
+            child.image.log.add(message, child.record.address)
+        external = External(parent.name, None, "the superclasses form a cycle")
+        return RuntimeClass(self, parent.name, external=external)
+
+    def method_lists_of(self, cls: RuntimeClass) -> list[MethodList]:
+        lists = []
+        owners = list(cls.iter_owners())
+        if not cls.compiled and cls.record:  # headers say more of NSObject than is built in
+            owners += [
+                (record, image)
+                for image in self.program.declarations
+                if (record := image.classes.named(cls.name)) and record is not cls.record
+            ]
+        owners.sort(key=lambda owner: owner[1].file_type == DECLARED)
+        for owner, image in owners:
+            methods = owner.class_methods if cls.is_meta else owner.instance_methods
+            if image.file_type == DECLARED:
+                methods = [*methods, *self._required(owner.protocols, cls.is_meta)]
+                methods = list({method.selector: method for method in methods}.values())
+            if methods or not is_whole(methods):
+                category = None if isinstance(owner, Class) else owner.name
+                lists.append(MethodList(cls.name, cls.kind, methods, image, category))
+        return lists
+
+    def _required(self, names: Iterable[str], of_class: bool) -> Iterator[Method]:
+        """A header that adopts a protocol declares the protocol's required methods."""
+        for protocol in self.iter_protocols(names):
+            yield from protocol.class_methods if of_class else protocol.instance_methods
+
+    @cached_property
+    def protocols(self) -> dict[str, Protocol]:
+        """Images carry their own copies; identity is the name (`readProtocol`)."""
+        images = (*self.program.images, *self.program.declarations)
+        return {p.name: p for image in reversed(images) for p in reversed(image.protocols)}
+
+    def iter_protocols(self, names: Iterable[str]) -> Iterator[Protocol]:
+        """The named protocols and all that they inherit, each once."""
+        pending = list(dict.fromkeys(names))
+        seen = set(pending)
+        for name in pending:
+            protocol = self.protocols.get(name) or Protocol(name)
+            yield protocol
+            pending += [parent for parent in protocol.protocols if parent not in seen]
+            seen.update(protocol.protocols)
+
+    def classes_named(self, name: str) -> list[RuntimeClass]:
+        """The first keeps the name (`addNamedClass`). Raises UnknownNameError if there is none."""
+        if name not in self._named:
+            defined = self.program.classes_named(name)
+            found = [self.realize(record, image) for image, record in defined]
+            self._named[name] = found or [self._class_out_of_view(name)]
+        return self._named[name]
+
+    def _class_out_of_view(self, name: str) -> RuntimeClass:
+        if name in self._system or any(i.classes.named(name) for i in self._declarations):
+            return self._system_class(name, None)
+        if name in self._references:
+            return self.follow(*self._references[name])
+        if self._imports.exporting_library(name, None):
+            return self._system_class(name, None)
+        raise unknown_class(name, self.program.images)
+
+    @cached_property
+    def _references(self) -> dict[str, tuple[ClassRef, Image]]:
+        """The classes that the images only mention, by every spelling."""
+        found = {}
+        for image in self.program.images:
+            parents = (cls.superclass for cls in image.classes)
+            targets = (category.target for category in image.categories)
+            for reference in dict.fromkeys((*image.class_refs, *parents, *targets)):
+                if reference and reference.name:
+                    for spelling in (reference.name, *swift_spellings(reference.name)):
+                        found[spelling] = reference, image
+        return found
+
+    def report_cycles(self) -> None:
+        """Add a diagnostic for each superclass cycle, and each image's first protocol cycle."""
+        from graphlib import CycleError, TopologicalSorter
+
+        for cls in self.iter_classes():
+            if not cls.linked:
+                self.link_ancestors(cls)
+        for image in self.program.own_images:
+            try:
+                TopologicalSorter({p.name: p.protocols for p in image.protocols}).prepare()
+            except CycleError as error:
+                image.log.add(f"protocol cycle: {error.args[1][0]} adopts itself")

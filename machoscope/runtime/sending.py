@@ -1,0 +1,204 @@
+"""A whole send: lookup, then the forwarding that CoreFoundation's handler does."""
+
+from ..limits import MAX_FORWARDING_HOPS
+from .classes import Instance, Receiver, RuntimeClass
+from .dispatch import Dispatcher
+from .hooks import (
+    DOES_NOT_RECOGNIZE,
+    FORWARD_INVOCATION,
+    FORWARDING_TARGET,
+    METHOD_SIGNATURE,
+    Invocation,
+    Undetermined,
+    Unrecognized,
+    as_hook,
+    failed_hook,
+    is_override,
+)
+from .lookup import Trail
+from .results import External, Implementation, Resolution, Verdict, method_name
+
+_Hops = tuple[tuple[Receiver, str], ...]
+
+
+def exception_text(receiver: Receiver, selector: str) -> str:
+    isa = receiver.isa
+    sent_to = "class" if isa.is_meta else "instance"
+    return f"{method_name(isa.kind, isa.name, selector)}: unrecognized selector sent to {sent_to}"
+
+
+def declared_types(dispatcher: Dispatcher, isa: RuntimeClass, selector: str) -> str | None:
+    """NSObject's `methodSignatureForSelector:` also knows the methods of adopted protocols."""
+    chain = isa.base.iter_chain()
+    adopted = (name for cls in chain for names in cls.protocol_lists for name in names)
+    for protocol in dispatcher.registry.iter_protocols(adopted):
+        for sign, _, method in protocol.methods:
+            if method.selector == selector and (sign == "+") == isa.is_meta:
+                return method.types or "v@:"
+    return None
+
+
+def send(
+    dispatcher: Dispatcher,
+    receiver: Receiver | None,
+    selector: str,
+    start: RuntimeClass | None = None,
+    trail: Trail | None = None,
+    hops: _Hops = (),
+) -> Resolution:
+    """`start` is where a super send begins; the receiver stays the same."""
+    if receiver is None:
+        return Resolution(receiver=None, kind="instance", selector=selector, verdict=Verdict.NIL)
+    isa, trail = receiver.isa, trail or Trail()
+    result = Resolution(
+        receiver=isa.name,
+        kind=isa.kind,
+        selector=selector,
+        verdict=Verdict.FOUND,
+        steps=trail.steps,
+    )
+    if isa.base.superclass and (missing := isa.base.disabled_by):
+        result.verdict, result.external = Verdict.EXTERNAL, missing
+        result.reason = f"the runtime disables {isa}, so it is nil and no message reaches it"
+        return result
+    found = dispatcher.lookup(start or isa, selector, trail, result.hooks, initialize=True)
+    if found.implementation:
+        result.implementation = found.implementation
+        if result.hooks:
+            result.verdict = Verdict.RESOLVED
+    elif gap := found.gap or _unread_categories(dispatcher, isa):
+        result.verdict, result.external = Verdict.EXTERNAL, gap
+    else:
+        result.hooks += [hook for hook in found.undecided if hook not in result.hooks]
+        result.verdict = Verdict.DYNAMIC if found.undecided else Verdict.UNRECOGNIZED
+        _Forwarding(dispatcher, receiver, result, (*hops, (receiver, selector))).run()
+    return result
+
+
+def _unread_categories(dispatcher: Dispatcher, isa: RuntimeClass) -> External | None:
+    image = dispatcher.registry.lost_categories
+    return image and External(isa.name, image.path, "a category there could not be read")
+
+
+class _Forwarding:
+    """Fills in `result`, whose verdict is unrecognized until a hook answers or may answer."""
+
+    def __init__(
+        self, dispatcher: Dispatcher, receiver: Receiver, result: Resolution, hops: _Hops
+    ) -> None:
+        self._dispatcher = dispatcher
+        self._receiver = receiver
+        self._result = result
+        self._selector = result.selector
+        self._hops = hops
+
+    def run(self) -> None:
+        result = self._result
+        try:
+            if self._try_target() or self._try_invocation() or result.verdict is Verdict.DYNAMIC:
+                return
+            result.exception = exception_text(self._receiver, self._selector)
+        except Unrecognized as error:
+            result.exception = str(error)
+        if code := self._override(DOES_NOT_RECOGNIZE):
+            self._record(code, "not run", "it may raise something else, but cannot answer")
+
+    def _override(self, hook: str) -> Implementation | None:
+        code = self._dispatcher.lookup(self._receiver.isa, hook).implementation
+        return code if code and is_override(code) else None
+
+    def _record(self, code: Implementation, outcome: str, detail: str | None = None) -> None:
+        self._result.hooks.append(as_hook(code, outcome, detail))
+        self._dispatcher.state.note(f"{code} for {self._selector}: {outcome}")
+
+    def _call(self, code: Implementation, hook: str, argument: object) -> tuple[bool, object]:
+        """(whether it ran, what it returned). Once one hook is unknown, no later one is run."""
+        if self._result.verdict is Verdict.DYNAMIC:
+            self._record(code, "not run")
+            return False, None
+        try:
+            return True, self._dispatcher.call(code, self._receiver, hook, argument)
+        except Undetermined as error:
+            if isinstance(argument, Invocation) and argument.outcome:
+                return True, None  # the message had already been passed on
+            failure = failed_hook(code, error)
+            self._record(code, failure.outcome, failure.detail)
+            self._result.verdict = Verdict.DYNAMIC
+            return False, None
+        except Unrecognized:
+            self._record(code, "declined", "it raises the exception")
+            raise
+
+    def _try_target(self) -> bool:
+        code = self._override(FORWARDING_TARGET)
+        if code is None:
+            return False
+        ran, target = self._call(code, FORWARDING_TARGET, self._selector)
+        if not ran:
+            return False
+        if target is None or target is self._receiver:
+            self._record(code, "declined")
+            return False
+        if not isinstance(target, Instance | RuntimeClass):
+            raise TypeError(f"{code} must return an instance, a class or None, not {target!r}")
+        self._record(code, "answered", f"it returns {_described(target)}")
+        self._adopt(self._send_on(target, self._selector))
+        return True
+
+    def _try_invocation(self) -> bool:
+        describer = self._override(METHOD_SIGNATURE)
+        invoker = self._override(FORWARD_INVOCATION)
+        if invoker is None:  # NSObject's own only raises, whatever the signature
+            if describer:
+                self._record(describer, "not run", "no forwardInvocation: would use its answer")
+            return False
+        if describer:
+            ran, signature = self._call(describer, METHOD_SIGNATURE, self._selector)
+            if ran:
+                self._record(describer, "answered" if signature else "declined")
+        else:
+            ran, signature = (
+                True,
+                declared_types(self._dispatcher, self._receiver.isa, self._selector),
+            )
+        if ran and not signature:
+            self._record(invoker, "not reached", "nothing gives a method signature")
+            return False
+        invocation = Invocation(self._receiver, self._selector, self._send_on)
+        if not self._call(invoker, FORWARD_INVOCATION, invocation)[0]:
+            return False
+        if invocation.outcome:
+            self._record(invoker, "answered", f"it sends {invocation.outcome.message}")
+            self._adopt(invocation.outcome)
+        else:
+            self._record(invoker, "answered", "it takes the message and passes it to no one")
+            self._result.verdict, self._result.implementation = Verdict.FORWARDED, invoker
+        return True
+
+    def _send_on(self, target: Receiver | None, selector: str) -> Resolution:
+        looped = target is not None and (target, selector) in self._hops
+        if target is None or not (looped or len(self._hops) >= MAX_FORWARDING_HOPS):
+            return send(self._dispatcher, target, selector, hops=self._hops)
+        route = [
+            method_name(r.isa.kind, r.isa.name, s) for r, s in (*self._hops, (target, selector))
+        ]
+        again = next((n for n, name in enumerate(route) if name in route[:n]), len(route))
+        return Resolution(
+            receiver=target.isa.name,
+            kind=target.isa.kind,
+            selector=selector,
+            verdict=Verdict.UNRECOGNIZED,
+            reason=f"forwarding loop: {' -> '.join(route[: again + 1])}",
+        )
+
+    def _adopt(self, onward: Resolution) -> None:
+        result = self._result
+        result.verdict = Verdict.FORWARDED if onward.verdict.lands else onward.verdict
+        result.implementation, result.external = onward.implementation, onward.external
+        result.reason, result.exception = onward.reason, onward.exception
+        result.forwarded_to = list(dict.fromkeys([onward.message, *onward.forwarded_to]))
+        result.hooks += [hook for hook in onward.hooks if hook not in result.hooks]
+
+
+def _described(target: Receiver) -> str:
+    return f"the class {target}" if isinstance(target, RuntimeClass) else f"a {target.isa}"

@@ -1,0 +1,123 @@
+"""All that changes while a program runs: caches, added methods and swapped implementations."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+
+from ..objc.model import Method
+from ..text import counted
+from .cache import MethodCache
+from .classes import RuntimeClass
+from .lookup import Lookup
+from .method_list import MethodList
+from .results import Implementation
+
+
+def cache_label(cls: RuntimeClass) -> str:
+    return f"{cls} (metaclass)" if cls.is_meta else str(cls)
+
+
+class State:
+    """`events` tells, in order, what happened on the way."""
+
+    def __init__(self, arch: str) -> None:
+        self._arch = arch
+        self._undo: list[Callable[[], object]] = []
+        self.live = True
+        self.cached_classes: list[RuntimeClass] = []
+        self.events: list[str] = []
+
+    def enter_rehearsal(self) -> tuple[bool, int]:
+        """Until `leave_rehearsal`, caches and events are off, and mutations are temporary."""
+        mark = self.live, len(self._undo)
+        self.live = False
+        return mark
+
+    def leave_rehearsal(self, mark: tuple[bool, int]) -> None:
+        while len(self._undo) > mark[1]:
+            self._undo.pop()()
+        self.live = mark[0]
+
+    @contextmanager
+    def recording(self) -> Iterator[list[str]]:
+        outer, self.events = self.events, []
+        try:
+            yield self.events
+        finally:
+            self.events = outer
+
+    def note(self, event: str) -> None:
+        if self.live:
+            self.events.append(event)
+
+    def cached(self, cls: RuntimeClass, selector: str) -> Lookup | None:
+        return cls.cache.entries.get(selector) if self.live and cls.cache else None
+
+    def fill(self, cls: RuntimeClass, selector: str, lookup: Lookup) -> None:
+        """Nothing enters a cache until the class is initialized (`cache_t::insert`)."""
+        if not (self.live and cls.base.initialized):
+            return
+        if cls.cache is None:
+            cls.cache = MethodCache(self._arch)
+            self.cached_classes.append(cls)
+        if discarded := cls.cache.insert(selector, lookup):
+            lost = counted(discarded, "entry", "entries")
+            self.note(f"cache of {cache_label(cls)} grew to {cls.cache.capacity}, dropping {lost}")
+
+    def add_method(self, cls: RuntimeClass, selector: str, code: Implementation) -> bool:
+        """`class_addMethod`: fails if the class or one of its categories has the selector."""
+        if cls.own_method(selector):
+            return False
+        added = MethodList(cls.name, cls.kind, [Method(selector, code.types)], None)
+        added.replaced[selector] = code
+        cls.method_lists.insert(0, added)
+        self._remember(partial(cls.method_lists.remove, added))
+        self._flush(lambda other: cls in other.iter_chain())
+        return True
+
+    def replace_method(
+        self, cls: RuntimeClass, selector: str, code: Implementation
+    ) -> Implementation | None:
+        """`class_replaceMethod`: changes the class's own winning entry, or else adds one."""
+        own = cls.own_method(selector)
+        if own is None:
+            self.add_method(cls, selector, code)
+            return None
+        holder, old = own
+        self._set(holder, selector, code)
+        self._flush(lambda other: _holds(other, selector, old) and cls in other.iter_chain())
+        return old
+
+    def set_implementation(self, holder: MethodList, selector: str, code: Implementation) -> None:
+        """`method_setImplementation`, which does not know the class and so checks every cache."""
+        old = self._set(holder, selector, code)
+        self._flush(lambda other: _holds(other, selector, old))
+
+    def exchange(self, first: tuple[MethodList, str], second: tuple[MethodList, str]) -> None:
+        """`method_exchangeImplementations`."""
+        first_code, second_code = first[0].find(first[1]), second[0].find(second[1])
+        assert first_code and second_code
+        self.set_implementation(*first, second_code)
+        self.set_implementation(*second, first_code)
+
+    def _set(self, holder: MethodList, selector: str, code: Implementation) -> Implementation:
+        old = holder.find(selector)
+        assert old is not None
+        holder.replaced[selector] = code
+        self._remember(partial(holder.replaced.__setitem__, selector, old))
+        return old
+
+    def _remember(self, undo: Callable[[], object]) -> None:
+        if not self.live:
+            self._undo.append(undo)
+
+    def _flush(self, affected: Callable[[RuntimeClass], bool]) -> None:
+        for cls in self.cached_classes if self.live else ():
+            if cls.cache and cls.cache.entries and affected(cls):
+                cls.cache.flush()
+                self.note(f"cache of {cache_label(cls)} flushed")
+
+
+def _holds(cls: RuntimeClass, selector: str, code: Implementation) -> bool:
+    entry = cls.cache.entries.get(selector) if cls.cache else None
+    return entry is not None and entry.implementation == code

@@ -1,0 +1,47 @@
+"""NSObject and NSProxy, from the data file beside this module."""
+
+import tomllib
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from ..objc.class_table import ClassTable
+from ..objc.flags import RO_ROOT
+from ..objc.model import Category, Class, ClassRef, Method
+from ..objc.program import Image
+
+BUILT_IN = "builtin"
+
+
+def _lists(entry: dict[str, Any]) -> tuple[tuple[Method, ...], tuple[Method, ...]]:
+    words = entry["methods"].split()
+    instance, of_class = (tuple(Method(w[1:]) for w in words if w[0] == sign) for sign in "-+")
+    return instance, of_class
+
+
+@cache
+def root_images() -> tuple[Image, ...]:
+    data = tomllib.loads(Path(__file__).with_name("roots.toml").read_text(encoding="utf-8"))
+    return tuple(
+        Image(
+            file=root["library"],
+            file_type=BUILT_IN,
+            classes=ClassTable.of(
+                [
+                    Class(
+                        root["name"],
+                        None,
+                        *_lists(root),
+                        protocols=root["protocols"],
+                        flags=RO_ROOT,
+                    )
+                ]
+            ),
+            categories=tuple(
+                Category(entry["name"], ClassRef(entry["class"]), *_lists(entry))
+                for entry in data["categories"]
+                if entry["library"] == root["library"]
+            ),
+        )
+        for root in data["classes"]
+    )

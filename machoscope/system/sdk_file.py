@@ -1,0 +1,104 @@
+"""The file that `machoscope sdk` writes: what headers declare, by framework."""
+
+import msgspec
+from msgspec import Struct, field
+
+from ..documents import read_document
+from ..files import StrPath
+from ..objc.class_table import ClassTable
+from ..objc.model import Category, Class, ClassRef, Method, Protocol
+from ..objc.program import Image
+
+DECLARED = "sdk"
+FORMAT = "machoscope-sdk"
+FORMAT_VERSION = 1
+
+
+class Declared(Struct, kw_only=True, omit_defaults=True):
+    """Property accessors are among the selectors."""
+
+    name: str
+    protocols: list[str] = []
+    instance_methods: list[str] = []
+    class_methods: list[str] = []
+
+
+class DeclaredClass(Declared, kw_only=True):
+    superclass: str | None = None
+
+
+class DeclaredCategory(Declared, kw_only=True):
+    class_name: str = field(name="class")
+
+
+class DeclaredProtocol(Declared, kw_only=True):
+    optional_instance_methods: list[str] = []
+    optional_class_methods: list[str] = []
+
+
+class Framework(Struct, kw_only=True):
+    name: str
+    classes: list[DeclaredClass] = []
+    categories: list[DeclaredCategory] = []
+    protocols: list[DeclaredProtocol] = []
+
+
+class SdkFile(Struct, kw_only=True):
+    format: str = FORMAT
+    schema_version: int = FORMAT_VERSION
+    target: str | None = None
+    frameworks: list[Framework]
+    diagnostics: list[str] = []
+
+    def encode(self) -> bytes:
+        return msgspec.json.format(msgspec.json.encode(self), indent=1) + b"\n"
+
+
+def _methods(selectors: list[str]) -> tuple[Method, ...]:
+    return tuple(map(Method, selectors))
+
+
+def read_sdk(path: StrPath) -> list[Image]:
+    """One image for each framework, marked as declared rather than compiled."""
+    sdk = read_document(path, SdkFile, "an SDK file from `machoscope sdk`", FORMAT_VERSION)
+    return [_image(framework) for framework in sdk.frameworks]
+
+
+def _image(framework: Framework) -> Image:
+    def read_class(index: int) -> Class:
+        cls = framework.classes[index]
+        return Class(
+            cls.name,
+            ClassRef(cls.superclass) if cls.superclass else None,
+            _methods(cls.instance_methods),
+            _methods(cls.class_methods),
+            protocols=cls.protocols,
+        )
+
+    names = [cls.name for cls in framework.classes]
+    return Image(
+        file=framework.name,
+        file_type=DECLARED,
+        classes=ClassTable(names, [0] * len(names), read_class),
+        categories=[
+            Category(
+                category.name,
+                ClassRef(category.class_name),
+                _methods(category.instance_methods),
+                _methods(category.class_methods),
+                protocols=category.protocols,
+            )
+            for category in framework.categories
+        ],
+        protocols=[
+            Protocol(
+                protocol.name,
+                protocol.protocols,
+                _methods(protocol.instance_methods),
+                _methods(protocol.class_methods),
+                _methods(protocol.optional_instance_methods),
+                _methods(protocol.optional_class_methods),
+            )
+            for protocol in framework.protocols
+        ],
+    )
