@@ -1,0 +1,1 @@
+"""The `machoscope` command: it parses arguments, calls the library and renders results."""

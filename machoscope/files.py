@@ -1,6 +1,7 @@
 """Reading the text files that users write, and replacing files without losing the old ones."""
 
 import os
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -33,6 +34,18 @@ def read_text(path: StrPath) -> str:
     if len(raw) > MAX_TEXT_FILE_BYTES:
         raise InputError(path, f"larger than the limit of {MAX_TEXT_FILE_BYTES // MIB} MiB")
     return decode_text(raw, path)
+
+
+def read_text_or_stdin(path: str) -> str:
+    return (
+        decode_text(sys.stdin.buffer.read(), "standard input") if path == "-" else read_text(path)
+    )
+
+
+def iter_script_lines(text: str) -> Iterator[tuple[int, str]]:
+    """The numbered lines that are neither blank nor a `#` comment."""
+    numbered = enumerate(map(str.strip, text.splitlines()), 1)
+    return ((number, line) for number, line in numbered if line and not line.startswith("#"))
 
 
 def write_atomically(path: StrPath, content: bytes) -> None:

@@ -2,7 +2,6 @@
 
 import os
 import stat
-from functools import partial
 from pathlib import Path
 
 from ..diagnostics import Diagnostic
@@ -13,7 +12,7 @@ from .sources import Findings, Progress, Source, is_passed_over
 
 
 def file_source(path: str) -> Source:
-    return Source(path, Path(os.path.realpath(path)).as_posix(), partial(open, path, "rb"))
+    return Source(path, Path(os.path.realpath(path)).as_posix(), lambda: open(path, "rb"))
 
 
 def scan_folder(root: str, progress: Progress) -> Findings:

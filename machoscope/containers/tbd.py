@@ -56,9 +56,9 @@ def _from_yaml(text: str, arch: str) -> Iterator[Stub]:
             depth -= isinstance(event, yaml.CollectionEndEvent)
             if depth > _MAX_DEPTH or isinstance(event, yaml.AliasEvent):
                 raise ValueError("it uses aliases or deep nesting, which no stub does")
-            if depth == 1 and isinstance(event, yaml.MappingStartEvent):
-                if event.tag not in _YAML_TAGS:
-                    raise ValueError("only versions 3 to 5 are supported")
+            at_top = depth == 1 and isinstance(event, yaml.MappingStartEvent)
+            if at_top and getattr(event, "tag", None) not in _YAML_TAGS:
+                raise ValueError("only versions 3 to 5 are supported")
         documents = list(yaml.load_all(text, loader))
     except yaml.YAMLError as error:
         raise ValueError(" ".join(str(error).split())) from error

@@ -78,7 +78,7 @@ class LibraryFinder:
             (unit for unit in moved if fits(unit) and unit is not loader),
             key=lambda unit: (
                 unit.first.platform == loader.first.platform,
-                len(os.path.commonprefix((unit.location, loader.location))),
+                -posixpath.relpath(unit.location, loader.location).count("../"),
             ),
             default=None,
         )

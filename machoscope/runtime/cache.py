@@ -32,11 +32,12 @@ class MethodCache(Generic[T]):
         discarded = 0
         if not self.capacity:
             self.capacity = first_capacity(self._arch)
-        elif selector not in self.entries:
-            if len(self.entries) >= most_entries(self._arch, self.capacity):
-                self.capacity = min(2 * self.capacity, MAX_CAPACITY)
-                discarded = len(self.entries)
-                self.entries.clear()
+        elif len(self.entries) + (selector not in self.entries) > most_entries(
+            self._arch, self.capacity
+        ):
+            self.capacity = min(2 * self.capacity, MAX_CAPACITY)
+            discarded = len(self.entries)
+            self.entries.clear()
         self.entries[selector] = entry
         return discarded
 

@@ -136,7 +136,8 @@ class RuntimeClass:
     def step(self, outcome: str) -> Step:
         if outcome == "missed" and self._missed:
             return self._missed
-        path = self.image.path if self.image else self.external and self.external.library
+        library = self.external.library if self.external else None
+        path = self.image.path if self.image else library
         names = tuple(
             methods.category
             for methods in self.method_lists

@@ -6,11 +6,15 @@ from itertools import islice
 from ..system.roots import BUILT_IN
 from ..system.sdk_file import DECLARED
 from ..text import near_names
-from .classes import RuntimeClass
+from .classes import Instance, RuntimeClass
+from .dispatch import Dispatcher
 from .hooks import HOOK_SELECTORS, as_hook, is_override
 from .lookup import iter_candidates, search
+from .messages import Message
+from .queries import iter_adopted
 from .registry import Registry
 from .results import Resolution, Verdict, method_name
+from .sending import send
 
 _ASSUMPTIONS = {
     BUILT_IN: "System frameworks may add further categories to {}.",
@@ -19,8 +23,21 @@ _ASSUMPTIONS = {
 _MOST_SUGGESTIONS = 4
 
 
+def resolve(
+    dispatcher: Dispatcher, cls: RuntimeClass, message: Message, thorough: bool = False
+) -> Resolution:
+    """Rehearse a send. Only a `thorough` one looks for typos, which costs more than the send."""
+    receiver = cls if message.to_class else Instance(cls)
+    result: Resolution = dispatcher.rehearse(send, dispatcher, receiver, message.selector)
+    explain(result, receiver.isa, dispatcher.registry, thorough)
+    namesakes = dispatcher.registry.classes_named(cls.name)
+    if len(namesakes) > 1 and cls.image:
+        others = ", ".join(c.image.path for c in namesakes if c.image and c is not cls)
+        result.notes.append(f"This is the {cls} of {cls.image.path}; another is in {others}.")
+    return result
+
+
 def explain(result: Resolution, isa: RuntimeClass, registry: Registry, thorough: bool) -> None:
-    """Only a `thorough` explanation looks for typos, which costs more than the send."""
     if result.verdict is Verdict.FOUND:
         result.shadowed = list(islice(iter_candidates(isa, result.selector), 1, None))
         if result.implementation and result.implementation.origin == DECLARED:
@@ -45,7 +62,7 @@ def _explain_external(result: Resolution, isa: RuntimeClass, registry: Registry)
         code = search(holder, hook).implementation
         if code and is_override(code):
             result.hooks.append(as_hook(code, "not run"))
-    root = registry.classes_named("NSObject")[0]
+    root = registry.class_named("NSObject")
     if code := search(root.metaclass if isa.is_meta else root, result.selector).implementation:
         result.notes.append(f"If the chain ends at NSObject, {code} answers unless overridden.")
 
@@ -91,8 +108,7 @@ def _iter_declarations(isa: RuntimeClass, selector: str, registry: Registry) -> 
     """Promises that the class makes and does not keep: the usual causes of the crash."""
     if name := _dynamic_property(isa, selector):
         yield f"The property {name} is @dynamic, so the compiler made no accessor."
-    adopted = (n for cls in isa.base.iter_chain() for names in cls.protocol_lists for n in names)
-    for protocol in registry.iter_protocols(adopted):
+    for protocol in iter_adopted(registry, isa):
         for sign, required, method in protocol.methods:
             if method.selector == selector and (sign == "+") == isa.is_meta:
                 need = "required" if required else "optional"

@@ -32,8 +32,6 @@ class ImportResolver:
 
     @cached_property
     def _images_by_class(self) -> dict[str, list[Image]]:
-        if len(self._program.images) == 1:
-            return dict.fromkeys(self._program.images[0].classes.names, list(self._program.images))
         index: dict[str, list[Image]] = {}
         for image in self._program.images:
             for name in image.classes.names:

@@ -37,7 +37,7 @@ class Trail:
 def search(
     start: RuntimeClass, selector: str, trail: Trail | None = None, use_caches: bool = False
 ) -> Lookup:
-    """The start class's cache is its caller's business; a superclass's is tried before its lists."""
+    """The caller tries the start class's cache. A superclass's comes before its lists."""
     for cls in start.iter_chain():
         if use_caches and cls is not start and cls.cache and selector in cls.cache.entries:
             if trail:

@@ -154,14 +154,16 @@ class Registry:
             seen.update(protocol.protocols)
 
     def classes_named(self, name: str) -> list[RuntimeClass]:
-        """The first keeps the name (`addNamedClass`). Raises UnknownNameError if there is none."""
+        """The program's own classes of that name. The first keeps it (`addNamedClass`)."""
         if name not in self._named:
             defined = self.program.classes_named(name)
-            found = [self.realize(record, image) for image, record in defined]
-            self._named[name] = found or [self._class_out_of_view(name)]
+            self._named[name] = [self.realize(record, image) for image, record in defined]
         return self._named[name]
 
-    def _class_out_of_view(self, name: str) -> RuntimeClass:
+    def class_named(self, name: str) -> RuntimeClass:
+        """`objc_getClass`, extended to classes that are only declared or mentioned."""
+        if defined := self.classes_named(name):
+            return defined[0]
         if name in self._system or any(i.classes.named(name) for i in self._declarations):
             return self._system_class(name, None)
         if name in self._references:

@@ -16,6 +16,7 @@ from .hooks import (
     is_override,
 )
 from .lookup import Trail
+from .queries import iter_adopted
 from .results import External, Implementation, Resolution, Verdict, method_name
 
 _Hops = tuple[tuple[Receiver, str], ...]
@@ -29,9 +30,7 @@ def exception_text(receiver: Receiver, selector: str) -> str:
 
 def declared_types(dispatcher: Dispatcher, isa: RuntimeClass, selector: str) -> str | None:
     """NSObject's `methodSignatureForSelector:` also knows the methods of adopted protocols."""
-    chain = isa.base.iter_chain()
-    adopted = (name for cls in chain for names in cls.protocol_lists for name in names)
-    for protocol in dispatcher.registry.iter_protocols(adopted):
+    for protocol in iter_adopted(dispatcher.registry, isa):
         for sign, _, method in protocol.methods:
             if method.selector == selector and (sign == "+") == isa.is_meta:
                 return method.types or "v@:"
@@ -77,7 +76,7 @@ def send(
 
 def _unread_categories(dispatcher: Dispatcher, isa: RuntimeClass) -> External | None:
     image = dispatcher.registry.lost_categories
-    return image and External(isa.name, image.path, "a category there could not be read")
+    return External(isa.name, image.path, "a category there could not be read") if image else None
 
 
 class _Forwarding:

@@ -1,0 +1,31 @@
+"""`dump`."""
+
+from typing import TYPE_CHECKING
+
+import click
+
+from .. import output
+from ..options import path_argument, with_session
+
+if TYPE_CHECKING:
+    from ..session import Session
+
+
+@click.command()
+@path_argument
+@with_session
+def dump(session: "Session", path: str) -> None:
+    """Print the whole model as JSON.
+
+    \b
+    Example:
+      machoscope dump app.bin > app.json
+    """
+    from machoscope.dump import image_record
+
+    session.load(path)
+    images = list(map(image_record, session.images))
+    session.report_cycles()
+    session.print_json(images=images)
+    if not session.diagnostics and not any(i.info or i.classes for i in session.images):
+        output.note("it has no Objective-C metadata")

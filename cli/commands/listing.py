@@ -1,0 +1,104 @@
+"""`classes`, `categories` and `protocols`."""
+
+from typing import TYPE_CHECKING
+
+import click
+
+from ..options import path_argument, with_session
+
+if TYPE_CHECKING:
+    from ..session import Session
+
+_name_option = click.option(
+    "-n", "--name", metavar="PATTERN", help="Only names that match a glob, or contain the text."
+)
+
+
+@click.command()
+@path_argument
+@_name_option
+@click.option("--inherits", metavar="CLASS", help="Only the descendants of this class.")
+@click.option("--adopts", metavar="PROTOCOL", help="Only classes that conform to this protocol.")
+@click.option("--swift/--no-swift", default=None, help="Only Swift classes, or none of them.")
+@click.option("--tree", is_flag=True, help="Show inheritance.")
+@with_session
+def classes(
+    session: "Session",
+    path: str,
+    name: str | None,
+    inherits: str | None,
+    adopts: str | None,
+    swift: bool | None,
+    tree: bool,
+) -> None:
+    """List the classes.
+
+    PATH is a binary, an app, a framework, an archive, a zip or a folder.
+
+    \b
+    Examples:
+      machoscope classes app.bin
+      machoscope classes My.app --name 'LG*' --tree
+    """
+    from machoscope.search import select_classes
+
+    from ..render import listing
+
+    registries = list(map(session.registry, session.load(path)))
+    session.report_cycles()
+    chosen = select_classes(registries, name, inherits, adopts, swift)
+    listing.print_classes(session, chosen, tree)
+
+
+@click.command()
+@path_argument
+@_name_option
+@click.option("--on", "--class", "on", metavar="CLASS", help="Only categories on this class.")
+@with_session
+def categories(session: "Session", path: str, name: str | None, on: str | None) -> None:
+    """List the categories.
+
+    Those that the linker merged into their class are no longer in the file.
+
+    \b
+    Example:
+      machoscope categories app.bin --on NSObject
+    """
+    from machoscope.patterns import glob_matcher, name_matcher
+
+    from ..render import listing
+
+    session.load(path)
+    named, extends = name_matcher(name or ""), glob_matcher(on or "*")
+    chosen = {
+        image: [
+            category
+            for category in image.categories
+            if (named(category.name) or named(category.full_name))
+            and extends(category.target.name or "")
+        ]
+        for image in session.images
+    }
+    listing.print_categories(session, chosen)
+
+
+@click.command()
+@path_argument
+@_name_option
+@with_session
+def protocols(session: "Session", path: str, name: str | None) -> None:
+    """List the protocols.
+
+    \b
+    Example:
+      machoscope protocols app.bin --name Delegate
+    """
+    from machoscope.patterns import name_matcher
+
+    from ..render import listing
+
+    session.load(path)
+    session.report_cycles()
+    named = name_matcher(name or "")
+    chosen = {image: [p for p in image.protocols if named(p.name)] for image in session.images}
+    listing.print_protocols(session, chosen)

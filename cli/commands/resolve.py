@@ -1,0 +1,100 @@
+"""`resolve`."""
+
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from .. import output
+from ..options import PATH, image_option, with_session
+
+if TYPE_CHECKING:
+    from machoscope.runtime.messages import Message
+
+    from ..session import Session
+
+SAMPLE = Path(__file__).parent.with_name("sample.bin")
+
+
+class _TakesSelectors(click.Command):
+    """`-bar:` and `-[Foo bar:]` look like options, and the first like `-b ar:`."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        options = [p for p in self.get_params(ctx) if isinstance(p, click.Option)]
+        known = {name for option in options for name in option.opts}
+        valued = {name for option in options if not option.is_flag for name in option.opts}
+        shielded = [
+            f" {word}"
+            if word[:1] == "-"
+            and word[1:2] not in ("", "-")
+            and word not in known
+            and before not in valued
+            else word
+            for before, word in zip(["", *args], args, strict=False)
+        ]
+        return super().parse_args(ctx, shielded)
+
+
+def _split_arguments(words: tuple[str, ...]) -> tuple[str | None, "Message"]:
+    from machoscope.runtime.messages import looks_like_message, message_to, parse_message
+
+    if looks_like_message(rest := " ".join(words[1:])):
+        whole_message = len(words) == 2 or rest.lstrip().startswith(("-[", "+["))
+        if whole_message or os.path.exists(words[0]):
+            return words[0], parse_message(rest)
+    if looks_like_message(everything := " ".join(words)):
+        return None, parse_message(everything)
+    if len(words) == 3:
+        return words[0], message_to(words[1], words[2])
+    names_a_file = words and os.path.exists(words[0]) and {"/", "."} & set(words[0])
+    if len(words) != 2 or names_a_file:
+        raise click.UsageError("give [PATH] CLASS SELECTOR, or [PATH] '-[Class selector]'")
+    return None, message_to(*words)
+
+
+def _binaries(session: "Session", path: str | None, binary: str | None) -> list[str]:
+    if given := path or binary or os.environ.get("MACHOSCOPE_BINARY"):
+        return [given]
+    if configured := session.configured_binaries():
+        return configured
+    output.note("no binary was given, so this is the bundled sample; name yours with -b PATH")
+    return [str(SAMPLE)]
+
+
+@click.command(cls=_TakesSelectors)
+@click.argument("words", nargs=-1, metavar="[PATH] CLASS SELECTOR", type=click.Path(readable=False))
+@click.option("-b", "--binary", type=PATH, help="The binary, where no PATH is given.")
+@click.option("--batch", type=PATH, metavar="FILE", help="One message a line; - is stdin.")
+@image_option
+@with_session
+def resolve(
+    session: "Session",
+    words: tuple[str, ...],
+    binary: str | None,
+    batch: str | None,
+    image: str | None,
+) -> int:
+    """Tell where a message would land, and why.
+
+    Without PATH it reads -b, else $MACHOSCOPE_BINARY, else `binaries` in the config, else the
+    bundled sample. It exits 0 if the message lands, 1 if it is unrecognized, and 3 if the files
+    cannot tell.
+
+    \b
+    Examples:
+      machoscope resolve app.bin LGPerson sayHello
+      machoscope resolve app.bin LGPerson +sayHappy
+      machoscope resolve My.app '-[Foo bar:]: unrecognized selector sent to…'
+    """
+    from .. import resolving
+
+    if batch is not None:
+        if len(words) > 1:
+            raise click.UsageError("--batch takes its messages from the file; give only PATH")
+        messages = resolving.read_batch(batch)
+        session.load(*_binaries(session, next(iter(words), None), binary))
+        return resolving.resolve_batch(session, messages, batch, image)
+    path, message = _split_arguments(words)
+    session.load(*_binaries(session, path, binary))
+    return resolving.resolve_one(session, message, image)

@@ -1,0 +1,7 @@
+"""Exit codes."""
+
+SUCCESS = 0
+NEGATIVE = 1
+BAD_INPUT = 2
+UNDETERMINED = 3
+INTERRUPTED = 130

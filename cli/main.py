@@ -1,0 +1,85 @@
+"""The command group, and the one place where errors become messages and exit codes."""
+
+import gc
+import os
+import sys
+from importlib import import_module
+from typing import NoReturn
+
+import click
+
+from machoscope.errors import MachoscopeError
+from machoscope.version import VERSION
+
+from . import exits, output
+
+# By command, its module. Only the one that runs is imported.
+_COMMANDS = {
+    "classes": "listing",
+    "categories": "listing",
+    "protocols": "listing",
+    "show": "show",
+    "dump": "dump",
+    "resolve": "resolve",
+}
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _COMMANDS:
+            return None
+        module = import_module(f".commands.{_COMMANDS[cmd_name]}", __package__)
+        command: click.Command = getattr(module, cmd_name)
+        return command
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        if args[0] not in _COMMANDS and not args[0].startswith("-") and not ctx.resilient_parsing:
+            from machoscope.text import near_names
+
+            near = near_names(args[0], _COMMANDS, 1)
+            ctx.fail(
+                f"No such command {args[0]!r}." + (f" Did you mean {near[0]!r}?" if near else "")
+            )
+        return super().resolve_command(ctx, args)
+
+    def invoke(self, ctx: click.Context) -> NoReturn:
+        try:
+            ctx.exit(super().invoke(ctx) or exits.SUCCESS)
+        except MachoscopeError as error:
+            output.error(str(error))
+            ctx.exit(exits.BAD_INPUT)
+        except KeyboardInterrupt:
+            ctx.exit(exits.INTERRUPTED)
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(VERSION, prog_name="machoscope")
+def cli() -> None:
+    """Read Objective-C metadata from Mach-O files, and tell where a message would land.
+
+    \b
+    Examples:
+      machoscope classes app.bin
+      machoscope resolve app.bin '-[LGPerson sayHello]'
+
+    \b
+    Exit codes: 0 success; 1 a negative answer; 2 bad usage or unreadable
+    input; 3 undetermined, or partial because a file is damaged.
+    """
+
+
+def run() -> NoReturn:
+    # The model is long-lived and free of garbage, so collecting only rescans it.
+    gc.disable()
+    try:
+        cli(prog_name="machoscope")
+    except SystemExit as finished:
+        output.flush()
+        # Freeing millions of records one by one can take as long as reading them did.
+        os._exit(finished.code if isinstance(finished.code, int) else exits.SUCCESS)
+    sys.exit(exits.SUCCESS)

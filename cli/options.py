@@ -1,0 +1,50 @@
+"""The options that the commands share."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import TYPE_CHECKING, Any
+
+import click
+
+if TYPE_CHECKING:
+    pass
+
+Command = Callable[..., int | None]
+
+PATH = click.Path()
+path_argument = click.argument("path", type=PATH)
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+image_option = click.option(
+    "--image", metavar="NAME", help="Take the class from this image, where several define it."
+)
+
+_INPUT_OPTIONS = (
+    json_option,
+    click.option("--arch", metavar="NAME", help="The slice of a fat file [default: arm64]."),
+    click.option("--platform", metavar="NAME", help="The platform of an xcframework."),
+    click.option("--with", "more", type=PATH, multiple=True, help="More images, or a .tbd."),
+    click.option("--sysroot", type=PATH, metavar="DIR", help="Where system libraries are."),
+    click.option("--sdk", "sdks", type=PATH, multiple=True, help="A file from `machoscope sdk`."),
+    click.option("--config", "config_path", type=PATH, help="Instead of machoscope.toml."),
+)
+
+
+def with_session(command: Command) -> Command:
+    """Adds the input options, and passes the command a Session made from them."""
+
+    @wraps(command)
+    def run(**given: Any) -> int:
+        from .session import Session
+
+        names = ("as_json", "arch", "platform", "more", "sysroot", "sdks", "config_path")
+        session: Session = Session(**{name: given.pop(name) for name in names})
+        try:
+            code = command(session, **given)
+        finally:
+            session.report_diagnostics()
+        return session.exit_code(code)
+
+    decorated: Command = run
+    for option in reversed(_INPUT_OPTIONS):
+        decorated = option(decorated)
+    return decorated

@@ -1,0 +1,105 @@
+"""Where a message lands, and why."""
+
+from collections.abc import Iterator
+
+from machoscope.runtime.results import External, Implementation, Resolution, Step, Verdict
+from machoscope.swift import readable_name
+
+from .. import output
+from ..output import BAD, DIM, GOOD, HEADING, NAME, UNSURE, Line, Span
+from .listing import library_name
+
+_OUTCOMES = {"missed": "no", "found": "found", "cached": "in its cache", "unknown": "not in view"}
+_SYSTEM_FOLDERS = ("/System/", "/usr/lib/")
+
+
+def verdict_span(result: Resolution) -> Span:
+    failing = result.verdict is Verdict.UNRECOGNIZED
+    style = GOOD if result.verdict.lands else BAD if failing else UNSURE
+    return result.verdict.value, f"bold {style}"
+
+
+def whereabouts(code: Implementation, with_address: bool = True) -> str:
+    image = library_name(code.image)
+    match code.origin:
+        case "builtin":
+            return f"built in ({image})"
+        case "sdk":
+            return f"declared by {image}"
+        case "added" if code.imp is None:
+            return "added at run time"
+    return f"{image} at {code.imp:#x}" if with_address and code.imp is not None else image
+
+
+def _external_text(external: External) -> str:
+    name = readable_name(external.class_name) if external.class_name else "a superclass"
+    home = f" in {library_name(external.library)}" if external.library else ""
+    return f"{name}{home}: {external.reason}"
+
+
+def one_line(result: Resolution) -> list[Span]:
+    if result.implementation:
+        detail = f"{result.implementation}  {whereabouts(result.implementation)}"
+    elif result.external:
+        detail = _external_text(result.external)
+    elif result.verdict is Verdict.DYNAMIC:
+        open_hooks = [h for h in result.hooks if h.outcome in ("not run", "undetermined")]
+        detail = result.reason or "; ".join(f"{h}: {h.detail or h.outcome}" for h in open_hooks)
+    else:
+        near = f"did you mean {result.suggestions[0]}?" if result.suggestions else ""
+        detail = result.reason or near
+    return [result.message, ": ", verdict_span(result), f"  {detail}" if detail else ""]
+
+
+def _step_row(number: int, step: Step) -> list[Span]:
+    name = readable_name(step.class_name) + " (metaclass)" * (step.kind == "class")
+    added = f" + {', '.join(step.categories)}" if step.categories else ""
+    style = GOOD if step.outcome == "found" else UNSURE if step.outcome == "unknown" else DIM
+    outcome = _OUTCOMES[step.outcome], style
+    return [(f"{number}.", DIM), name + added, (library_name(step.image), DIM), outcome]
+
+
+def _advice(result: Resolution, ran_hooks: bool) -> str | None:
+    external = result.external
+    if result.verdict is Verdict.DYNAMIC and not result.reason:
+        return None if ran_hooks else "A hook may answer. --run-hooks runs it to find out."
+    if not external or external.reason != "its methods are not in view":
+        return None
+    if (external.library or "").startswith(_SYSTEM_FOLDERS):
+        return "To search on, give --sdk FILE (see `machoscope sdk`) or --sysroot DIR."
+    library = library_name(external.library) or f"the library that defines {external.class_name}"
+    return f"To search on, add {library} with --with PATH."
+
+
+def iter_resolution(result: Resolution, ran_hooks: bool = False) -> Iterator[Line]:
+    yield [(result.message, HEADING), ": ", verdict_span(result)]
+    yield from (f"  forwarded as {message}" for message in result.forwarded_to)
+    if code := result.implementation:
+        yield ["  ", (str(code), NAME), f"  {whereabouts(code)}"]
+        yield from [f"  {code.signature}"] * bool(code.types)
+    if result.external:
+        yield from output.paragraph(f"The search reached {_external_text(result.external)}.", "  ")
+    for text in filter(None, (result.reason, result.exception)):
+        yield from output.paragraph(text, "  ")
+    if result.steps:
+        yield from ("", ("Searched", HEADING))
+        yield from output.table([_step_row(*s) for s in enumerate(result.steps, 1)], [0], "  ")
+    if result.shadowed:
+        yield from ("", ("Shadows", HEADING))
+        yield from output.table(
+            [[str(s), (whereabouts(s), DIM)] for s in result.shadowed], (), "  "
+        )
+    if result.hooks:
+        yield from ("", ("Hooks", HEADING))
+        for hook in result.hooks:
+            yield [f"  {hook}  ", (whereabouts(hook), DIM)]
+            yield from output.paragraph(
+                ": ".join(filter(None, (hook.outcome, hook.detail))), "    "
+            )
+    if result.suggestions:
+        yield from ("", ("Did you mean", HEADING))
+        yield from (f"  {near}" for near in result.suggestions)
+    closing = [*result.notes, *result.assumptions, *filter(None, [_advice(result, ran_hooks)])]
+    yield from [""] * bool(closing)
+    for text in closing:
+        yield from output.paragraph(text)

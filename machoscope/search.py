@@ -1,0 +1,51 @@
+"""Select classes by name, ancestry or conformance."""
+
+from collections.abc import Iterable
+from itertools import islice
+
+from .objc.model import Class
+from .objc.program import Image
+from .patterns import is_spelling_of, name_matcher
+from .runtime.classes import RuntimeClass
+from .runtime.queries import iter_adopted
+from .runtime.registry import Registry
+
+Selection = dict[Image, list[RuntimeClass]]
+
+
+def record_of(cls: RuntimeClass) -> Class:
+    assert cls.record is not None
+    return cls.record
+
+
+def select_classes(
+    registries: Iterable[Registry],
+    name: str | None = None,
+    inherits: str | None = None,
+    adopts: str | None = None,
+    swift: bool | None = None,
+) -> Selection:
+    """By image, in file order. An image that programs share is judged in the first."""
+    named = name_matcher(name) if name else None
+    selection: Selection = {}
+    for registry in registries:
+        for image in (image for image in registry.program.own_images if image not in selection):
+            chosen = [registry.realize(record, image) for record in image.classes]
+            if named:
+                chosen = [cls for cls in chosen if named(cls.name)]
+            if swift is not None:
+                chosen = [cls for cls in chosen if record_of(cls).swift == swift]
+            if inherits:
+                chosen = [cls for cls in chosen if _descends_from(cls, inherits)]
+            if adopts:
+                chosen = [cls for cls in chosen if _conforms(registry, cls, adopts)]
+            selection[image] = chosen
+    return selection
+
+
+def _descends_from(cls: RuntimeClass, ancestor: str) -> bool:
+    return any(is_spelling_of(ancestor, c.name) for c in islice(cls.iter_chain(), 1, None))
+
+
+def _conforms(registry: Registry, cls: RuntimeClass, protocol: str) -> bool:
+    return any(is_spelling_of(protocol, adopted.name) for adopted in iter_adopted(registry, cls))

@@ -1,0 +1,1 @@
+"""An image as records and fields, with their bytes: behind `show --raw`, `info` and `browse`."""
