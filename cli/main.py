@@ -21,6 +21,7 @@ _COMMANDS = {
     "show": "show",
     "dump": "dump",
     "resolve": "resolve",
+    "sdk": "sdk",
 }
 
 

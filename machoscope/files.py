@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -46,6 +46,12 @@ def iter_script_lines(text: str) -> Iterator[tuple[int, str]]:
     """The numbered lines that are neither blank nor a `#` comment."""
     numbered = enumerate(map(str.strip, text.splitlines()), 1)
     return ((number, line) for number, line in numbered if line and not line.startswith("#"))
+
+
+def refuse_to_replace(output: StrPath, inputs: Iterable[StrPath]) -> None:
+    for path in inputs:
+        if os.path.exists(output) and os.path.exists(path) and os.path.samefile(output, path):
+            raise InputError(output, "it is also an input; write to another file")
 
 
 def write_atomically(path: StrPath, content: bytes) -> None:

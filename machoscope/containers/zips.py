@@ -19,7 +19,7 @@ from ..diagnostics import Diagnostic
 from ..errors import FormatError, InputError
 from ..limits import MAX_FILES, MAX_ZIP_BYTES, MAX_ZIP_RATIO, MIB, ZIP_RATIO_ALLOWANCE
 from .identify import HEAD_SIZE
-from .sources import Findings, Progress, Source, is_passed_over
+from .sources import Findings, Opener, Progress, Source, is_passed_over
 
 _ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, ValueError, OSError)
 
@@ -32,7 +32,7 @@ def scan_zip(source: Source, progress: Progress) -> Findings:
     if len(archive.filelist) > MAX_FILES:
         raise InputError(source.path, f"more than the limit of {MAX_FILES:,} files")
     findings = Findings(scanned=True)
-    sizes: dict[Source, int] = {}
+    sizes: dict[Opener, int] = {}
     for entry in sorted(archive.filelist, key=lambda entry: entry.filename):
         name = posixpath.normpath("/" + entry.filename.replace("\\", "/").lstrip("/"))
         if name == "/" or entry.is_dir() or any(map(is_passed_over, name.split("/"))):
@@ -41,14 +41,14 @@ def scan_zip(source: Source, progress: Progress) -> Findings:
             source.path + name, source.location + name, partial(_inflated, archive, entry)
         )
         progress(member.path)
-        sizes[member] = entry.file_size
+        sizes[member.open] = entry.file_size
         try:
             with _opened(archive, entry) as stream:
                 findings.consider(member, stream.read(HEAD_SIZE))
         except FormatError as error:
             findings.unreadable.append(Diagnostic(member.path, str(error)))
     wanted = (*findings.binaries, *findings.stubs, *findings.bundle_plists.values())
-    _refuse_bomb(source.path, sum(sizes[member] for member in wanted))
+    _refuse_bomb(source.path, sum(sizes[member.open] for member in wanted))
     return findings
 
 

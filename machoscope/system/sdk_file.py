@@ -58,9 +58,11 @@ def _methods(selectors: list[str]) -> tuple[Method, ...]:
     return tuple(map(Method, selectors))
 
 
-def read_sdk(path: StrPath) -> list[Image]:
+def read_sdk(path: StrPath, notes: list[str]) -> list[Image]:
     """One image for each framework, marked as declared rather than compiled."""
     sdk = read_document(path, SdkFile, "an SDK file from `machoscope sdk`", FORMAT_VERSION)
+    if sdk.diagnostics:
+        notes.append(f"{path} was made from headers with errors, so it may lack declarations")
     return [_image(framework) for framework in sdk.frameworks]
 
 

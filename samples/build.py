@@ -1,0 +1,102 @@
+"""Rebuild the committed samples: `python samples/build.py [GROUP...]`."""
+
+import shutil
+import sys
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+
+from toolchain import OPCODES, Target, build, compile_object, dylib, run
+
+HERE = Path(__file__).parent
+SOURCES = HERE / "src"
+APP = [SOURCES / "app" / name for name in ("LGPerson.m", "school.m", "main.m")]
+PERSON = [APP[0], APP[2]]
+
+APPLE = Target(linker="ld64", link_flags=("-fixup_chains", "-no_objc_category_merging"))
+APPLE_OLD = replace(APPLE, link_flags=("-no_objc_category_merging",))
+INTEL = Target("x86_64", link_flags=OPCODES)
+ARM64E = replace(
+    APPLE,
+    arch="arm64e",
+    compiler="clang-22",
+    compile_flags=("-fobjc-arc", "-Os", "-fptrauth-calls"),
+)
+ARMV7 = replace(APPLE_OLD, arch="armv7", platform="ios", version="9.0")
+FORMS = {
+    "opcodes": Target(link_flags=OPCODES),
+    "chained2": Target(link_flags=("-fixup_chains", "-no_objc_relative_method_lists")),
+    "chained6": APPLE,
+    "arm64e": ARM64E,
+    "arm64e-ios": replace(ARM64E, platform="ios", version="14.0"),
+    "x86_64": INTEL,
+    "armv7": ARMV7,
+    "arm64_32": replace(APPLE_OLD, arch="arm64_32", platform="watchos", version="6.0"),
+    "arm64_32-chained": replace(APPLE, arch="arm64_32", platform="watchos", version="9.0"),
+    "i386": replace(APPLE_OLD, arch="i386", platform="ios-simulator", version="9.0"),
+}
+LEGACY = replace(
+    APPLE_OLD, arch="i386", version="10.6", compile_flags=("-Os", "-D__weak=", "-Dweak=assign")
+)
+BEFORE_DYLD_INFO = replace(LEGACY, arch="x86_64", version="10.5")
+
+
+def app() -> None:
+    build(HERE / "app.bin", APP, APPLE)
+    shutil.copyfile(HERE / "app.bin", HERE.parent / "cli" / "sample.bin")
+    build(HERE / "types.bin", [SOURCES / "types.m"], APPLE, dylib("@rpath/libtypes.dylib"))
+
+
+def forms() -> None:
+    """The app's classes in each way that a linker can store them."""
+    folder, library = HERE / "forms", dylib("@rpath/libschool.dylib")
+    for name, target in FORMS.items():
+        build(folder / f"{name}.bin", APP, target)
+    build(folder / "dylib.bin", APP, APPLE, library)
+    build(folder / "bundle.bin", APP, APPLE, ["-bundle"])
+    build(folder / "stripped.bin", APP, APPLE, ["-x", "-no_exported_symbols"])
+    build(folder / "self-bind.bin", APP, APPLE, [*library, "-interposable"])
+    build(folder / "merged.bin", APP, replace(APPLE, link_flags=("-fixup_chains",)))
+    build(folder / "legacy.bin", APP, LEGACY, ["-bundle", "-undefined", "dynamic_lookup"])
+    build(folder / "relocations.bin", [*APP, SOURCES / "binding_helper.s"], BEFORE_DYLD_INFO, ["-bundle"])
+    slices = [folder / f"{name}.bin" for name in ("x86_64", "armv7", "chained6")]
+    run("llvm-lipo", "-create", *slices, "-output", folder / "fat.bin")
+    with tempfile.TemporaryDirectory() as scratch:
+        archives = []
+        for target in (APPLE, ARM64E, INTEL, ARMV7, FORMS["i386"]):
+            objects = [compile_object(s, Path(scratch, f"{s.stem}.o"), target) for s in APP[:2]]
+            archives.append(Path(scratch, f"{target.arch}.a"))
+            run("llvm-ar", "--format=darwin", "rcsD", archives[-1], *objects)
+        run("llvm-lipo", "-create", *archives, "-output", folder / "libschool.a")
+    for path in folder.iterdir():
+        path.chmod(0o644)
+
+
+def suite() -> None:
+    """An app with two frameworks and an extension."""
+    sources, root = SOURCES / "suite", HERE / "Suite.app"
+    target = replace(APPLE, platform="ios", version="16.0")
+    base, kit = (root / f"Frameworks/{name}.framework/{name}" for name in ("Base", "Kit"))
+    base_name = dylib("@rpath/Base.framework/Base")
+    build(base, [sources / "Base.m"], target, base_name, ["WITH_NOVELTY"])
+    build(kit, [sources / "Kit.m"], target, [*dylib("@rpath/Kit.framework/Kit"), base])
+    build(
+        root / "Suite",
+        [sources / "Suite.m"],
+        target,
+        ["-rpath", "@executable_path/Frameworks", "-needed_library", kit, base],
+    )
+    build(
+        root / "PlugIns/Share.appex/Share",
+        [sources / "Share.m"],
+        target,
+        ["-rpath", "@loader_path/../../Frameworks", base],
+    )
+    build(base, [sources / "Base.m"], target, base_name, ["GROWN"])
+
+
+GROUPS = {group.__name__: group for group in (app, forms, suite)}
+
+if __name__ == "__main__":
+    for group_name in sys.argv[1:] or GROUPS:
+        GROUPS[group_name]()

@@ -1,0 +1,7 @@
+#import "LGPerson.h"
+
+int main(void) {
+    [[[LGPerson alloc] init] sayHello];
+    [LGPerson sayHappy];
+    return 0;
+}

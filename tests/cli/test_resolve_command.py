@@ -1,0 +1,106 @@
+import pytest
+
+from support import APP, ROOT, TYPES, refusal, run, saved
+
+CRASH = (
+    "*** Terminating app due to uncaught exception 'NSInvalidArgumentException', "
+    "reason: '-[LGStudent study:]: unrecognized selector sent to instance 0x6000'"
+)
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        ("LGStudent", "study:"),
+        ("LGStudent", "-study:"),
+        ("-[LGStudent study:]",),
+        (CRASH,),
+        ("-[LGStudent", "study:]"),
+    ],
+)
+def test_every_spelling_means_the_same(words):
+    for place in ((APP,), ("-b", APP)):
+        ran = run("resolve", *place, *words, "--json")
+        code = ran.json["implementation"]
+        assert (ran.code, code["class"], code["selector"], code["kind"]) == (
+            0,
+            "LGStudent",
+            "study:",
+            "instance",
+        )
+
+
+@pytest.mark.parametrize(
+    ("message", "verdict", "code"),
+    [
+        ("+[LGPerson sayHappy]", "found", 0),
+        ("-[LGPerson fly]", "unrecognized", 1),
+        ("-[LGRelay fly]", "dynamic", 3),
+        ("-[LGView fly]", "external", 3),
+    ],
+)
+def test_verdicts_and_exit_codes(message, verdict, code):
+    ran = run("resolve", APP, message)
+    assert (ran.code, ran.out.splitlines()[0]) == (code, f"{message}: {verdict}")
+    document = run("resolve", APP, message, "--json").json
+    assert document.keys() >= {"schema_version", "diagnostics", "steps", "shadowed", "hooks"}
+
+
+def test_the_binary_comes_from_the_option_the_environment_the_config_or_the_sample(monkeypatch):
+    def image():
+        ran = run("resolve", "Types", "comparator", "--json")
+        return ran.json["implementation"]["image"]
+
+    assert "bundled sample" in run("resolve", "LGPerson", "sayHello").err
+    saved("configured.bin", TYPES.read_bytes())
+    saved("pyproject.toml", '[tool.machoscope]\nbinaries = ["configured.bin"]\n')
+    assert image() == "configured.bin"
+    monkeypatch.setenv("MACHOSCOPE_BINARY", str(TYPES))
+    assert image() == str(TYPES)
+    assert run("resolve", "-b", APP, "LGPerson", "sayHello").code == 0
+
+
+def test_the_bundled_sample_is_the_app():
+    assert (ROOT / "cli/sample.bin").read_bytes() == APP.read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("lines", "code"),
+    [
+        (["-[LGPerson init]"], 0),
+        (["-[LGView a]", "-[LGPerson init]"], 3),
+        (["-[LGView a]", "+[LGPerson a]"], 1),
+    ],
+)
+def test_a_batch_keeps_its_order_and_exits_by_the_worst(lines, code):
+    ran = run("resolve", APP, "--batch", "-", "--json", stdin="\n".join(lines))
+    assert ran.code == code
+    assert [result["class"] for result in ran.json["results"]] == [
+        line[2:].split()[0] for line in lines
+    ]
+
+
+def test_a_batch_as_people_save_it():
+    saved(
+        "sends.txt", "\ufeff# sends\r\n\r\n  -[LGPerson  sayHello] \r\n\t+[LGPerson sayHappy]\r\n"
+    )
+    ran = run("resolve", APP, "--batch", "sends.txt")
+    assert (ran.code, len(ran.out.splitlines())) == (0, 2)
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("-[LGPerson init]\nnonsense\n", "sends.txt:2: expected a message"),
+        ("-[Nobody init]\n", "sends.txt:1: no class Nobody"),
+        ("\n", "no message"),
+        ("-[LGPerson init]".encode("utf-16"), "not UTF-8"),
+    ],
+)
+def test_a_bad_batch_is_refused_before_any_output(content, cause):
+    assert cause in refusal("resolve", APP, "--batch", saved("sends.txt", content))
+
+
+def test_a_misspelt_config_key_is_refused():
+    saved("machoscope.toml", 'binarys = "a"')
+    assert "did you mean `binaries`" in refusal("resolve", "LGPerson", "init")

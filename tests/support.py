@@ -1,0 +1,92 @@
+import json
+import os
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
+from machoscope_cli.main import cli
+
+import machoscope
+import toolchain
+
+ROOT = Path(__file__).parent.parent
+SAMPLES = ROOT / "samples"
+APP = SAMPLES / "app.bin"
+TYPES = SAMPLES / "types.bin"
+SUITE = SAMPLES / "Suite.app"
+FORMS_64 = ["opcodes", "chained2", "chained6", "arm64e", "arm64e-ios", "x86_64"]
+FORMS_64 += ["dylib", "bundle", "stripped", "self-bind", "fat"]
+FORMS_32 = ["armv7", "arm64_32", "arm64_32-chained", "i386"]
+OLD_FORMS = ["relocations", "legacy"]
+ALL_FORMS = FORMS_64 + FORMS_32 + OLD_FORMS
+
+
+def form(name):
+    return SAMPLES / "forms" / f"{name}.bin"
+
+
+def need(available, what):
+    """Users may lack a compiler; CI must not."""
+    if not available:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {what}")
+    return available
+
+
+def tool(name):
+    return need(toolchain.find_tool(name), name)
+
+
+def output_of(name, *arguments):
+    command = [tool(name), *map(str, arguments)]
+    return subprocess.run(command, check=True, capture_output=True, text=True).stdout
+
+
+def compiled(path, source, target=toolchain.Target(), link=("-dylib",), suffix=".m"):  # noqa: B008
+    tool("clang"), tool("lld")
+    path = Path(path)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    source_path = path.with_suffix(suffix)
+    source_path.write_text('#import "runtime.h"\n' + source)
+    return toolchain.build(path, [source_path], target, link)
+
+
+def runtime_of(*paths, **options):
+    return machoscope.Runtime(machoscope.load(*paths, **options))
+
+
+def patched(path, offset, replacement):
+    data = bytearray(Path(path).read_bytes())
+    data[offset : offset + len(replacement)] = replacement
+    return bytes(data)
+
+
+def saved(name, content):
+    path = Path(name)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(content.encode() if isinstance(content, str) else content)
+    return path
+
+
+@dataclass
+class Ran:
+    code: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        return json.loads(self.out)
+
+
+def run(*arguments, stdin=None):
+    result = CliRunner().invoke(cli, list(map(str, arguments)), stdin, catch_exceptions=False)
+    return Ran(result.exit_code, result.stdout, result.stderr)
+
+
+def refusal(*arguments):
+    """The message of a run that has to end as bad input."""
+    ran = run(*arguments)
+    assert (ran.code, ran.out) == (2, "")
+    return ran.err
