@@ -58,7 +58,12 @@ def forms() -> None:
     build(folder / "self-bind.bin", APP, APPLE, [*library, "-interposable"])
     build(folder / "merged.bin", APP, replace(APPLE, link_flags=("-fixup_chains",)))
     build(folder / "legacy.bin", APP, LEGACY, ["-bundle", "-undefined", "dynamic_lookup"])
-    build(folder / "relocations.bin", [*APP, SOURCES / "binding_helper.s"], BEFORE_DYLD_INFO, ["-bundle"])
+    build(
+        folder / "relocations.bin",
+        [*APP, SOURCES / "binding_helper.s"],
+        BEFORE_DYLD_INFO,
+        ["-bundle"],
+    )
     slices = [folder / f"{name}.bin" for name in ("x86_64", "armv7", "chained6")]
     run("llvm-lipo", "-create", *slices, "-output", folder / "fat.bin")
     with tempfile.TemporaryDirectory() as scratch:
@@ -84,7 +89,7 @@ def suite() -> None:
         root / "Suite",
         [sources / "Suite.m"],
         target,
-        ["-rpath", "@executable_path/Frameworks", "-needed_library", kit, base],
+        ["-rpath", "@executable_path/Frameworks", kit, base],
     )
     build(
         root / "PlugIns/Share.appex/Share",

@@ -112,7 +112,7 @@ def build(
             for n, source in enumerate(sources)
         ]
         platform = ["-platform_version", target.platform, target.version, target.version]
-        arguments = [*objects, *link, *write_stubs(scratch, target), "-dead_strip_dylibs", "-w"]
+        arguments = [*objects, *link, *write_stubs(scratch, target), "-w"]
         run(
             target.linker,
             "-arch",

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable
 
-from ..containers.sources import Progress
+from ..containers.sources import Findings, Progress
 from ..diagnostics import Diagnostic
 from ..files import StrPath
 from ..objc.program import Image, Program
@@ -66,7 +66,11 @@ def _program(
         declarations=declarations,
         stubs=(*reader.stubs, *(stub for file in finder.system_stubs.values() for stub in file)),
         notes=tuple(reader.notes),
-        unreadable=(*reader.unreadable, *finder.system.unreadable, *_cycles(process.links)),
+        unreadable=(
+            *reader.unreadable,
+            *finder.system.unreadable,
+            *_cycles(process.links, finder.system),
+        ),
     )
 
 
@@ -84,22 +88,23 @@ def _absent_libraries(process: Process) -> frozenset[str]:
     )
 
 
-def _cycles(links: Links) -> list[Diagnostic]:
-    """Libraries may need each other, but dyld cannot search re-exports that go round."""
+def _cycles(links: Links, system: Findings) -> list[Diagnostic]:
+    """Without an upward link to break it, a cycle leaves the order of `+load` undefined."""
     from graphlib import CycleError, TopologicalSorter
 
-    reexports: dict[Unit, list[Unit]] = {
+    needs: dict[Unit, list[Unit]] = {
         unit: [
             found[dependency.name]
             for dependency in unit.first.dependencies
-            if dependency.kind == "reexport" and dependency.name in found
+            if dependency.kind != "upward" and dependency.name in found
         ]
         for unit, found in links.items()
+        if unit.origin is not system
     }
     try:
-        TopologicalSorter(reexports).prepare()
+        TopologicalSorter(needs).prepare()
     except CycleError as error:
         images = [unit.first for unit in error.args[1]]
         names = " -> ".join(image.name for image in images)
-        return [Diagnostic(images[0].path, f"libraries re-export each other in a cycle: {names}")]
+        return [Diagnostic(images[0].path, f"dependency cycle with no upward link: {names}")]
     return []

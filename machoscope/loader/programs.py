@@ -50,8 +50,12 @@ def group_into_processes(units: list[Unit], finder: LibraryFinder) -> list[Proce
     loose = [Process() for _ in hostless]
     for process, members in zip(loose, hostless.values(), strict=True):
         process.add(members, finder)
-    helpers = [unit for unit in executables if unit not in principal]
-    return [*map(launched.__getitem__, principal), *loose, *map(launched.__getitem__, helpers)]
+    others = [*loose, *(launched[unit] for unit in executables if unit not in principal)]
+    return [*map(launched.__getitem__, principal), *sorted(others, key=_class_count, reverse=True)]
+
+
+def _class_count(process: Process) -> int:
+    return sum(len(image.classes) for unit in process.links for image in unit.images)
 
 
 def _main_executables(executables: list[Unit]) -> dict[str, Unit]:

@@ -82,8 +82,10 @@ def test_help_has_an_example_and_fits(name):
 
 
 def test_help_does_not_import_lief():
-    script = ("from machoscope_cli.main import cli; import sys; "
-    "cli(['-h'], standalone_mode=False); sys.exit('lief' in sys.modules)")
+    script = (
+        "from machoscope_cli.main import cli; import sys; "
+        "cli(['-h'], standalone_mode=False); sys.exit('lief' in sys.modules)"
+    )
     assert subprocess.run([sys.executable, "-c", script], capture_output=True).returncode == 0
 
 

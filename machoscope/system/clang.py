@@ -1,0 +1,98 @@
+"""Have clang parse headers."""
+
+import re
+import shutil
+import subprocess
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from ..errors import InputError, RequestError
+
+_NAMES = ("clang", *(f"clang-{release}" for release in range(30, 13, -1)))
+_ERROR = re.compile(r"^(.*?)(fatal )?error: (.*)$", re.MULTILINE)
+_UNIMPLEMENTED = re.compile(r"^probe:(\d+):\d+: warning: .*?method '([^']+)'", re.MULTILINE)
+_CHECK_ONLY = "-x objective-c -fsyntax-only -fobjc-runtime=macosx -ferror-limit=0"
+_PLAIN_MESSAGES = "-fno-caret-diagnostics -fno-color-diagnostics -Wno-everything"
+_WARN_OF_UNIMPLEMENTED = (
+    "-Wprotocol",
+    "-Wobjc-property-implementation",
+    "-Xclang",
+    "-disable-objc-default-synthesize-properties",
+)
+
+
+class Headers:
+    """A source is a header, a folder of them, a framework, or a system framework's name."""
+
+    def __init__(self, clang: str, sources: Sequence[str], flags: Sequence[str]) -> None:
+        search = [flag for source in sources for flag in _search_flags(Path(source))]
+        self._command = [clang, *_CHECK_ONLY.split(), *_PLAIN_MESSAGES.split(), *search, *flags]
+        self._imports = "".join(f"#import {h}\n" for s in sources for h in _iter_imports(s))
+
+    def parse(self) -> tuple[bytes, list[str]]:
+        """The syntax tree as JSON, and the errors that clang recovered from."""
+        ran = _run([*self._command, "-Xclang", "-ast-dump=json", "-"], self._imports)
+        errors = list(_ERROR.finditer(ran.stderr.decode(errors="replace")))
+        fatal = [error[0] for error in errors if error[2]]
+        if fatal or not ran.stdout:
+            cause = next(iter(fatal or [error[0] for error in errors]), f"exit {ran.returncode}")
+            hint = "; say where headers are with --sysroot, -F or -I" * ("not found" in cause)
+            raise RequestError(f"clang could not read the headers: {cause}{hint}")
+        return ran.stdout, [error[0] for error in errors]
+
+    def required_selectors(self, protocols: list[str]) -> set[tuple[str, str]]:
+        """The tree omits @optional, so an empty class adopts each protocol and clang objects."""
+        probes = "".join(
+            f"@interface _Probe{n} <{name}> @end @implementation _Probe{n} @end\n"
+            for n, name in enumerate(protocols)
+        )
+        unit = f'{self._imports}#line 1 "probe"\n{probes}'
+        ran = _run([*self._command, *_WARN_OF_UNIMPLEMENTED, "-"], unit)
+        warnings = _UNIMPLEMENTED.findall(ran.stderr.decode(errors="replace"))
+        return {(protocols[int(line) - 1], selector) for line, selector in warnings}
+
+
+def find_clang(given: str | None) -> str:
+    found = next(filter(None, map(shutil.which, [given] if given else _NAMES)), None)
+    if found is None:
+        raise RequestError(f"{given or 'clang'} was not found; install it, or give --clang PATH")
+    return found
+
+
+def xcode_sdk_path(name: str) -> str:
+    if shutil.which("xcrun") is None:
+        raise RequestError("--xcode-sdk needs Xcode; elsewhere, give a copied SDK with --sysroot")
+    asked = _run(["xcrun", "--sdk", name, "--show-sdk-path"])
+    if asked.returncode:
+        raise RequestError(f"xcrun knows no SDK {name}; `xcodebuild -showsdks` lists them")
+    return asked.stdout.decode().strip()
+
+
+def _run(command: list[str], text: str = "") -> subprocess.CompletedProcess[bytes]:
+    try:
+        return subprocess.run(command, input=text.encode(), capture_output=True)
+    except OSError as error:
+        raise InputError(command[0], error.strerror or str(error)) from error
+
+
+def _search_flags(source: Path) -> list[str]:
+    if source.suffix == ".framework":
+        return ["-F", str(source.parent)]
+    return ["-I", str(source), "-I", str(source.parent)] if source.is_dir() else []
+
+
+def _iter_imports(source: str) -> Iterator[str]:
+    path = Path(source)
+    if path.is_file():
+        yield f'"{path.absolute()}"'
+    elif path.is_dir():
+        headers = sorted(path.rglob("*.h"), key=lambda header: (header.stem != path.stem, header))
+        # Packaging may have turned a versioned framework's links into copies.
+        headers = [header for header in headers if header.parent == path / "Headers"] or headers
+        if not headers:
+            raise InputError(source, "no header in it")
+        yield from (f'"{header.absolute()}"' for header in headers)
+    elif source.isidentifier():
+        yield f"<{source}/{source}.h>"
+    else:
+        raise InputError(source, "no such header, folder or framework")

@@ -1,0 +1,122 @@
+import os
+import random
+import struct
+
+import pytest
+
+import machoscope
+from support import APP, SAMPLES, compiled, form, patched, run, saved
+from toolchain import dylib
+
+PLAIN = form("opcodes")
+
+
+def damaged(address_of, value, layout="<Q"):
+    program = machoscope.load(PLAIN)
+    offset = program.images[0].file_offset(address_of(program))
+    return saved("damaged.bin", patched(PLAIN, offset, struct.pack(layout, value)))
+
+
+def first_method(program):
+    return program.find_class("LGPerson").instance_methods[0].address
+
+
+def partial_dump(path):
+    ran = run("dump", path)
+    assert ran.code == 3
+    return ran.json["images"][0], " ".join(d["message"] for d in ran.json["diagnostics"])
+
+
+def test_a_count_of_four_billion_costs_one_list():
+    path = damaged(lambda program: first_method(program) - 4, 0xFFFFFFFF, "<I")
+    image, causes = partial_dump(path)
+    assert "4,294,967,295 entries" in causes
+    assert (len(image["classes"]), len(image["classes"][0]["ivars"])) == (5, 2)
+    assert run("resolve", path, "LGPerson", "sayHello", "--json").json["verdict"] == "external"
+
+
+def test_a_pointer_out_of_range_costs_one_method():
+    image, causes = partial_dump(damaged(first_method, 0xDEAD00000000))
+    assert "0xdead00000000 points outside the image" in causes
+    assert len(image["classes"][0]["instance_methods"]) == 3
+
+
+def test_a_superclass_cycle():
+    student = machoscope.load(PLAIN).find_class("LGStudent").address
+    path = damaged(lambda _: student + 8, student)
+    assert "superclass cycle" in partial_dump(path)[1]
+    assert run("resolve", path, "LGStudent", "nothing").code == 3
+
+
+def test_a_protocol_cycle():
+    image = machoscope.load(PLAIN).images[0]
+    learner = next(p for p in image.protocols if p.name == "LGLearner").address
+    path = damaged(lambda _: image.space.pointer(learner + 16) + 8, learner)
+    assert "protocol cycle" in partial_dump(path)[1]
+
+
+@pytest.mark.parametrize("option", ["-reexport_library", "-needed_library"])
+def test_a_dependency_cycle(option):
+    first = compiled("set/a.dylib", "", link=dylib("@loader_path/a.dylib"))
+    link = [*dylib("@loader_path/b.dylib"), option, first]
+    second = compiled("set/b.dylib", "", link=link)
+    saved(
+        first,
+        second.read_bytes()
+        .replace(b"/a.dy", b"/_.dy")
+        .replace(b"/b.dy", b"/a.dy")
+        .replace(b"/_.dy", b"/b.dy"),
+    )
+    assert "dependency cycle" in partial_dump("set")[1]
+
+
+def test_a_bottomless_encoding():
+    source = f"@interface Deep : NSObject {{ int {'*' * 400}p; }} @end @implementation Deep @end"
+    image, causes = partial_dump(compiled("deep.bin", source))
+    assert "nested more than" in causes
+    assert image["classes"][0]["ivars"][0]["name"] == "p"
+
+
+@pytest.mark.parametrize("path", [APP, PLAIN, SAMPLES / "forms/libschool.a"], ids=lambda p: p.name)
+def test_a_cut_file_never_passes(path):
+    whole = path.read_bytes()
+    image = machoscope.load(path).images[-1]
+    end = image.space.slice_offset + len(image.space.stored)
+    for length in range(5, end - 8, end // 37):
+        ran = run("dump", saved("cut.bin", whole[:length]))
+        assert ran.code in (2, 3), length
+        assert "cut.bin" in ran.err
+
+
+def mutated(data, rng):
+    data = bytearray(data)
+    busy = [offset for offset in range(0, len(data) - 8, 4) if any(data[offset : offset + 4])]
+    for offset in rng.sample(busy, rng.choice((1, 3, 12))):
+        other = rng.choice(busy)
+        choices = (b"\xff" * 4, bytes(4), rng.randbytes(1), data[other : other + 8])
+        replacement = rng.choice(choices)
+        data[offset : offset + len(replacement)] = replacement
+    return bytes(data)
+
+
+COMMANDS = (
+    ("dump",),
+    ("classes", "--tree"),
+    ("show", "LGStudent"),
+    ("show", "LGStudent", "--raw"),
+    ("resolve", "LGRelay", "teach"),
+)
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["opcodes", "chained6", "arm64e", "arm64_32-chained", "legacy", "relocations", "libschool"],
+)
+def test_seeded_mutations_end_in_an_answer_or_a_message(name):
+    original = next((SAMPLES / "forms").glob(f"{name}.*")).read_bytes()
+    for seed in range(int(os.environ.get("MACHOSCOPE_MUTATIONS", 25))):
+        path = saved("mutant.bin", mutated(original, random.Random(seed)))
+        for command, *rest in COMMANDS:
+            ran = run(command, path, *rest)
+            assert ran.code in (0, 1, 2, 3), seed
+            assert ran.out or ran.err, seed
