@@ -21,6 +21,8 @@ _COMMANDS = {
     "show": "show",
     "dump": "dump",
     "resolve": "resolve",
+    "trace": "trace",
+    "synth": "synth",
     "sdk": "sdk",
 }
 

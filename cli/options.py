@@ -15,6 +15,10 @@ image_option = click.option(
     "--image", metavar="NAME", help="Take the class from this image, where several define it."
 )
 
+run_hooks_option = click.option(
+    "--run-hooks", is_flag=True, help="Emulate the binary's resolvers and forwarding methods."
+)
+
 _INPUT_OPTIONS = (
     json_option,
     click.option("--arch", metavar="NAME", help="The slice of a fat file [default: arm64]."),

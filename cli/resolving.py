@@ -4,12 +4,13 @@ from collections.abc import Collection, Iterator
 
 import msgspec
 
+from machoscope.api import engine_of
 from machoscope.errors import InputError, RequestError, UnknownNameError
-from machoscope.files import iter_script_lines, read_text_or_stdin
+from machoscope.files import iter_script_lines, read_text_or_stdin, shown_path
+from machoscope.objc.program import Program
 from machoscope.runtime.explain import resolve
 from machoscope.runtime.messages import Message, parse_message
 from machoscope.runtime.results import Resolution, Verdict
-from machoscope.runtime.runtime import engine_of
 from machoscope.version import SCHEMA_VERSION
 
 from . import documents, exits, output
@@ -29,6 +30,8 @@ def exit_code_of(verdicts: Collection[Verdict]) -> int:
 def resolve_one(session: Session, message: Message, image: str | None) -> int:
     runtime, cls = session.find_class(message.class_name, image)
     result = resolve(engine_of(runtime), cls, message, thorough=True)
+    if not result.verdict.lands:
+        result.notes += _iter_unlinked_answers(session, runtime.program, result)
     if session.as_json:
         session.print_json(**msgspec.to_builtins(result), arch=runtime.program.images[0].arch)
     else:
@@ -36,8 +39,20 @@ def resolve_one(session: Session, message: Message, image: str | None) -> int:
     return exit_code_of([result.verdict])
 
 
-def _shown(path: str) -> str:
-    return "standard input" if path == "-" else path
+def _iter_unlinked_answers(session: Session, program: Program, result: Resolution) -> Iterator[str]:
+    """What was given but belongs to another program, and would have answered."""
+    searched = {(step.class_name, step.kind) for step in result.steps}
+    missing = result.external.class_name if result.external else None
+    for image in (image for image in session.images if image not in program.images):
+        apart = f"{image.path} ({image.arch}), which is not part of this program"
+        if missing and image.classes.named(missing):
+            yield f"A class {missing} is in {apart}."
+        for category in image.categories:
+            lists = {"instance": category.instance_methods, "class": category.class_methods}
+            for kind, methods in lists.items():
+                extends = (category.target.name, kind) in searched
+                if extends and any(method.selector == result.selector for method in methods):
+                    yield f"{category.full_name} has it, in {apart}."
 
 
 def read_batch(path: str) -> Batch:
@@ -46,9 +61,9 @@ def read_batch(path: str) -> Batch:
         try:
             batch.append((number, parse_message(line)))
         except RequestError as error:
-            raise InputError(f"{_shown(path)}:{number}", str(error)) from error
+            raise InputError(f"{shown_path(path)}:{number}", str(error)) from error
     if not batch:
-        raise InputError(_shown(path), "no message in it; write one -[Class selector] a line")
+        raise InputError(shown_path(path), "no message in it; write one -[Class selector] a line")
     return batch
 
 
@@ -57,7 +72,7 @@ def resolve_batch(session: Session, batch: Batch, path: str, image: str | None) 
         try:
             session.find_class(message.class_name, image)
         except UnknownNameError as error:
-            raise InputError(f"{_shown(path)}:{number}", str(error)) from error
+            raise InputError(f"{shown_path(path)}:{number}", str(error)) from error
     verdicts: set[Verdict] = set()
 
     def iter_results() -> Iterator[Resolution]:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+from machoscope.api import Runtime, engine_of
 from machoscope.config import find_config
 from machoscope.diagnostics import Diagnostic
 from machoscope.errors import UnknownNameError
@@ -10,7 +11,6 @@ from machoscope.loader.load import load_all
 from machoscope.objc.program import Image, Program, unknown_class
 from machoscope.runtime.classes import RuntimeClass
 from machoscope.runtime.registry import Registry
-from machoscope.runtime.runtime import Runtime, engine_of
 from machoscope.text import counted
 
 from . import documents, exits, output
@@ -75,7 +75,7 @@ class Session:
 
     def runtime(self, program: Program) -> Runtime:
         if program not in self._runtimes:
-            self._runtimes[program] = Runtime(program)
+            self._runtimes[program] = Runtime(program, run_hooks=self.run_hooks)
         return self._runtimes[program]
 
     def registry(self, program: Program) -> Registry:
@@ -103,7 +103,9 @@ class Session:
             if program is not self.programs[0]:
                 output.note(f"{name} is in the separate program {program.images[0].file}")
             return self.runtime(program), cls
-        raise refusal if defining and refusal else unknown_class(name, self.images)
+        if defining and refusal:
+            raise refusal
+        raise unknown_class(name, self.images, bool(self.diagnostics))
 
     @property
     def diagnostics(self) -> list[Diagnostic]:

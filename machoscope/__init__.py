@@ -14,13 +14,16 @@ from typing import TYPE_CHECKING
 from .version import VERSION as __version__
 
 if TYPE_CHECKING:
+    from .api import Runtime
     from .diagnostics import Diagnostic
     from .errors import InputError, MachoscopeError, RequestError, UnknownNameError
     from .loader.load import load, load_all
     from .objc.model import Category, Class, Ivar, Method, Property, Protocol
     from .objc.program import Image, Program
-    from .runtime.results import Implementation, Resolution, Verdict
-    from .runtime.runtime import Runtime
+    from .runtime.classes import Instance, RuntimeClass
+    from .runtime.hooks import Invocation, Undetermined
+    from .runtime.results import Implementation, Resolution, Send, Verdict
+    from .synth.synthesize import synthesize
 
 __all__ = [
     "Category",
@@ -29,6 +32,8 @@ __all__ = [
     "Image",
     "Implementation",
     "InputError",
+    "Instance",
+    "Invocation",
     "Ivar",
     "MachoscopeError",
     "Method",
@@ -38,11 +43,15 @@ __all__ = [
     "RequestError",
     "Resolution",
     "Runtime",
+    "RuntimeClass",
+    "Send",
+    "Undetermined",
     "UnknownNameError",
     "Verdict",
     "__version__",
     "load",
     "load_all",
+    "synthesize",
 ]
 
 _HOMES = {
@@ -51,8 +60,11 @@ _HOMES = {
     "loader.load": "load load_all",
     "objc.model": "Category Class Ivar Method Property Protocol",
     "objc.program": "Image Program",
-    "runtime.results": "Implementation Resolution Verdict",
-    "runtime.runtime": "Runtime",
+    "runtime.classes": "Instance RuntimeClass",
+    "runtime.hooks": "Invocation Undetermined",
+    "runtime.results": "Implementation Resolution Send Verdict",
+    "synth.synthesize": "synthesize",
+    "api": "Runtime",
 }
 
 if not TYPE_CHECKING:

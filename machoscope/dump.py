@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from .objc.model import Category, Class, Property, Protocol
-from .objc.program import Image
+from .objc.program import Image, Program
 from .swift import demangled_name
 
 Record = dict[str, Any]
@@ -36,6 +36,12 @@ def image_record(image: Image) -> Record:
         "selector_refs": tuple(image.selector_refs),
         "class_refs": [{"name": ref.name, "library": ref.library} for ref in image.class_refs],
     }
+
+
+def program_records(programs: Iterable[Program], images: list[Image]) -> list[list[list[int]]]:
+    """Each program's batches in load order, as indexes into `images`."""
+    numbers = {image: number for number, image in enumerate(images)}
+    return [[[numbers[i] for i in batch if i in numbers] for batch in p.batches] for p in programs]
 
 
 def _properties(properties: Sequence[Property]) -> list[Record]:

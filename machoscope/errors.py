@@ -1,6 +1,7 @@
 """The one exception family."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 
 class MachoscopeError(Exception):
@@ -35,3 +36,12 @@ class FormatError(MachoscopeError):
 
 class EncryptedError(FormatError):
     """The bytes that were asked for are ciphertext."""
+
+
+@contextmanager
+def needing_extra(extra: str, purpose: str) -> Iterator[None]:
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        advice = f"install the extra `{extra}`: pip install '.[{extra}]' in machoscope's checkout"
+        raise RequestError(f"{purpose} needs {error.name}; {advice}") from error

@@ -36,9 +36,13 @@ def read_text(path: StrPath) -> str:
     return decode_text(raw, path)
 
 
+def shown_path(path: str) -> str:
+    return "standard input" if path == "-" else path
+
+
 def read_text_or_stdin(path: str) -> str:
     return (
-        decode_text(sys.stdin.buffer.read(), "standard input") if path == "-" else read_text(path)
+        decode_text(sys.stdin.buffer.read(), shown_path(path)) if path == "-" else read_text(path)
     )
 
 

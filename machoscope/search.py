@@ -7,7 +7,7 @@ from .objc.model import Class
 from .objc.program import Image
 from .patterns import is_spelling_of, name_matcher
 from .runtime.classes import RuntimeClass
-from .runtime.queries import iter_adopted
+from .runtime.queries import conforms, leaves_view
 from .runtime.registry import Registry
 
 Selection = dict[Image, list[RuntimeClass]]
@@ -38,7 +38,7 @@ def select_classes(
             if inherits:
                 chosen = [cls for cls in chosen if _descends_from(cls, inherits)]
             if adopts:
-                chosen = [cls for cls in chosen if _conforms(registry, cls, adopts)]
+                chosen = [cls for cls in chosen if conforms(registry, cls, adopts)]
             selection[image] = chosen
     return selection
 
@@ -47,5 +47,8 @@ def _descends_from(cls: RuntimeClass, ancestor: str) -> bool:
     return any(is_spelling_of(ancestor, c.name) for c in islice(cls.iter_chain(), 1, None))
 
 
-def _conforms(registry: Registry, cls: RuntimeClass, protocol: str) -> bool:
-    return any(is_spelling_of(protocol, adopted.name) for adopted in iter_adopted(registry, cls))
+def count_unjudged(registries: Iterable[Registry], chosen: Selection) -> int:
+    """The classes left out whose ancestors are not all in view."""
+    kept = {id(cls.record) for classes in chosen.values() for cls in classes}
+    unsure = (c for registry in registries for c in registry.iter_classes() if leaves_view(c))
+    return len({id(cls.record) for cls in unsure} - kept)

@@ -5,6 +5,7 @@ from functools import lru_cache
 
 from .limits import MAX_SWIFT_NAME_BYTES
 
+SWIFT_ROOTS = ("_TtCs12_SwiftObject", "SwiftObject")
 _PLAIN_CLASS = re.compile(r"_TtC([1-9][0-9]{0,3})(\w+)", re.ASCII)
 _LENGTH_AND_NAME = re.compile(r"([1-9][0-9]{0,3})([A-Za-z_]\w*)", re.ASCII)
 _PRIVATE_NAME = re.compile(r"\((\w+) in _\w+\)")

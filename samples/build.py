@@ -29,6 +29,9 @@ FORMS = {
     "chained6": APPLE,
     "arm64e": ARM64E,
     "arm64e-ios": replace(ARM64E, platform="ios", version="14.0"),
+    "arm64e-threaded": replace(
+        ARM64E, platform="ios", version="13.0", link_flags=APPLE_OLD.link_flags
+    ),
     "x86_64": INTEL,
     "armv7": ARMV7,
     "arm64_32": replace(APPLE_OLD, arch="arm64_32", platform="watchos", version="6.0"),
@@ -100,7 +103,15 @@ def suite() -> None:
     build(base, [sources / "Base.m"], target, base_name, ["GROWN"])
 
 
-GROUPS = {group.__name__: group for group in (app, forms, suite)}
+def messages() -> None:
+    """One class that is sent `sendMessage:`, built to answer in each way."""
+    for way in ("implements", "resolves", "resolves-class", "forwards", "invokes", "fails"):
+        macro = way.upper().replace("-", "_")
+        build(HERE / f"message/{way}.bin", [SOURCES / "message.m"], APPLE, ["-bundle"], [macro])
+    build(HERE / "message/arm64e.bin", [SOURCES / "hooks.m"], ARM64E, ["-bundle", "-x"])
+
+
+GROUPS = {group.__name__: group for group in (app, forms, suite, messages)}
 
 if __name__ == "__main__":
     for group_name in sys.argv[1:] or GROUPS:

@@ -42,7 +42,7 @@ _LIBRARIES = {
         "",
         """strcmp strncmp strlen strchr getenv memcpy memset bzero dispatch_once __stack_chk_fail
         __stack_chk_guard _NSConcreteGlobalBlock _NSConcreteStackBlock _Block_object_assign
-        _Block_object_dispose""",
+        _Block_object_dispose __objc_personality_v0 _Unwind_Resume""",
     ),
 }
 

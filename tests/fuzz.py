@@ -9,12 +9,12 @@ import sys
 import atheris
 
 with atheris.instrument_imports(include=["machoscope"]):
+    from machoscope.api import Runtime
     from machoscope.containers.tbd import parse_stubs
     from machoscope.dump import read_everything
     from machoscope.encoding.declarations import describe_method, describe_property
     from machoscope.errors import FormatError, MachoscopeError
     from machoscope.loader.load import load
-    from machoscope.runtime.runtime import Runtime
     from machoscope.structure.records import RecordReader
 
 

@@ -16,7 +16,7 @@ SAMPLES = ROOT / "samples"
 APP = SAMPLES / "app.bin"
 TYPES = SAMPLES / "types.bin"
 SUITE = SAMPLES / "Suite.app"
-FORMS_64 = ["opcodes", "chained2", "chained6", "arm64e", "arm64e-ios", "x86_64"]
+FORMS_64 = ["opcodes", "chained2", "chained6", "arm64e", "arm64e-ios", "arm64e-threaded", "x86_64"]
 FORMS_64 += ["dylib", "bundle", "stripped", "self-bind", "fat"]
 FORMS_32 = ["armv7", "arm64_32", "arm64_32-chained", "i386"]
 OLD_FORMS = ["relocations", "legacy"]
@@ -52,8 +52,8 @@ def compiled(path, source, target=toolchain.Target(), link=("-dylib",), suffix="
     return toolchain.build(path, [source_path], target, link)
 
 
-def runtime_of(*paths, **options):
-    return machoscope.Runtime(machoscope.load(*paths, **options))
+def runtime_of(*paths, run_hooks=False, **options):
+    return machoscope.Runtime(machoscope.load(*paths, **options), run_hooks=run_hooks)
 
 
 def patched(path, offset, replacement):

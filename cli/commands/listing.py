@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from .. import output
 from ..options import path_argument, with_session
 
 if TYPE_CHECKING:
@@ -40,14 +41,18 @@ def classes(
       machoscope classes app.bin
       machoscope classes My.app --name 'LG*' --tree
     """
-    from machoscope.search import select_classes
+    from machoscope.search import count_unjudged, select_classes
 
     from ..render import listing
 
     registries = list(map(session.registry, session.load(path)))
     session.report_cycles()
+    ancestor = session.find_class(inherits)[1] if inherits else None
     chosen = select_classes(registries, name, inherits, adopts, swift)
     listing.print_classes(session, chosen, tree)
+    system_ancestor = ancestor is not None and not ancestor.compiled
+    if (system_ancestor or adopts) and (unsure := count_unjudged(registries, chosen)):
+        output.note(f"{unsure:,} more may match: their ancestors are not in view (--sdk adds them)")
 
 
 @click.command()

@@ -1,13 +1,14 @@
 """`resolve`."""
 
 import os
+import re
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
 from .. import output
-from ..options import PATH, image_option, with_session
+from ..options import PATH, image_option, run_hooks_option, with_session
 
 if TYPE_CHECKING:
     from machoscope.runtime.messages import Message
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
     from ..session import Session
 
 SAMPLE = Path(__file__).parent.with_name("sample.bin")
+_PATH_LIKE = re.compile(r"/|\.[a-z]+$")
 
 
 class _TakesSelectors(click.Command):
@@ -39,9 +41,11 @@ class _TakesSelectors(click.Command):
 def _split_arguments(words: tuple[str, ...]) -> tuple[str | None, "Message"]:
     from machoscope.runtime.messages import looks_like_message, message_to, parse_message
 
+    if sum(map(looks_like_message, words)) > 1:
+        raise click.UsageError("give one message, or several with --batch")
     if looks_like_message(rest := " ".join(words[1:])):
         whole_message = len(words) == 2 or rest.lstrip().startswith(("-[", "+["))
-        if whole_message or os.path.exists(words[0]):
+        if whole_message or os.path.exists(words[0]) or _PATH_LIKE.search(words[0]):
             return words[0], parse_message(rest)
     if looks_like_message(everything := " ".join(words)):
         return None, parse_message(everything)
@@ -54,6 +58,8 @@ def _split_arguments(words: tuple[str, ...]) -> tuple[str | None, "Message"]:
 
 
 def _binaries(session: "Session", path: str | None, binary: str | None) -> list[str]:
+    if path and binary:
+        raise click.UsageError("give PATH or -b, not both; --with adds an image")
     if given := path or binary or os.environ.get("MACHOSCOPE_BINARY"):
         return [given]
     if configured := session.configured_binaries():
@@ -67,6 +73,7 @@ def _binaries(session: "Session", path: str | None, binary: str | None) -> list[
 @click.option("-b", "--binary", type=PATH, help="The binary, where no PATH is given.")
 @click.option("--batch", type=PATH, metavar="FILE", help="One message a line; - is stdin.")
 @image_option
+@run_hooks_option
 @with_session
 def resolve(
     session: "Session",
@@ -74,6 +81,7 @@ def resolve(
     binary: str | None,
     batch: str | None,
     image: str | None,
+    run_hooks: bool,
 ) -> int:
     """Tell where a message would land, and why.
 
@@ -89,6 +97,7 @@ def resolve(
     """
     from .. import resolving
 
+    session.run_hooks = run_hooks
     if batch is not None:
         if len(words) > 1:
             raise click.UsageError("--batch takes its messages from the file; give only PATH")

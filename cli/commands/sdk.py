@@ -53,6 +53,8 @@ def sdk(
       machoscope sdk UIKit WebKit --xcode-sdk iphoneos -o ios.json
       machoscope resolve My.app MyView setFrame: --sdk ios.json
     """
+    from tempfile import TemporaryDirectory
+
     from machoscope.files import refuse_to_replace, write_atomically
     from machoscope.system.clang import Headers, find_clang, xcode_sdk_path
     from machoscope.system.sdk_builder import describe_headers
@@ -72,7 +74,9 @@ def sdk(
         "-D": macros,
     }
     flags = [word for flag, values in options.items() for v in values if v for word in (flag, v)]
-    described = describe_headers(Headers(find_clang(clang), sources, [*flags, *extra]), target)
+    with TemporaryDirectory() as scratch:
+        headers = Headers(find_clang(clang), sources, [*flags, *extra], Path(scratch))
+        described = describe_headers(headers, target)
     write_atomically(destination, described.encode())
     counts = {
         kind: sum(len(getattr(framework, kind)) for framework in described.frameworks)

@@ -3,13 +3,15 @@
 from collections.abc import Iterator
 
 from machoscope.runtime.results import External, Implementation, Resolution, Step, Verdict
-from machoscope.swift import readable_name
+from machoscope.swift import SWIFT_ROOTS, readable_name
+from machoscope.text import counted
 
 from .. import output
 from ..output import BAD, DIM, GOOD, HEADING, NAME, UNSURE, Line, Span
 from .listing import library_name
 
 _OUTCOMES = {"missed": "no", "found": "found", "cached": "in its cache", "unknown": "not in view"}
+_MOST_CATEGORY_TEXT = 28
 _SYSTEM_FOLDERS = ("/System/", "/usr/lib/")
 
 
@@ -53,7 +55,10 @@ def one_line(result: Resolution) -> list[Span]:
 
 def _step_row(number: int, step: Step) -> list[Span]:
     name = readable_name(step.class_name) + " (metaclass)" * (step.kind == "class")
-    added = f" + {', '.join(step.categories)}" if step.categories else ""
+    listed = ", ".join(step.categories)
+    if len(listed) > _MOST_CATEGORY_TEXT:
+        listed = counted(len(step.categories), "category", "categories")
+    added = f" + {listed}" if listed else ""
     style = GOOD if step.outcome == "found" else UNSURE if step.outcome == "unknown" else DIM
     outcome = _OUTCOMES[step.outcome], style
     return [(f"{number}.", DIM), name + added, (library_name(step.image), DIM), outcome]
@@ -65,6 +70,8 @@ def _advice(result: Resolution, ran_hooks: bool) -> str | None:
         return None if ran_hooks else "A hook may answer. --run-hooks runs it to find out."
     if not external or external.reason != "its methods are not in view":
         return None
+    if external.class_name in SWIFT_ROOTS:
+        return "That is Swift's root class. No header declares it; --sysroot DIR can supply it."
     if (external.library or "").startswith(_SYSTEM_FOLDERS):
         return "To search on, give --sdk FILE (see `machoscope sdk`) or --sysroot DIR."
     library = library_name(external.library) or f"the library that defines {external.class_name}"

@@ -6,7 +6,7 @@ from typing import Any
 from machoscope import dump
 from machoscope.encoding.declarations import describe_method, describe_property, describe_variable
 from machoscope.errors import UnknownNameError
-from machoscope.objc.model import Category, Class, Method, Protocol
+from machoscope.objc.model import Category, Class, Method, Owner, Protocol
 from machoscope.objc.program import Image
 from machoscope.patterns import is_spelling_of
 from machoscope.runtime.classes import RuntimeClass
@@ -18,7 +18,6 @@ from .. import output
 from ..output import DIM, HEADING, NAME, Line, Span
 from ..session import Session
 
-Owner = Class | Category | Protocol
 Found = list[tuple[Image, Owner]]
 
 

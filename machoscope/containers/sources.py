@@ -54,7 +54,7 @@ class Findings(Struct, eq=False):
             bundle = folder.parent if folder.name == "Contents" else folder
             if bundle.suffix in PROGRAM_BUNDLES:
                 self.bundle_plists[str(bundle)] = source
-        elif _should_be_binary(location, kind):
+        elif _should_be_binary(location, kind, head):
             self.unreadable.append(Diagnostic(source.path, explain_not_macho(head)))
 
     def main_executable_name(self, bundle: str) -> str:
@@ -69,13 +69,15 @@ class Findings(Struct, eq=False):
         return name if isinstance(name, str) else PurePosixPath(bundle).stem
 
 
-def _should_be_binary(location: PurePosixPath, kind: Kind) -> bool:
+def _should_be_binary(location: PurePosixPath, kind: Kind, head: bytes) -> bool:
     """Whether passing over this file would hide an image that the user expects to see."""
     parent = location.parent
     if parent.stem == location.name and parent.suffix in (".framework", *PROGRAM_BUNDLES):
         # Where links were flattened, a versioned framework has a text file here.
-        return kind is Kind.LFS_POINTER or parent.suffix != ".framework"
-    named_so = location.suffix in _BINARY_SUFFIXES or parent.name in ("MacOS", "A")
+        return b"Versions/" not in head[:128]
+    if parent.parent.name == "Versions" and parent.parent.parent.stem == location.name:
+        return True
+    named_so = location.suffix in _BINARY_SUFFIXES or parent.name == "MacOS"
     return named_so and kind in (Kind.LFS_POINTER, Kind.BITCODE)
 
 

@@ -200,7 +200,9 @@ def parse_signature(text: str, argument_count: int | None = None) -> Signature:
     if argument_count is not None and len(arguments) < argument_count + 2 and frame_size:
         arguments = _with_unencoded(arguments, offsets, int(frame_size))
     if argument_count is not None and len(arguments) != argument_count + 2:
-        raise EncodingError(f"the type encoding does not have {argument_count} arguments")
+        raise EncodingError(
+            f"the type encoding should have @, : and {argument_count} more arguments"
+        )
     return Signature(returns, tuple(arguments))
 
 

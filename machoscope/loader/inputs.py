@@ -15,7 +15,7 @@ from ..diagnostics import Diagnostic
 from ..errors import FormatError, InputError
 from ..files import StrPath
 from ..limits import MAX_STUB_BYTES
-from ..macho.architectures import default_architecture, family
+from ..macho.architectures import BIG_ENDIAN, PREFERRED, default_architecture, family
 from ..macho.model import Contents
 from ..objc.image import read_image
 from ..objc.program import Image, Stub, member_path
@@ -138,6 +138,20 @@ class InputReader:
         chosen = self._choose_slice(slices, path) if slices else None
         if chosen is None:
             return []
+        images = self._read_slice(file, chosen, path, origin)
+        if self._platform and not self._asked_arch:  # an old fat file mixes device and simulator
+            others = sorted(slices, key=lambda piece: piece.arch not in PREFERRED)
+            for piece in (piece for piece in others if piece.arch not in BIG_ENDIAN):
+                if not images or images[0].platform in (None, canonical_platform(self._platform)):
+                    break
+                tried = self._read_slice(file, piece, path, Findings(origin.scanned))
+                if tried and tried[0].platform == canonical_platform(self._platform):
+                    images = self._read_slice(file, piece, path, origin)
+        return images
+
+    def _read_slice(
+        self, file: BinaryIO, chosen: Slice, path: str, origin: Findings
+    ) -> list[Image]:
         contents = read_range(file, chosen.offset, chosen.size)
         head = bytes(contents[:HEAD_SIZE])
         kind = identify(head)

@@ -40,7 +40,8 @@ def group_into_processes(units: list[Unit], finder: LibraryFinder) -> list[Proce
     hostless: dict[object, list[Unit]] = {}
     for unit in (unit for unit in units if unit not in linked):
         if host := next(
-            (host for host in _hosts(unit, mains, principal) if _suits(unit, host)), None
+            (host for host in _hosts(unit, mains, principal, executables) if _suits(unit, host)),
+            None,
         ):
             guests.setdefault(host, []).append(unit)
         else:
@@ -76,11 +77,15 @@ def _is_static(unit: Unit) -> bool:
     return unit.first.file_type == "object"
 
 
-def _hosts(unit: Unit, mains: dict[str, Unit], principal: list[Unit]) -> Iterator[Unit]:
+def _hosts(
+    unit: Unit, mains: dict[str, Unit], principal: list[Unit], executables: list[Unit]
+) -> Iterator[Unit]:
     """Who could load a file that nothing links: its bundle's program, or one given beside it."""
     if unit.bundle in mains and not _is_static(unit):
         yield mains[unit.bundle]
-    yield from (host for host in principal[:1] if host.origin is not unit.origin)
+    yield from (host for host in (principal or executables)[:1] if host.origin is not unit.origin)
+    if unit.first.file_type == "bundle" and len(executables) == 1:
+        yield executables[0]
 
 
 def _suits(unit: Unit, host: Unit) -> bool:

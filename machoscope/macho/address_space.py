@@ -10,7 +10,7 @@ from ..limits import MAX_LONG_STRING_BYTES, MAX_STRING_BYTES, MIB
 from ..text import decode
 from .container import parse_container
 from .fixups import read_fixups
-from .model import Contents, Import, Target
+from .model import ORDINAL_SELF, Contents, Import, Target
 from .regions import Regions
 from .symbols import Symbols
 
@@ -103,7 +103,7 @@ class AddressSpace:
         """The install name that a two-level import is bound to."""
         if 0 < imported.ordinal <= len(self.macho.dependencies):
             return self.macho.dependencies[imported.ordinal - 1].name
-        return None
+        return self.macho.install_name if imported.ordinal == ORDINAL_SELF else None
 
 
 def local(target: Target) -> int:

@@ -55,11 +55,11 @@ class ListReader:
         stride: int | None = None,
     ) -> Sequence[T]:
         """`decode` gets `what`, an entry's fields and its address. It returns None to skip one."""
-        if not count:
-            return ()
         stride = layout.size if stride is None else stride
         if stride < layout.size:
             raise FormatError(f"an entry size of {stride} is too small for {layout.name}")
+        if not count:
+            return ()
         self.claim(address, count, stride)
         return LazyList(count, self._decode, what, layout, address, count, stride, decode)
 
@@ -120,6 +120,8 @@ class ListReader:
 
     def method(self, what: str, name: Target, types: Target, imp: Target, address: int) -> Method:
         selector = self.space.string(name)
+        if not selector:
+            raise FormatError("a method has an empty selector")
         if isinstance(imp, Import):
             imp = None
         elif imp is not None and imp not in self._code:
@@ -191,13 +193,13 @@ class ListReader:
                 self.claim(section.address, count, size)
                 targets = self.space.pointers(section.address, count)
             except FormatError as error:
-                targets, count = [], 0
                 if section.size:
                     self.log.failed(name, section.address, error)
+                    decoded.append(None)
+                continue
             if count * size != section.size:
                 decoded.append(None)
-                if count:
-                    self.log.add(f"{name}: only {count:,} entries are in the file", section.address)
+                self.log.add(f"{name}: only {count:,} whole entries are there", section.address)
             for index in range(step - 1, count, step):
                 try:
                     if (item := decode(targets[index])) is not None:

@@ -169,6 +169,9 @@ class Protocol(Struct, frozen=True):
         ]
 
 
+Owner = Class | Category | Protocol
+
+
 class ImageInfo(Struct, frozen=True):
     """The flag word of `__objc_imageinfo`."""
 

@@ -137,9 +137,12 @@ class Program(Struct, frozen=True, eq=False):
         raise unknown_class(name, self.images)
 
 
-def unknown_class(name: str, images: Sequence[Image]) -> UnknownNameError:
+def unknown_class(name: str, images: Sequence[Image], partial: bool = False) -> UnknownNameError:
     names = [readable_name(own) for image in images for own in image.classes.names]
     in_a_module = [own for own in names if own.endswith(f".{name}")]
     files = list(dict.fromkeys(image.file for image in images))
     where = files[0] if len(files) == 1 else counted(len(files), "image")
+    where = "what could be read" if partial else where
+    if name.lstrip("_").startswith(("NS", "UI")):
+        where += " (system classes need --sdk or --sysroot)"
     return UnknownNameError(f"no class {name} in {where}", in_a_module or near_names(name, names))

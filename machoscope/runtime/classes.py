@@ -10,7 +10,7 @@ from ..objc.program import Image
 from ..swift import readable_name
 from .cache import MethodCache
 from .method_list import COMPILED, MethodList, origin_of
-from .results import External, Implementation, Step
+from .results import CacheState, External, Implementation, Step
 
 if TYPE_CHECKING:
     from .lookup import Lookup
@@ -132,6 +132,18 @@ class RuntimeClass:
             if found := methods.find(selector):
                 return methods, found
         return None
+
+    def cache_state(self) -> CacheState:
+        cached = self.cache.entries if self.cache else {}
+        entries = {
+            selector: str(found.implementation)
+            if found.implementation
+            else "?"
+            if found.gap
+            else None
+            for selector, found in cached.items()
+        }
+        return CacheState(self.name, self.kind, self.cache.capacity if self.cache else 0, entries)
 
     def step(self, outcome: str) -> Step:
         if outcome == "missed" and self._missed:

@@ -27,10 +27,14 @@ class Dispatcher:
     def __init__(self, registry: Registry) -> None:
         self.registry = registry
         self.state = State(registry.arch)
-        self.bodies: dict[Implementation, Body] = {}
+        # By identity: two methods added under one name are equal records.
+        self._bodies: dict[int, tuple[Implementation, Body]] = {}
         self.runner: Runner | None = None
         self._initializing: set[RuntimeClass] = set()
         self._depth = 0
+
+    def give_body(self, code: Implementation, body: Body) -> None:
+        self._bodies[id(code)] = code, body
 
     def call(self, code: Implementation, receiver: Receiver, selector: str, *arguments: Any) -> Any:
         """Run a method. Raises Undetermined if there is no way to."""
@@ -38,8 +42,8 @@ class Dispatcher:
             raise Undetermined("hooks call each other without end")
         self._depth += 1
         try:
-            if code in self.bodies:
-                return self.bodies[code](receiver, *arguments)
+            if id(code) in self._bodies:
+                return self._bodies[id(code)][1](receiver, *arguments)
             if self.runner is None:
                 raise NotRun
             return self.runner(code, receiver, selector, arguments)
@@ -82,7 +86,7 @@ class Dispatcher:
             code = self.lookup(current.metaclass, "initialize").implementation
             if code and is_override(code):
                 self.state.note(f"+initialize of {current} calls {code}")
-                if code in self.bodies:
+                if id(code) in self._bodies:
                     self.call(code, current, "initialize")
             current.initialized = True
         self._initializing.difference_update(waiting)

@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from itertools import islice
 
+from ..swift import SWIFT_ROOTS
+from ..system.clusters import public_name
 from ..system.roots import BUILT_IN
 from ..system.sdk_file import DECLARED
 from ..text import near_names
@@ -30,6 +32,10 @@ def resolve(
     receiver = cls if message.to_class else Instance(cls)
     result: Resolution = dispatcher.rehearse(send, dispatcher, receiver, message.selector)
     explain(result, receiver.isa, dispatcher.registry, thorough)
+    if public_name(message.class_name) and message.class_name != cls.name:
+        result.notes.append(
+            f"{message.class_name} is a private subclass of {cls}, and may add more."
+        )
     namesakes = dispatcher.registry.classes_named(cls.name)
     if len(namesakes) > 1 and cls.image:
         others = ", ".join(c.image.path for c in namesakes if c.image and c is not cls)
@@ -62,6 +68,8 @@ def _explain_external(result: Resolution, isa: RuntimeClass, registry: Registry)
         code = search(holder, hook).implementation
         if code and is_override(code):
             result.hooks.append(as_hook(code, "not run"))
+    if result.external and result.external.class_name in SWIFT_ROOTS:
+        return
     root = registry.class_named("NSObject")
     if code := search(root.metaclass if isa.is_meta else root, result.selector).implementation:
         result.notes.append(f"If the chain ends at NSObject, {code} answers unless overridden.")

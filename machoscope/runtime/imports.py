@@ -45,6 +45,7 @@ class ImportResolver:
         pending = [(library, user)]
         for name, loader in pending:
             image = self._program.libraries.get(loader, {}).get(name)
+            image = image or (loader if name == loader.install_name else None)
             if image is None:
                 unseen.append(name)
             elif image not in images:
@@ -62,6 +63,11 @@ class ImportResolver:
         if any(i.space and i.space.symbols.exports(reference.symbol) for i in images):
             return False
         return all(name in self._program.absent_libraries for name in unseen)
+
+    def unseen_library(self, reference: ClassRef, user: Image) -> str | None:
+        """The bound library or, if that is in view, the likeliest that it re-exports."""
+        unseen = self._with_reexports(reference.library, user)[1] if reference.library else []
+        return min(unseen, key=lambda name: name.startswith("/"), default=reference.library)
 
     def exporting_library(self, name: str, bound_to: str | None) -> str | None:
         """Where text stubs say that a class lives; else the library that it is bound to."""

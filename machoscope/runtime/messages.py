@@ -9,6 +9,7 @@ from ..errors import RequestError
 _BRACKETED = re.compile(
     r"([-+])\s*\[\s*((?:[^\s\[\]()]|(?<=\.)\([^()]*\))+)\s*(?:\([^()]*\))?\s+([^\s\[\]]+)\s*\]"
 )
+_SELECTOR = re.compile(r"[^\s()\[\];,]+")
 _UNRECOGNIZED = re.compile(r"\s*:?\s*unrecognized selector")
 
 
@@ -35,6 +36,8 @@ def message_to(class_name: str, selector: str) -> Message:
     """A selector may start with `-` or `+`; without either, it goes to an instance."""
     selector = selector.strip()
     bare = selector[1:].lstrip() if selector.startswith(("-", "+")) else selector
-    if not bare or any(character.isspace() for character in bare):
+    if bare.startswith("@selector(") and bare.endswith(")"):
+        bare = bare.removeprefix("@selector(")[:-1]
+    if not _SELECTOR.fullmatch(bare):
         raise RequestError(f"{selector!r} is not a selector; write it like setName: or +new")
     return Message(class_name.strip(), bare, selector.startswith("+"))

@@ -20,6 +20,18 @@ def origin_of(image: Image | None) -> str:
     return image.file_type if image.file_type in (BUILT_IN, DECLARED) else COMPILED
 
 
+def added_implementation(
+    class_name: str,
+    kind: str,
+    selector: str,
+    types: str,
+    imp: int | None = None,
+    image: str | None = None,
+) -> Implementation:
+    signature = describe_method(sign_of(kind), selector, types)
+    return Implementation(class_name, None, kind, selector, imp, image, types, signature, ADDED)
+
+
 class MethodList:
     """The file's entries never change; `replaced` holds what mutation has put in their place."""
 

@@ -1,9 +1,13 @@
-"""Questions about a class's place among the others."""
+"""Introspection. An answer of None means that the files cannot tell."""
 
 from collections.abc import Iterator
 
 from ..objc.model import Protocol
+from ..patterns import is_spelling_of
 from .classes import RuntimeClass
+from .dispatch import Dispatcher
+from .hooks import is_override
+from .lookup import Lookup, iter_candidates
 from .registry import Registry
 
 
@@ -16,3 +20,36 @@ def iter_adopted(registry: Registry, cls: RuntimeClass) -> Iterator[Protocol]:
 def leaves_view(cls: RuntimeClass) -> bool:
     """Whether the chain reaches a class that is not in view, so that a "no" is not certain."""
     return any(ancestor.external for ancestor in cls.iter_chain())
+
+
+def get_method(dispatcher: Dispatcher, cls: RuntimeClass, selector: str) -> Lookup:
+    """`class_getInstanceMethod`: it passes the class's cache by, so every failure resolves."""
+    return dispatcher.lookup(cls, selector, hooks=[], use_own_cache=False)
+
+
+def responds(dispatcher: Dispatcher, isa: RuntimeClass, selector: str) -> bool | None:
+    """`class_respondsToSelector`, which never considers forwarding."""
+    found = dispatcher.lookup(isa, selector, hooks=[])
+    return None if found.gap or found.undecided else found.implementation is not None
+
+
+def is_kind_of(isa: RuntimeClass, ancestor: RuntimeClass) -> bool | None:
+    """A class object walks from its metaclass, so Foo is a kind of NSObject but not of Foo."""
+    if ancestor in isa.iter_chain():
+        return True
+    return None if leaves_view(isa) else False
+
+
+def conforms(registry: Registry, cls: RuntimeClass, protocol: str) -> bool | None:
+    if any(is_spelling_of(protocol, adopted.name) for adopted in iter_adopted(registry, cls)):
+        return True
+    return None if leaves_view(cls) else False
+
+
+def allocates_fast(cls: RuntimeClass) -> bool | None:
+    """`objc_alloc` skips dispatch unless an ancestor has its own (`hasCustomAWZ`)."""
+    for selector in ("alloc", "allocWithZone:"):
+        for code in iter_candidates(cls.metaclass, selector):
+            if is_override(code) or code.class_name != "NSObject":
+                return False
+    return None if leaves_view(cls) else True

@@ -64,7 +64,7 @@ class Registry:
             return self.realize(found[1], found[0])
         if self._imports.is_missing(reference, image):
             return self._missing_class(name, reference)
-        return self._system_class(name, reference.library)
+        return self._system_class(name, self._imports.unseen_library(reference, image))
 
     def _missing_class(self, name: str, reference: ClassRef) -> RuntimeClass:
         key = name, reference.library

@@ -105,3 +105,28 @@ class Resolution(Struct, kw_only=True, gc=False):
     @property
     def message(self) -> str:
         return method_name(self.kind, self.receiver or "nil", self.selector)
+
+
+class Send(Resolution, kw_only=True, gc=False):
+    """A message that was really sent. `cache` is `hit`, `miss`, or None if none was asked."""
+
+    cache: str | None
+    lists_searched: int
+    events: list[str]
+
+
+class Statistics(Struct):
+    """Totals over the messages given to `Runtime.send`."""
+
+    hits: int = 0
+    misses: int = 0
+    lists_searched: int = 0
+
+
+class CacheState(Struct, frozen=True):
+    """`entries` gives each cached selector's method, or None for a forward entry."""
+
+    class_name: str = field(name="class")
+    kind: str
+    capacity: int
+    entries: dict[str, str | None]

@@ -1,6 +1,8 @@
 """A whole send: lookup, then the forwarding that CoreFoundation's handler does."""
 
+from ..errors import RequestError
 from ..limits import MAX_FORWARDING_HOPS
+from ..system.sdk_file import DECLARED
 from .classes import Instance, Receiver, RuntimeClass
 from .dispatch import Dispatcher
 from .hooks import (
@@ -35,6 +37,16 @@ def declared_types(dispatcher: Dispatcher, isa: RuntimeClass, selector: str) -> 
             if method.selector == selector and (sign == "+") == isa.is_meta:
                 return method.types or "v@:"
     return None
+
+
+def super_start(receiver: Receiver, caller: RuntimeClass) -> RuntimeClass:
+    """Where `objc_msgSendSuper2` starts for a method of `caller`."""
+    if caller.base not in receiver.isa.base.iter_chain():
+        raise RequestError(f"{receiver.isa} does not descend from {caller}")
+    parent = (caller.metaclass if receiver.isa.is_meta else caller).superclass
+    if parent is None:
+        raise RequestError(f"{caller} has no superclass in view")
+    return parent
 
 
 def send(
@@ -76,7 +88,9 @@ def send(
 
 def _unread_categories(dispatcher: Dispatcher, isa: RuntimeClass) -> External | None:
     image = dispatcher.registry.lost_categories
-    return External(isa.name, image.path, "a category there could not be read") if image else None
+    if image is None:
+        return None
+    return External(isa.name, None, f"a category in {image.name} could not be read")
 
 
 class _Forwarding:
@@ -147,6 +161,11 @@ class _Forwarding:
     def _try_invocation(self) -> bool:
         describer = self._override(METHOD_SIGNATURE)
         invoker = self._override(FORWARD_INVOCATION)
+        declared = [code for code in (describer, invoker) if code and code.origin == DECLARED]
+        if declared and not (describer and invoker):
+            self._record(declared[0], "not run", "headers may omit the other half of the pair")
+            self._result.verdict = Verdict.DYNAMIC
+            return False
         if invoker is None:  # NSObject's own only raises, whatever the signature
             if describer:
                 self._record(describer, "not run", "no forwardInvocation: would use its answer")
@@ -200,4 +219,8 @@ class _Forwarding:
 
 
 def _described(target: Receiver) -> str:
-    return f"the class {target}" if isinstance(target, RuntimeClass) else f"a {target.isa}"
+    return (
+        f"the class {target}"
+        if isinstance(target, RuntimeClass)
+        else f"an instance of {target.isa}"
+    )

@@ -25,6 +25,7 @@ class State:
         self._undo: list[Callable[[], object]] = []
         self.live = True
         self.cached_classes: list[RuntimeClass] = []
+        self._changed: dict[RuntimeClass, None] = {}
         self.events: list[str] = []
 
     def enter_rehearsal(self) -> tuple[bool, int]:
@@ -60,9 +61,14 @@ class State:
         if cls.cache is None:
             cls.cache = MethodCache(self._arch)
             self.cached_classes.append(cls)
+        self._changed[cls] = None
         if discarded := cls.cache.insert(selector, lookup):
             lost = counted(discarded, "entry", "entries")
             self.note(f"cache of {cache_label(cls)} grew to {cls.cache.capacity}, dropping {lost}")
+
+    def take_changed_caches(self) -> list[RuntimeClass]:
+        changed, self._changed = list(self._changed), {}
+        return changed
 
     def add_method(self, cls: RuntimeClass, selector: str, code: Implementation) -> bool:
         """`class_addMethod`: fails if the class or one of its categories has the selector."""
@@ -115,6 +121,7 @@ class State:
         for cls in self.cached_classes if self.live else ():
             if cls.cache and cls.cache.entries and affected(cls):
                 cls.cache.flush()
+                self._changed[cls] = None
                 self.note(f"cache of {cache_label(cls)} flushed")
 
 

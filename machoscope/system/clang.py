@@ -11,7 +11,7 @@ from ..errors import InputError, RequestError
 _NAMES = ("clang", *(f"clang-{release}" for release in range(30, 13, -1)))
 _ERROR = re.compile(r"^(.*?)(fatal )?error: (.*)$", re.MULTILINE)
 _UNIMPLEMENTED = re.compile(r"^probe:(\d+):\d+: warning: .*?method '([^']+)'", re.MULTILINE)
-_CHECK_ONLY = "-x objective-c -fsyntax-only -fobjc-runtime=macosx -ferror-limit=0"
+_CHECK_ONLY = "-x objective-c -fsyntax-only -fblocks -fobjc-runtime=macosx -ferror-limit=0"
 _PLAIN_MESSAGES = "-fno-caret-diagnostics -fno-color-diagnostics -Wno-everything"
 _WARN_OF_UNIMPLEMENTED = (
     "-Wprotocol",
@@ -24,8 +24,14 @@ _WARN_OF_UNIMPLEMENTED = (
 class Headers:
     """A source is a header, a folder of them, a framework, or a system framework's name."""
 
-    def __init__(self, clang: str, sources: Sequence[str], flags: Sequence[str]) -> None:
-        search = [flag for source in sources for flag in _search_flags(Path(source))]
+    def __init__(
+        self, clang: str, sources: Sequence[str], flags: Sequence[str], scratch: Path
+    ) -> None:
+        search = [flag for source in sources for flag in _search_flags(Path(source), scratch)]
+        # With blocks on, GNUstep's headers want this one, which GCC's runtime does not ship.
+        (scratch / "objc").mkdir()
+        (scratch / "objc" / "blocks_runtime.h").touch()
+        search += ["-idirafter", str(scratch)]
         self._command = [clang, *_CHECK_ONLY.split(), *_PLAIN_MESSAGES.split(), *search, *flags]
         self._imports = "".join(f"#import {h}\n" for s in sources for h in _iter_imports(s))
 
@@ -75,8 +81,10 @@ def _run(command: list[str], text: str = "") -> subprocess.CompletedProcess[byte
         raise InputError(command[0], error.strerror or str(error)) from error
 
 
-def _search_flags(source: Path) -> list[str]:
+def _search_flags(source: Path, scratch: Path) -> list[str]:
     if source.suffix == ".framework":
+        if not (scratch / source.stem).is_symlink():  # packaging may have dropped its own link
+            (scratch / source.stem).symlink_to(source.absolute() / "Versions/A/Headers")
         return ["-F", str(source.parent)]
     return ["-I", str(source), "-I", str(source.parent)] if source.is_dir() else []
 

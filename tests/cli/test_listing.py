@@ -17,6 +17,8 @@ def test_filters():
     assert class_names("--name", "LG[RV]*") == ["LGView", "LGRelay"]
     assert class_names("--inherits", "LGPerson") == ["LGStudent", "LGTeacher"]
     assert class_names("--adopts", "LGLearner") == ["LGStudent"]
+    assert "1 more may match" in run("classes", APP, "--inherits", "NSObject").err
+    assert "did you mean LGPerson" in refusal("classes", APP, "--inherits", "LGPersn")
     assert "none of the 5 classes" in run("classes", APP, "--swift").err
 
 

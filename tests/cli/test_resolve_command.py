@@ -1,6 +1,6 @@
 import pytest
 
-from support import APP, ROOT, TYPES, refusal, run, saved
+from support import APP, ROOT, TYPES, compiled, refusal, run, saved
 
 CRASH = (
     "*** Terminating app due to uncaught exception 'NSInvalidArgumentException', "
@@ -104,3 +104,23 @@ def test_a_bad_batch_is_refused_before_any_output(content, cause):
 def test_a_misspelt_config_key_is_refused():
     saved("machoscope.toml", 'binarys = "a"')
     assert "did you mean `binaries`" in refusal("resolve", "LGPerson", "init")
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        (APP, "LGPerson", "sayHello()"),
+        ("nosuch.app", "reason:", "-[LGPerson sayHello]"),
+        (APP, "-[LGPerson sayHello]", "-[LGPerson fly]"),
+        (APP, "LGPerson", "sayHello", "-b", TYPES),
+    ],
+)
+def test_unclear_arguments_get_no_verdict(words):
+    assert refusal("resolve", *words)
+
+
+def test_a_private_class_from_a_crash_log_stands_for_its_public_one():
+    assert run("resolve", APP, "-[NSKVONotifying_LGPerson sayHello]").code == 0
+    path = compiled("a.bin", "@implementation NSString (A) - (void)trim {} @end")
+    ran = run("resolve", path, "-[NSTaggedPointerString trim]")
+    assert (ran.code, "private subclass of NSString" in ran.out) == (0, True)

@@ -120,3 +120,19 @@ def test_seeded_mutations_end_in_an_answer_or_a_message(name):
             ran = run(command, path, *rest)
             assert ran.code in (0, 1, 2, 3), seed
             assert ran.out or ran.err, seed
+
+
+@pytest.mark.parametrize(
+    "name", ["__objc_methname", "__objc_methlist", "__objc_const", "__objc_data"]
+)
+def test_a_zeroed_section_is_not_an_empty_one(name):
+    (section,) = machoscope.load(APP).images[0].space.macho.sections_named(name)
+    path = saved("zeroed.bin", patched(APP, section.file_offset, bytes(section.size)))
+    assert partial_dump(path)[1]
+    assert run("resolve", path, "LGTeacher", "sayHello").code in (2, 3)
+
+
+def test_a_framework_whose_binary_is_ruined_is_reported():
+    saved("A.app/A", APP.read_bytes())
+    saved("A.app/Frameworks/B.framework/B", bytes(4096))
+    assert "not a Mach-O file" in partial_dump("A.app")[1]

@@ -122,3 +122,7 @@ def test_a_zip_bomb_is_refused_whatever_size_it_states():
     size_field = Path("bomb.zip").read_bytes().rindex(b"PK\1\2") + 24
     saved("liar.zip", patched("bomb.zip", size_field, struct.pack("<I", 60_000)))
     assert "damaged inside the zip" in refusal("classes", "liar.zip")
+
+
+def test_a_platform_chooses_among_the_slices_of_an_old_fat_file():
+    assert "(i386)" in run("classes", ARCHIVE, "--platform", "ios-simulator").out

@@ -6,7 +6,7 @@ import pytest
 
 import machoscope
 from support import APP, SUITE, compiled, refusal, run, runtime_of, saved
-from toolchain import dylib
+from toolchain import OPCODES, Target, dylib
 
 BASE = SUITE / "Frameworks/Base.framework/Base"
 PARENT = "@interface Parent : NSObject @end "
@@ -132,3 +132,30 @@ def test_a_text_stub_tells_which_library_exports_a_class(version):
     stub = saved("UIKit.tbd", STUBS[version])
     assert runtime_of(APP, stub).resolve("LGView", "frame").external.library == "/UIKitCore"
     assert "give it with --with" in refusal("classes", stub)
+
+
+def test_the_library_to_add_is_the_reexported_one():
+    inner = parent_library("libinner.dylib", "@loader_path/libinner.dylib")
+    outer = compiled(
+        "libouter.dylib", "", link=[*dylib("@rpath/libouter.dylib"), "-reexport_library", inner]
+    )
+    app = compiled("app", CHILD, link=[outer])
+    assert "add libinner.dylib" in run("resolve", app, "Child", "inherited", "--with", outer).out
+
+
+def test_a_miss_mentions_a_file_that_was_given_but_is_another_program():
+    assert (
+        "not part of this program"
+        in run(
+            "resolve",
+            SUITE / "Suite",
+            "Circle",
+            "erase",
+            "--with",
+            compiled(
+                "intel.dylib",
+                "@interface Shape : NSObject @end @implementation Shape @end",
+                Target("x86_64", link_flags=OPCODES),
+            ),
+        ).out
+    )

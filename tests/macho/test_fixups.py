@@ -38,6 +38,7 @@ def test_binds_are_those_that_lief_decodes(name):
         ("chained6", "chained (64_OFFSET)"),
         ("arm64e", "chained (ARM64E_USERLAND24)"),
         ("arm64e-ios", "chained (ARM64E)"),
+        ("arm64e-threaded", "threaded binds"),
         ("arm64_32-chained", "chained (32)"),
         ("relocations", "relocations"),
     ],

@@ -24,7 +24,7 @@ UIKIT = """
 
 def describe(*arguments):
     tool("clang")
-    return run("sdk", *arguments, "-I", SAMPLES / "sdk", "-X", "-fblocks", "-o", "sdk.json")
+    return run("sdk", *arguments, "-I", SAMPLES / "sdk", "-o", "sdk.json")
 
 
 @pytest.fixture
@@ -91,3 +91,9 @@ def test_gnustep_headers():
         == "-[NSArray lastObject]"
     )
     assert runtime.resolve("NSArray", "addObject:").verdict == "unrecognized"
+
+
+def test_one_declared_forwarding_method_is_enough_for_doubt():
+    header = '#import "runtime.h"\n@interface Undo : NSObject - (void)forwardInvocation:(id)i; @end'
+    assert describe(saved("a.h", header)).code == 0
+    assert runtime_of(APP, sdks=["sdk.json"]).resolve("Undo", "anything").verdict == "dynamic"

@@ -1,0 +1,68 @@
+"""The C string and memory functions, for emulated code."""
+
+from collections.abc import Callable
+
+from .machine import Machine
+
+
+def _order(first: bytes, second: bytes) -> int:
+    return (first > second) - (first < second)
+
+
+def _compare(machine: Machine, first: int, second: int, most: int | None, fold: bool) -> int:
+    texts = [machine.memory.c_string(address, most) for address in (first, second)]
+    return _order(*(text.lower() if fold else text for text in texts))
+
+
+def _found(start: int, index: int) -> int:
+    return 0 if index < 0 else start + index
+
+
+def _terminated(machine: Machine, address: int) -> bytes:
+    return machine.memory.c_string(address) + b"\0"
+
+
+def _put(machine: Machine, destination: int, content: bytes) -> int:
+    machine.memory.write(destination, content)
+    return destination
+
+
+def _fill(machine: Machine, destination: int, byte: int, size: int, *_: int) -> int:
+    machine.memory.check_size(size)
+    return _put(machine, destination, bytes([byte & 0xFF]) * size)
+
+
+def _append(machine: Machine, destination: int, source: int, *_: int) -> int:
+    return _put(
+        machine, destination, machine.memory.c_string(destination) + _terminated(machine, source)
+    )
+
+
+def _copy(machine: Machine, destination: int, source: int, size: int, *_: int) -> int:
+    return _put(machine, destination, machine.memory.read(source, size))
+
+
+C_FUNCTIONS: dict[str, Callable[..., int]] = {
+    "strlen": lambda m, text, *_: len(m.memory.c_string(text)),
+    "strcmp": lambda m, a, b, *_: _compare(m, a, b, None, False),
+    "strncmp": lambda m, a, b, most, *_: _compare(m, a, b, most, False),
+    "strcasecmp": lambda m, a, b, *_: _compare(m, a, b, None, True),
+    "strncasecmp": lambda m, a, b, most, *_: _compare(m, a, b, most, True),
+    "strchr": lambda m, text, c, *_: _found(text, _terminated(m, text).find(c & 0xFF)),
+    "strrchr": lambda m, text, c, *_: _found(text, _terminated(m, text).rfind(c & 0xFF)),
+    "strstr": lambda m, text, part, *_: _found(
+        text, m.memory.c_string(text).find(m.memory.c_string(part))
+    ),
+    "strcpy": lambda m, to, text, *_: _put(m, to, _terminated(m, text)),
+    "strcat": _append,
+    "strdup": lambda m, text, *_: m.memory.new_c_string(m.memory.c_string(text)),
+    "memcmp": lambda m, a, b, size, *_: _order(m.memory.read(a, size), m.memory.read(b, size)),
+    "memcpy": _copy,
+    "memmove": _copy,
+    "memset": _fill,
+    "bzero": lambda m, to, size, *_: _fill(m, to, 0, size),
+    "malloc": lambda m, size, *_: m.memory.allocate(size),
+    "calloc": lambda m, count, size, *_: m.memory.allocate(count * size),
+    # These have no effect that forwarding could depend on.
+    **dict.fromkeys(("free", "puts", "printf", "NSLog"), lambda *_: 0),
+}

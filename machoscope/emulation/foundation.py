@@ -1,0 +1,88 @@
+"""The few Foundation objects that hooks handle: strings, signatures and invocations."""
+
+from collections.abc import Callable
+
+from ..runtime.classes import RuntimeClass
+from ..runtime.hooks import Invocation
+from .machine import Machine
+
+
+class Signature:
+    """An NSMethodSignature. Only its being there matters to forwarding."""
+
+
+class Invoked(Exception):
+    """Ends a `forwardInvocation:` at the point where it passes the message on."""
+
+    def __init__(self, target: int) -> None:
+        self.target = target
+
+
+def _invoke(machine: Machine, invocation: Invocation, target: int) -> int:
+    if target:
+        raise Invoked(target)
+    return 0
+
+
+def _set_target(machine: Machine, invocation: Invocation, target: int) -> int:
+    machine.invocation_target = target
+    return 0
+
+
+def _set_selector(machine: Machine, invocation: Invocation, selector: int) -> int:
+    invocation.selector = machine.text(selector)
+    return 0
+
+
+def _other(machine: Machine, address: int) -> str:
+    return machine.expect(address, str)
+
+
+def _equal(machine: Machine, text: str, other: int) -> int:
+    return bool(other) and text == _other(machine, other)
+
+
+def _affix(test: Callable[[str, str], bool]) -> Callable[[Machine, str, int], int]:
+    """Foundation says no to an empty prefix, suffix or substring."""
+    return lambda m, text, other: bool(_other(m, other)) and test(text, _other(m, other))
+
+
+_INVOCATION: dict[str, Callable[[Machine, Invocation, int], int]] = {
+    "selector": lambda m, invocation, _: m.selector(invocation.selector),
+    "setSelector:": _set_selector,
+    "target": lambda m, invocation, _: m.invocation_target,
+    "setTarget:": _set_target,
+    "invoke": lambda m, invocation, _: _invoke(m, invocation, m.invocation_target),
+    "invokeWithTarget:": _invoke,
+    "methodSignature": lambda m, invocation, _: m.wrap(Signature()),
+    "retainArguments": lambda *_: 0,
+    "setReturnValue:": lambda *_: 0,
+}
+_STRING: dict[str, Callable[[Machine, str, int], int]] = {
+    "length": lambda m, text, _: len(text.encode("utf-16-le")) // 2,
+    "UTF8String": lambda m, text, _: m.memory.new_c_string(text.encode()),
+    "isEqual:": _equal,
+    "isEqualToString:": _equal,
+    "hasPrefix:": _affix(str.startswith),
+    "hasSuffix:": _affix(str.endswith),
+    "containsString:": _affix(str.__contains__),
+    "stringByAppendingString:": lambda m, text, other: m.wrap(text + _other(m, other)),
+}
+
+
+def send_to_model(
+    machine: Machine, address: int, receiver: object, selector: str, arguments: list[int]
+) -> int | None:
+    """None where no model answers."""
+    if isinstance(receiver, Invocation) and selector in _INVOCATION:
+        return _INVOCATION[selector](machine, receiver, arguments[0])
+    if isinstance(receiver, str) and selector in _STRING:
+        return _STRING[selector](machine, receiver, arguments[0])
+    if isinstance(receiver, str) and selector == "copy":
+        return address
+    if isinstance(receiver, RuntimeClass):
+        if (receiver.name, selector) == ("NSMethodSignature", "signatureWithObjCTypes:"):
+            return machine.wrap(Signature()) if machine.text(arguments[0]) else None
+        if (receiver.name, selector) == ("NSString", "stringWithUTF8String:"):
+            return machine.wrap(machine.text(arguments[0]))
+    return None

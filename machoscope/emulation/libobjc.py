@@ -1,0 +1,176 @@
+"""The runtime's C functions, answered by the engine."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from ..errors import UnknownNameError
+from ..runtime import queries
+from ..runtime.classes import RuntimeClass
+from ..runtime.hooks import Undetermined
+from ..runtime.method_list import added_implementation
+from ..runtime.results import Implementation
+from .cpu import Jump
+from .machine import Machine
+from .messages import dispatch
+from .root_class import responds, superclass_address
+
+_BLOCK_INVOKE_OFFSET = 16
+
+
+class BlockImp(NamedTuple):
+    invoke: int
+
+
+class MethodHandle(NamedTuple):
+    code: Implementation
+
+
+def _send(machine: Machine, receiver: int, selector: int, *arguments: int) -> int | Jump:
+    return dispatch(machine, receiver, machine.text(selector), list(arguments), None)
+
+
+def _send_super(machine: Machine, pair: int, selector: int, *arguments: int) -> int | Jump:
+    receiver = machine.memory.load(pair)
+    start = machine.expect(machine.memory.load(pair + 8), RuntimeClass).superclass
+    if start is None:
+        raise Undetermined("it sends to the superclass of a class that has none in view")
+    machine.cpu.set_first_argument(receiver)
+    return dispatch(machine, receiver, machine.text(selector), list(arguments), start)
+
+
+def _sending(selector: str) -> Callable[..., int]:
+    """A shortcut that the compiler emits in place of a message."""
+    return lambda machine, receiver, argument, *_: machine.send(receiver, selector, argument)
+
+
+def _class(machine: Machine, address: int) -> RuntimeClass:
+    return machine.expect(address, RuntimeClass)
+
+
+def _class_named(machine: Machine, name: str) -> RuntimeClass:
+    try:
+        return machine.registry.class_named(name)
+    except UnknownNameError as error:
+        raise Undetermined(f"it looks for the class {name}, which is not in view") from error
+
+
+def _isa(machine: Machine, address: int, *_: int) -> int:
+    receiver = machine.receiver(address)
+    return machine.address_of(receiver.isa if receiver else None)
+
+
+def _code_at(
+    machine: Machine, cls: RuntimeClass, selector: str, imp: int, types: int
+) -> Implementation:
+    value = machine.value(imp)
+    if isinstance(value, Implementation):
+        return value
+    image, unslid = machine.images.locate(value.invoke if isinstance(value, BlockImp) else imp) or (
+        None,
+        0,
+    )
+    if image is None:
+        raise Undetermined("it adds a method whose code is not in view")
+    encoding = machine.text(types) if types else ""
+    code = added_implementation(cls.name, cls.kind, selector, encoding, unslid, image.path)
+    if isinstance(value, BlockImp):
+        machine.blocks.add(code)
+    return code
+
+
+def _add_method(machine: Machine, cls: int, selector: int, imp: int, types: int, *_: int) -> int:
+    owner, name = _class(machine, cls), machine.text(selector)
+    code = _code_at(machine, owner, name, imp, types)
+    machine.memory.require_certainty()
+    return machine.dispatcher.state.add_method(owner, name, code)
+
+
+def _replace_method(
+    machine: Machine, cls: int, selector: int, imp: int, types: int, *_: int
+) -> int:
+    owner, name = _class(machine, cls), machine.text(selector)
+    code = _code_at(machine, owner, name, imp, types)
+    machine.memory.require_certainty()
+    old = machine.dispatcher.state.replace_method(owner, name, code)
+    return machine.handle(old) if old else 0
+
+
+def _get_method(machine: Machine, cls: RuntimeClass, selector: int) -> int:
+    name = machine.text(selector)
+    found = queries.get_method(machine.dispatcher, cls, name)
+    if found.gap or found.undecided:
+        raise Undetermined(f"it asks whether {cls} has {name}, which the files cannot tell")
+    return machine.handle(MethodHandle(found.implementation)) if found.implementation else 0
+
+
+def _types(machine: Machine, method: int, *_: int) -> int:
+    code = machine.expect(method, MethodHandle).code
+    if not code.types:
+        raise Undetermined(f"it needs the types of {code}, which are not in view")
+    return machine.memory.new_c_string(code.types.encode())
+
+
+def _store(machine: Machine, place: int, value: int, *_: int) -> int:
+    machine.memory.store(place, value)
+    return value
+
+
+def _set_property(machine: Machine, owner: int, _: int, value: int, offset: int, *rest: int) -> int:
+    return _store(machine, owner + offset, value)
+
+
+_PASSING_THROUGH = """retain retainBlock autorelease retainAutorelease autoreleaseReturnValue
+retainAutoreleaseReturnValue retainAutoreleasedReturnValue claimAutoreleasedReturnValue
+unsafeClaimAutoreleasedReturnValue release destroyWeak autoreleasePoolPush autoreleasePoolPop"""
+
+RUNTIME_FUNCTIONS: dict[str, Callable[..., int | Jump]] = {
+    **{f"objc_{name}": lambda m, value, *_: value for name in _PASSING_THROUGH.split()},
+    # Apple's compiler leaves the object where it is, and names the register.
+    **{
+        f"objc_{name}_x{n}": lambda m, *_, n=n: m.cpu.general_register(n)
+        for name in ("retain", "release")
+        for n in range(29)
+    },
+    "objc_sync_enter": lambda *_: 0,
+    "objc_sync_exit": lambda *_: 0,
+    "objc_msgSend": _send,
+    "objc_msgSendSuper2": _send_super,
+    "objc_alloc": _sending("alloc"),
+    "objc_allocWithZone": _sending("allocWithZone:"),
+    "objc_alloc_init": lambda m, cls, *_: m.send(m.send(cls, "alloc"), "init"),
+    **{f"objc_opt_{name}": _sending(name) for name in ("new", "self", "class")},
+    **{
+        f"objc_opt_{name}": _sending(f"{name}:") for name in ("isKindOfClass", "respondsToSelector")
+    },
+    **dict.fromkeys(("objc_storeStrong", "objc_storeWeak", "objc_initWeak"), _store),
+    "objc_loadWeak": lambda m, place, *_: m.memory.load(place),
+    "objc_loadWeakRetained": lambda m, place, *_: m.memory.load(place),
+    "objc_getProperty": lambda m, owner, _, offset, *rest: m.memory.load(owner + offset),
+    "objc_setProperty_atomic": _set_property,
+    "objc_setProperty_nonatomic": _set_property,
+    "object_getClass": _isa,
+    "objc_getClass": lambda m, name, *_: m.address_of(_class_named(m, m.text(name))),
+    "objc_lookUpClass": lambda m, name, *_: m.address_of(_class_named(m, m.text(name))),
+    "objc_getMetaClass": lambda m, name, *_: m.address_of(_class_named(m, m.text(name)).metaclass),
+    "class_getName": lambda m, cls, *_: m.memory.new_c_string(_class(m, cls).name.encode()),
+    "class_getSuperclass": lambda m, cls, *_: cls and superclass_address(m, _class(m, cls)),
+    "class_isMetaClass": lambda m, cls, *_: cls and _class(m, cls).is_meta,
+    "class_respondsToSelector": lambda m, cls, sel, *_: cls and responds(m, _class(m, cls), sel),
+    "class_addMethod": _add_method,
+    "class_replaceMethod": _replace_method,
+    "class_getInstanceMethod": lambda m, cls, sel, *_: _get_method(m, _class(m, cls), sel),
+    "class_getClassMethod": lambda m, cls, sel, *_: _get_method(m, _class(m, cls).metaclass, sel),
+    "method_getImplementation": lambda m, method, *_: m.handle(m.expect(method, MethodHandle).code),
+    "method_getTypeEncoding": _types,
+    "imp_implementationWithBlock": lambda m, block, *_: m.handle(
+        BlockImp(m.memory.load(block + _BLOCK_INVOKE_OFFSET))
+    ),
+    "sel_getName": lambda m, selector, *_: selector,
+    "sel_isEqual": lambda m, first, second, *_: first == second,
+    "sel_registerName": lambda m, name, *_: m.selector(m.text(name)),
+    "sel_getUid": lambda m, name, *_: m.selector(m.text(name)),
+    "NSStringFromSelector": lambda m, selector, *_: selector and m.wrap(m.text(selector)),
+    "NSSelectorFromString": lambda m, name, *_: name and m.selector(m.expect(name, str)),
+    "NSStringFromClass": lambda m, cls, *_: cls and m.wrap(_class(m, cls).name),
+    "NSClassFromString": lambda m, name, *_: m.address_of(_class_named(m, m.expect(name, str))),
+}

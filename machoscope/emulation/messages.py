@@ -1,0 +1,60 @@
+"""objc_msgSend for emulated code. The engine finds the method; compiled ones are entered."""
+
+from ..objc.program import Image
+from ..runtime.classes import Instance, RuntimeClass
+from ..runtime.hooks import Undetermined, is_override
+from ..runtime.results import Implementation, method_name
+from .cpu import Jump
+from .foundation import Invoked, send_to_model
+from .machine import Machine
+from .root_class import ROOT_METHODS
+
+
+class Spoiled(Undetermined):
+    """Its text already names the unknown state that the outcome depends on."""
+
+
+def image_of(machine: Machine, code: Implementation) -> Image | None:
+    return next((i for i in machine.registry.program.images if i.path == code.image), None)
+
+
+def entry_of(machine: Machine, code: Implementation) -> int:
+    image = image_of(machine, code)
+    if image is None or code.imp is None or code in machine.blocks:
+        raise Undetermined(f"it needs {code}, whose code is not in view")
+    machine.images.load(image)
+    return machine.images.address_in(image, code.imp)
+
+
+def dispatch(
+    machine: Machine, address: int, selector: str, arguments: list[int], start: RuntimeClass | None
+) -> int | Jump:
+    if not address:
+        return 0
+    if origin := machine.memory.origin_of(address):
+        if selector == "respondsToSelector:":  # the run is spoiled; see where "yes" leads
+            return 1
+        raise Spoiled(f"it sends {selector} to whatever {origin} holds")
+    if selector in ("retain", "autorelease", "release"):
+        return address
+    receiver = machine.value(address)
+    if (modelled := send_to_model(machine, address, receiver, selector, arguments)) is not None:
+        return modelled
+    if not isinstance(receiver, Instance | RuntimeClass):
+        raise Undetermined(f"it sends {selector} to an object that is not modelled")
+    if machine.invocation and selector == machine.invocation.selector and start is None:
+        raise Invoked(address)
+    isa = start or receiver.isa
+    found = machine.dispatcher.lookup(isa, selector, hooks=[], initialize=True)
+    code = found.implementation
+    if (
+        code
+        and not is_override(code)
+        and code.class_name == "NSObject"
+        and selector in ROOT_METHODS
+    ):
+        return ROOT_METHODS[selector](machine, receiver, address, *arguments)
+    if code and code.imp is not None:
+        return Jump(entry_of(machine, code))
+    message = method_name(isa.kind, isa.name, selector)
+    raise Undetermined(f"it sends {message}, whose code is not in view")

@@ -1,0 +1,96 @@
+"""NSObject's own methods, for emulated code. Each gets the receiver and its address."""
+
+from collections.abc import Callable
+from typing import NoReturn
+
+from ..runtime import queries
+from ..runtime.classes import Instance, Receiver, RuntimeClass
+from ..runtime.hooks import Invocation, Undetermined, Unrecognized
+from ..runtime.sending import declared_types, exception_text
+from .foundation import Signature
+from .machine import Machine
+
+
+def certain(answer: bool | None, question: str) -> int:
+    if answer is None:
+        raise Undetermined(f"it asks {question}, which the files cannot tell")
+    return int(answer)
+
+
+def class_of(receiver: Receiver) -> RuntimeClass:
+    return receiver if isinstance(receiver, RuntimeClass) else receiver.isa
+
+
+def responds(machine: Machine, isa: RuntimeClass, selector: int) -> int:
+    name = machine.text(selector)
+    return certain(queries.responds(machine.dispatcher, isa, name), f"whether {isa} has {name}")
+
+
+def _signature(machine: Machine, isa: RuntimeClass, selector: int) -> int:
+    name = machine.text(selector)
+    if responds(machine, isa, selector) or declared_types(machine.dispatcher, isa, name):
+        return machine.wrap(Signature())
+    return 0
+
+
+def _is_kind(machine: Machine, isa: RuntimeClass, other: int) -> int:
+    ancestor = machine.expect(other, RuntimeClass)
+    return certain(queries.is_kind_of(isa, ancestor), f"whether {isa} is a kind of {ancestor}")
+
+
+def _conforms(machine: Machine, receiver: Receiver, _: int, protocol: int, *rest: int) -> int:
+    image, unslid = machine.images.locate(protocol) or (None, 0)
+    name = next((p.name for p in (image.protocols if image else ()) if p.address == unslid), None)
+    answer = queries.conforms(machine.registry, class_of(receiver), name) if name else None
+    return certain(answer, f"whether {receiver.isa} conforms to {name or 'a protocol'}")
+
+
+def superclass_address(machine: Machine, cls: RuntimeClass) -> int:
+    if cls.external:
+        raise Undetermined(f"it asks for the superclass of {cls}, which is not in view")
+    return machine.address_of(cls.superclass)
+
+
+def _unrecognized(
+    machine: Machine, receiver: Receiver, _: int, selector: int, *rest: int
+) -> NoReturn:
+    raise Unrecognized(exception_text(receiver, machine.text(selector)))
+
+
+def _forward(machine: Machine, _: Receiver, address: int, invocation: int, *rest: int) -> int:
+    selector = machine.selector(machine.expect(invocation, Invocation).selector)
+    return machine.send(address, "doesNotRecognizeSelector:", selector)
+
+
+def _perform(machine: Machine, _: Receiver, address: int, selector: int, *rest: int) -> int:
+    return machine.send(address, machine.text(selector), *rest[:2])
+
+
+ROOT_METHODS: dict[str, Callable[..., int]] = {
+    "alloc": lambda m, _, at, *rest: m.send(at, "allocWithZone:", 0),
+    "allocWithZone:": lambda m, r, *_: m.new_object(Instance(class_of(r)), fresh=True),
+    "new": lambda m, _, at, *rest: m.send(m.send(at, "alloc"), "init"),
+    "init": lambda m, _, at, *rest: at,
+    "self": lambda m, _, at, *rest: at,
+    "class": lambda m, r, *_: m.address_of(class_of(r)),
+    "superclass": lambda m, r, *_: superclass_address(m, class_of(r)),
+    "isEqual:": lambda m, _, at, other, *rest: at == other,
+    "isKindOfClass:": lambda m, r, _, other, *rest: other and _is_kind(m, r.isa, other),
+    "isSubclassOfClass:": lambda m, r, _, other, *rest: other and _is_kind(m, r, other),
+    "isMemberOfClass:": lambda m, r, _, other, *rest: m.address_of(r.isa) == other,
+    "conformsToProtocol:": _conforms,
+    "respondsToSelector:": lambda m, r, _, sel, *rest: sel and responds(m, r.isa, sel),
+    "instancesRespondToSelector:": lambda m, r, _, sel, *rest: sel and responds(m, r, sel),
+    "methodSignatureForSelector:": lambda m, r, _, sel, *rest: sel and _signature(m, r.isa, sel),
+    "instanceMethodSignatureForSelector:": lambda m, r, _, sel, *rest: (
+        sel and _signature(m, r, sel)
+    ),
+    "resolveInstanceMethod:": lambda *_: 0,
+    "resolveClassMethod:": lambda *_: 0,
+    "forwardingTargetForSelector:": lambda *_: 0,
+    "forwardInvocation:": _forward,
+    "doesNotRecognizeSelector:": _unrecognized,
+    "performSelector:": _perform,
+    "performSelector:withObject:": _perform,
+    "performSelector:withObject:withObject:": _perform,
+}

@@ -1,0 +1,52 @@
+"""The order in which `+load` methods run (`prepare_load_methods`, `call_load_methods`)."""
+
+from collections.abc import Iterator
+
+from ..objc.model import Category, Class
+from ..objc.program import Image, Program
+from .classes import RuntimeClass
+from .method_list import MethodList
+from .registry import Registry
+from .results import Implementation
+
+
+def load_order(registry: Registry) -> list[Implementation]:
+    calls: list[Implementation | None] = []
+    scheduled: set[RuntimeClass] = set()
+    for image in _iter_dependencies_first(registry.program):
+        for record in image.non_lazy_classes:
+            cls = registry.realize(record, image)
+            waiting = [c for c in cls.iter_chain() if c not in scheduled]
+            if not cls.disabled_by:
+                scheduled.update(waiting)
+                calls += [_load_of(c, c.record, c.image) for c in reversed(waiting)]
+        for category in image.non_lazy_categories:
+            cls = registry.follow(category.target, image)
+            if not (cls.missing or (cls.superclass and cls.disabled_by)):
+                calls.append(_load_of(cls, category, image))
+    return [call for call in calls if call and call.imp is not None]
+
+
+def _load_of(
+    cls: RuntimeClass, owner: Class | Category | None, image: Image | None
+) -> Implementation | None:
+    """The call is direct: nothing is inherited, and no category hides a class's own."""
+    if owner is None:
+        return None
+    category = owner.name if isinstance(owner, Category) else None
+    return MethodList(cls.name, "class", owner.class_methods, image, category).find("load")
+
+
+def _iter_dependencies_first(program: Program) -> Iterator[Image]:
+    """dyld's `runInitializersBottomUp`, which does not follow upward links."""
+    seen: set[Image] = set()
+    pending = [(image, False) for image in reversed(program.images)]
+    while pending:
+        image, ready = pending.pop()
+        if ready:
+            yield image
+        elif image not in seen:
+            seen.add(image)
+            found = program.libraries.get(image, {})
+            needed = [d.name for d in image.dependencies if d.kind != "upward" and d.name in found]
+            pending += [(image, True), *((found[name], False) for name in reversed(needed))]

@@ -1,0 +1,52 @@
+"""From a description to the bytes of a file."""
+
+from typing import get_args
+
+from ..errors import FormatError, InputError, RequestError, UnknownNameError
+from ..stored import decode_dump
+from .blueprint import Arch, Blueprint, FixupStyle, ListStyle
+from .container import Container
+from .description import read_description
+from .from_dump import blueprint_of
+
+
+def synthesize(
+    description: str,
+    *,
+    arch: Arch | None = None,
+    fixups: FixupStyle | None = None,
+    lists: ListStyle | None = None,
+    strip: bool = False,
+    image: str | None = None,
+    name: str = "<description>",
+) -> bytes:
+    """A Mach-O dylib, from the text of a TOML description or of a dump.
+
+    The options override the description's own. `strip` leaves out the methods' symbols, `image`
+    picks one image of a dump, and `name` is what errors call the description.
+    """
+    for value, kind in ((arch, Arch), (fixups, FixupStyle), (lists, ListStyle)):
+        if value not in (None, *get_args(kind)):
+            raise RequestError(f"{value!r} is not one of {', '.join(get_args(kind))}")
+    if description.lstrip().startswith("{"):
+        blueprint = _from_dump(description, name, image)
+    else:
+        blueprint = read_description(description, name, arch)
+    blueprint.arch = arch or blueprint.arch
+    blueprint.fixups = fixups or blueprint.fixups
+    blueprint.lists = lists or blueprint.lists
+    blueprint.strip = strip
+    if (blueprint.arch, blueprint.fixups) == ("arm64e", "opcodes"):
+        raise InputError(name, "arm64e needs chained fixups, which carry the pointers' signatures")
+    try:
+        return Container(blueprint).encode()
+    except FormatError as error:
+        raise InputError(name, str(error)) from error
+
+
+def _from_dump(text: str, name: str, wanted: str | None) -> Blueprint:
+    images = decode_dump(text, name).images
+    chosen = [image for image in images if wanted in (None, image.path, image.name, image.member)]
+    if not chosen:
+        raise UnknownNameError(f"no image {wanted} in {name}", [image.name for image in images[:5]])
+    return blueprint_of(chosen, name)

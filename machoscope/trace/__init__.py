@@ -1,0 +1,1 @@
+"""Scripts of sends, queries and mutations: `script` reads one, and `tracer` runs it."""
