@@ -30,7 +30,7 @@ _LIBRARIES = {
         objc_setProperty_nonatomic_copy objc_setProperty_atomic_copy objc_copyStruct
         object_getClass objc_getClass objc_getMetaClass class_addMethod class_getInstanceMethod
         method_getImplementation method_getTypeEncoding imp_implementationWithBlock sel_getName
-        sel_registerName sel_isEqual""",
+        sel_registerName sel_isEqual protocol_getMethodDescription""",
     ),
     "/System/Library/Frameworks/Foundation.framework/Foundation": (
         "NSString NSProxy NSMethodSignature NSInvocation",

@@ -33,24 +33,26 @@ class Jump(NamedTuple):
     address: int
 
 
+class Pair(NamedTuple):
+    """A result of two words, which comes back in two registers."""
+
+    first: int
+    second: int
+
+
+Answer = int | Pair | Jump
 Watcher = Callable[[int, int], None]
-
-
-def _refuse(reason: str) -> Callable[..., None]:
-    def refuse(*_: Any) -> None:
-        raise Undetermined(reason)
-
-    return refuse
 
 
 class Cpu:
     def __init__(
-        self, arch: str, trap: Callable[[int], int | Jump], explain_fault: Callable[[int], str]
+        self, arch: str, trap: Callable[[int], Answer], explain_fault: Callable[[int], str]
     ) -> None:
         self._arm = arch.startswith("arm64")
         self._trap = trap
         self._explain_fault = explain_fault
         self._fault = 0, 0
+        self._refused: str | None = None
         self._depth = self._blocks = 0
         self._core: Any
         if self._arm:
@@ -68,8 +70,8 @@ class Cpu:
             refused = dict.fromkeys(calls, "it makes a system call or traps")
             refused[x86.UC_X86_INS_CPUID] = _READS_PROCESSOR
         for instruction, reason in refused.items():
-            self._core.hook_add(unicorn.UC_HOOK_INSN, _refuse(reason), aux1=instruction)
-        self._core.hook_add(unicorn.UC_HOOK_INTR, _refuse("it makes a system call or traps"))
+            self._core.hook_add(unicorn.UC_HOOK_INSN, self._refusal(reason), aux1=instruction)
+        self._core.hook_add(unicorn.UC_HOOK_INTR, self._refusal("it makes a system call or traps"))
         self._core.hook_add(unicorn.UC_HOOK_BLOCK, lambda *_: self.spend(1))
         self._core.hook_add(unicorn.UC_HOOK_MEM_INVALID, self._on_fault)
         self.map(STACK, writable=True)
@@ -87,7 +89,9 @@ class Cpu:
         if len(places) > _MOST_GUARDS:
             raise Undetermined(_READS_PROCESSOR)
         for place in places:
-            self._core.hook_add(unicorn.UC_HOOK_CODE, _refuse(_READS_PROCESSOR), None, place, place)
+            self._core.hook_add(
+                unicorn.UC_HOOK_CODE, self._refusal(_READS_PROCESSOR), None, place, place
+            )
 
     def watch(self, region: range, on_read: Watcher, on_write: Watcher) -> None:
         for kind, watcher in (
@@ -150,9 +154,10 @@ class Cpu:
         for register, value in zip(self._arguments, arguments, strict=False):
             self._core.reg_write(register, value)
 
-    def _leave(self, result: int) -> int:
+    def _leave(self, result: int | Pair) -> int:
         """The other result registers are cleared, as a message to nil clears them."""
-        for register, value in zip(self._results, (result & WORD_MASK, 0, 0), strict=True):
+        words = result if isinstance(result, Pair) else (result & WORD_MASK, 0)
+        for register, value in zip(self._results, (*words, 0), strict=True):
             self._core.reg_write(register, value)
         if self._arm:
             return int(self._core.reg_read(arm.UC_ARM64_REG_LR))
@@ -163,21 +168,32 @@ class Cpu:
     def _run_to_trap(self, address: int) -> int:
         if address in TRAPS:
             return address
-        self._fault = 0, 0
+        self._fault, self._refused = (0, 0), None
+        reason = "it halts, or calls a null pointer"
         try:
             self._core.emu_start(address, 0)
-        except unicorn.UcError as error:
+        except unicorn.UcError:
             access, address = self._fault
-            if access == unicorn.UC_MEM_FETCH_UNMAPPED and address in TRAPS:
+            if access == unicorn.UC_MEM_FETCH_UNMAPPED and address in TRAPS and not self._refused:
                 return address
             unknown = "it has an instruction that the emulator lacks"
-            raise Undetermined(self._explain_fault(address) if access else unknown) from error
-        raise Undetermined("it halts, or calls a null pointer")
+            reason = self._explain_fault(address) if access else unknown
+        raise Undetermined(self._refused or reason)
 
     def spend(self, blocks: int) -> None:
         self._blocks += blocks
         if self._blocks > MAX_HOOK_BLOCKS:
             raise Undetermined(f"it spent its instruction budget, {MAX_HOOK_BLOCKS:,} basic blocks")
+
+    def _refusal(self, reason: str) -> Callable[..., int]:
+        """Some of unicorn's hooks must return a number, so this one stops and does not raise."""
+
+        def refuse(*_: Any) -> int:
+            self._refused = reason
+            self._core.emu_stop()
+            return 0
+
+        return refuse
 
     def _on_fault(self, core: Any, access: int, address: int, *_: Any) -> bool:
         self._fault = access, address

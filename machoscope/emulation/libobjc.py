@@ -9,7 +9,7 @@ from ..runtime.classes import RuntimeClass
 from ..runtime.hooks import Undetermined
 from ..runtime.method_list import added_implementation
 from ..runtime.results import Implementation
-from .cpu import Jump
+from .cpu import Answer, Pair
 from .machine import Machine
 from .messages import dispatch
 from .root_class import responds, superclass_address
@@ -25,11 +25,11 @@ class MethodHandle(NamedTuple):
     code: Implementation
 
 
-def _send(machine: Machine, receiver: int, selector: int, *arguments: int) -> int | Jump:
+def _send(machine: Machine, receiver: int, selector: int, *arguments: int) -> Answer:
     return dispatch(machine, receiver, machine.text(selector), list(arguments), None)
 
 
-def _send_super(machine: Machine, pair: int, selector: int, *arguments: int) -> int | Jump:
+def _send_super(machine: Machine, pair: int, selector: int, *arguments: int) -> Answer:
     receiver = machine.memory.load(pair)
     start = machine.expect(machine.memory.load(pair + 8), RuntimeClass).superclass
     if start is None:
@@ -110,6 +110,17 @@ def _types(machine: Machine, method: int, *_: int) -> int:
     return machine.memory.new_c_string(code.types.encode())
 
 
+def _description(
+    machine: Machine, protocol: int, selector: int, required: int, instance: int, *_: int
+) -> Pair:
+    wanted = "-" if instance & 0xFF else "+", bool(required & 0xFF), machine.text(selector)
+    for adopted in machine.registry.iter_protocols([machine.protocol_name(protocol)]):
+        for sign, is_required, method in adopted.methods:
+            if (sign, is_required, method.selector) == wanted:
+                return Pair(selector, machine.memory.new_c_string(method.types.encode()))
+    return Pair(0, 0)
+
+
 def _store(machine: Machine, place: int, value: int, *_: int) -> int:
     machine.memory.store(place, value)
     return value
@@ -123,7 +134,7 @@ _PASSING_THROUGH = """retain retainBlock autorelease retainAutorelease autorelea
 retainAutoreleaseReturnValue retainAutoreleasedReturnValue claimAutoreleasedReturnValue
 unsafeClaimAutoreleasedReturnValue release destroyWeak autoreleasePoolPush autoreleasePoolPop"""
 
-RUNTIME_FUNCTIONS: dict[str, Callable[..., int | Jump]] = {
+RUNTIME_FUNCTIONS: dict[str, Callable[..., Answer]] = {
     **{f"objc_{name}": lambda m, value, *_: value for name in _PASSING_THROUGH.split()},
     # Apple's compiler leaves the object where it is, and names the register.
     **{
@@ -165,6 +176,7 @@ RUNTIME_FUNCTIONS: dict[str, Callable[..., int | Jump]] = {
     "imp_implementationWithBlock": lambda m, block, *_: m.handle(
         BlockImp(m.memory.load(block + _BLOCK_INVOKE_OFFSET))
     ),
+    "protocol_getMethodDescription": _description,
     "sel_getName": lambda m, selector, *_: selector,
     "sel_isEqual": lambda m, first, second, *_: first == second,
     "sel_registerName": lambda m, name, *_: m.selector(m.text(name)),

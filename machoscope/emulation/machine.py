@@ -15,7 +15,7 @@ from ..runtime.hooks import Invocation, Undetermined
 from ..runtime.ivars import ivar_slide
 from ..runtime.results import Implementation
 from ..text import decode
-from .cpu import TRAPS, Cpu, Jump
+from .cpu import TRAPS, Answer, Cpu
 from .images import Images
 from .memory import Memory
 
@@ -36,9 +36,7 @@ class Function(NamedTuple):
 class Machine:
     """A value that has no bytes of its own, such as a system class, gets an unmapped address."""
 
-    def __init__(
-        self, dispatcher: Dispatcher, trap: Callable[["Machine", int], int | Jump]
-    ) -> None:
+    def __init__(self, dispatcher: Dispatcher, trap: Callable[["Machine", int], Answer]) -> None:
         self.dispatcher = dispatcher
         self.registry = dispatcher.registry
         self.cpu = Cpu(self.registry.arch, partial(trap, self), self._explain_fault)
@@ -143,6 +141,13 @@ class Machine:
             self._selectors[name] = self._free_constant
             self._free_constant += len(text)
         return self._selectors[name]
+
+    def protocol_name(self, address: int) -> str:
+        image, unslid = self.images.locate(address) or (None, 0)
+        for protocol in image.protocols if image else ():
+            if protocol.address == unslid:
+                return protocol.name
+        raise Undetermined("it uses a protocol that is not in view")
 
     def text(self, address: int) -> str:
         return decode(self.memory.c_string(address))

@@ -39,10 +39,9 @@ def _is_kind(machine: Machine, isa: RuntimeClass, other: int) -> int:
 
 
 def _conforms(machine: Machine, receiver: Receiver, _: int, protocol: int, *rest: int) -> int:
-    image, unslid = machine.images.locate(protocol) or (None, 0)
-    name = next((p.name for p in (image.protocols if image else ()) if p.address == unslid), None)
-    answer = queries.conforms(machine.registry, class_of(receiver), name) if name else None
-    return certain(answer, f"whether {receiver.isa} conforms to {name or 'a protocol'}")
+    name = machine.protocol_name(protocol)
+    answer = queries.conforms(machine.registry, class_of(receiver), name)
+    return certain(answer, f"whether {receiver.isa} conforms to {name}")
 
 
 def superclass_address(machine: Machine, cls: RuntimeClass) -> int:

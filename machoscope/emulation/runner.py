@@ -13,7 +13,7 @@ from ..runtime.hooks import (
 )
 from ..runtime.results import Implementation
 from .c_library import C_FUNCTIONS
-from .cpu import Jump
+from .cpu import Answer, Jump
 from .foundation import Invoked, Signature
 from .libobjc import RUNTIME_FUNCTIONS
 from .machine import Function, Machine
@@ -23,7 +23,7 @@ _ARCHITECTURES = ("arm64", "arm64e", "x86_64", "x86_64h")
 _FUNCTIONS = {f"_{name}": model for name, model in (C_FUNCTIONS | RUNTIME_FUNCTIONS).items()}
 
 
-def _trap(machine: Machine, address: int) -> int | Jump:
+def _trap(machine: Machine, address: int) -> Answer:
     called = machine.value(address)
     if isinstance(called, Implementation):
         return Jump(entry_of(machine, called))

@@ -84,6 +84,8 @@ Method class_getInstanceMethod(Class cls, SEL selector);
 IMP method_getImplementation(Method method);
 const char *method_getTypeEncoding(Method method);
 IMP imp_implementationWithBlock(id block);
+struct objc_method_description { SEL name; char *types; }
+protocol_getMethodDescription(Protocol *protocol, SEL selector, BOOL required, BOOL instance);
 const char *sel_getName(SEL selector);
 SEL sel_registerName(const char *name);
 BOOL sel_isEqual(SEL first, SEL second);

@@ -48,6 +48,17 @@ TARGET {
 }
 @end
 
+@protocol Working
+- (void)work;
+@end
+
+CLASS(ByProtocol)
+TARGET {
+    BOOL declared = protocol_getMethodDescription(@protocol(Working), selector, YES, YES).name != 0;
+    return declared ? [Worker new] : nil;
+}
+@end
+
 CLASS(Renaming)
 ANY_SIGNATURE
 - (void)forwardInvocation:(NSInvocation *)invocation {

@@ -49,6 +49,8 @@ DECIDED = {
     "-[ByName hire]": ("forwarded", "+[Worker hire]"),
     "-[ByName worry]": ("unrecognized", "None"),
     "-[ByName other]": ("unrecognized", "None"),
+    "-[ByProtocol work]": ("forwarded", "-[Worker work]"),
+    "-[ByProtocol other]": ("unrecognized", "None"),
     "-[Renaming any]": ("forwarded", "-[Worker work]"),
     "-[Swallowing any]": ("forwarded", "-[Swallowing forwardInvocation:]"),
     "-[Refusing any]": ("unrecognized", "None"),
