@@ -23,6 +23,12 @@ _COMMANDS = {
     "resolve": "resolve",
     "trace": "trace",
     "synth": "synth",
+    "info": "info",
+    "browse": "browse",
+    "find": "find",
+    "headers": "headers",
+    "graph": "graph",
+    "isa": "isa",
     "sdk": "sdk",
 }
 

@@ -6,7 +6,17 @@ from typing import Any
 
 import click
 
+from machoscope.text import parse_address
+
 Command = Callable[..., int | None]
+
+
+def address(text: str) -> int:
+    number = parse_address(text)
+    if number is None:
+        raise click.BadParameter(f"{text!r} is not a number such as 0x100008000")
+    return number
+
 
 PATH = click.Path()
 path_argument = click.argument("path", type=PATH)

@@ -55,20 +55,20 @@ def terminal_width() -> int | None:
     return get_terminal_size().columns
 
 
-def _plain(line: Line) -> str:
+def plain(line: Line) -> str:
     return printable("".join(map(text_of, line)) if isinstance(line, list) else text_of(line))
 
 
 def _painter() -> Callable[[Line], str]:
     """rich decides on colour and makes the codes; its layout engine is too slow for long lists."""
     if not sys.stdout.isatty():
-        return _plain
+        return plain
     from rich.console import Console
     from rich.style import Style
 
     console = Console()
     if console.color_system is None or console.no_color:
-        return _plain
+        return plain
 
     def paint(line: Line) -> str:
         spans = line if isinstance(line, list) else [line]

@@ -11,7 +11,7 @@ from machoscope.loader.load import load_all
 from machoscope.objc.program import Image, Program, unknown_class
 from machoscope.runtime.classes import RuntimeClass
 from machoscope.runtime.registry import Registry
-from machoscope.text import counted
+from machoscope.text import counted, near_names
 
 from . import documents, exits, output
 
@@ -80,6 +80,17 @@ class Session:
 
     def registry(self, program: Program) -> Registry:
         return engine_of(self.runtime(program)).registry
+
+    @property
+    def registries(self) -> list[Registry]:
+        return list(map(self.registry, self.programs))
+
+    def images_named(self, name: str | None) -> list[Image]:
+        chosen = [i for i in self.images if name in (None, i.path, i.name, i.member)]
+        if not chosen:
+            names = [image.name for image in self.images]
+            raise UnknownNameError(f"no image {name}", near_names(name or "", names))
+        return chosen
 
     def report_cycles(self) -> None:
         for program in self.programs:

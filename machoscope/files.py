@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -56,6 +56,24 @@ def refuse_to_replace(output: StrPath, inputs: Iterable[StrPath]) -> None:
     for path in inputs:
         if os.path.exists(output) and os.path.exists(path) and os.path.samefile(output, path):
             raise InputError(output, "it is also an input; write to another file")
+
+
+def write_folder(folder: StrPath, files: Mapping[str, bytes]) -> None:
+    """Every file is written aside before any is moved into place. Other files are left alone."""
+    from tempfile import TemporaryDirectory
+
+    with reporting_os_errors(folder):
+        os.makedirs(folder, exist_ok=True)
+        if taken := next(
+            (p for p in Path(folder).iterdir() if p.name in files and p.is_dir()), None
+        ):
+            raise InputError(taken, "a folder is in the way")
+        with TemporaryDirectory(prefix=".machoscope-", dir=folder) as scratch:
+            for name, content in files.items():
+                with open(os.path.join(scratch, name), "wb") as file:
+                    file.write(content)
+            for name in files:
+                os.replace(os.path.join(scratch, name), os.path.join(folder, name))
 
 
 def write_atomically(path: StrPath, content: bytes) -> None:

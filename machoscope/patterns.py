@@ -30,7 +30,9 @@ def glob_matcher(pattern: str) -> Matcher:
 
 
 def _in_any_spelling(test: Callable[[str], object]) -> Matcher:
-    return lambda name: bool(test(name)) or any(map(test, swift_spellings(name)))
+    return lambda name: (
+        bool(test(name)) or (name[:3] == "_Tt" and any(map(test, swift_spellings(name))))
+    )
 
 
 def is_spelling_of(typed: str, name: str | None) -> bool:

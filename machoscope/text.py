@@ -26,3 +26,12 @@ def near_names(wanted: str, names: Iterable[str], most: int = 3) -> list[str]:
     slack = 2 + len(wanted) // 4
     by_folded = {name.casefold(): name for name in names if abs(len(name) - len(wanted)) <= slack}
     return [by_folded[match] for match in get_close_matches(folded, by_folded, most, 0.75)]
+
+
+def parse_address(text: str) -> int | None:
+    """Hex as debuggers print it, with or without 0x; digits alone are decimal."""
+    text = text.strip().replace("`", "")
+    try:
+        return int(text, 10 if text.lstrip("-").isdigit() and not text.startswith("0") else 16)
+    except ValueError:
+        return None

@@ -45,7 +45,8 @@ def classes(
 
     from ..render import listing
 
-    registries = list(map(session.registry, session.load(path)))
+    session.load(path)
+    registries = session.registries
     session.report_cycles()
     ancestor = session.find_class(inherits)[1] if inherits else None
     chosen = select_classes(registries, name, inherits, adopts, swift)

@@ -50,10 +50,7 @@ def _unknown(images: list[Image], name: str) -> UnknownNameError:
 
 
 def print_named(session: Session, name: str, image_name: str | None, raw: bool) -> None:
-    images = [i for i in session.images if image_name in (None, i.path, i.name, i.member)]
-    if not images:
-        names = [image.name for image in session.images]
-        raise UnknownNameError(f"no image {image_name}", near_names(image_name or "", names))
+    images = session.images_named(image_name)
     found = _find(images, name)
     if not found:
         raise _unknown(images, name)

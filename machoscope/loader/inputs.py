@@ -5,6 +5,7 @@ from pathlib import PurePosixPath
 from typing import BinaryIO
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from ..containers.identify import HEAD_SIZE, Kind, explain_not_macho, identify
 from ..containers.scan import IN_MEMORY, scan
@@ -147,7 +148,7 @@ class InputReader:
                 tried = self._read_slice(file, piece, path, Findings(origin.scanned))
                 if tried and tried[0].platform == canonical_platform(self._platform):
                     images = self._read_slice(file, piece, path, origin)
-        return images
+        return [replace(image, slices=tuple(slices)) for image in images]
 
     def _read_slice(
         self, file: BinaryIO, chosen: Slice, path: str, origin: Findings

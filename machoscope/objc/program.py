@@ -22,6 +22,7 @@ class Image(Struct, frozen=True, eq=False, kw_only=True):
     file: str
     member: str | None = None
     arch: str = "arm64"
+    slices: tuple[tuple[str, int, int], ...] = ()
     pointer_size: int = 8
     file_type: str = "dylib"
     platform: str | None = None

@@ -106,9 +106,7 @@ class RecordReader:
         except FormatError:
             return None
 
-    def _field(
-        self, name: str, address: int, size: int, value: str, link: Link | None
-    ) -> FieldView:
+    def field(self, name: str, address: int, size: int, value: str, link: Link | None) -> FieldView:
         offset = self.space.regions.file_offset(address, size)
         raw = self.space.stored[offset : offset + size].hex()
         return FieldView(name, self.space.slice_offset + offset, raw, value, link)
@@ -120,17 +118,17 @@ class RecordReader:
             value = (
                 f'{address:#x} "{self.space.string(address)}"' if kind == "string" else raw.hex(" ")
             )
-            yield self._field(
+            yield self.field(
                 "text" if kind == "string" else "runs", address, len(raw) + 1, value, None
             )
             return
         if kind == "selector_ref" or kind.startswith("*"):
             to = "string" if kind == "selector_ref" else kind[1:] or None
             value, onward = self._pointer(self.space.pointer(address), to)
-            yield self._field("target", address, self.image.pointer_size, value, onward)
+            yield self.field("target", address, self.image.pointer_size, value, onward)
             return
         if kind not in self._layouts and kind not in _LISTS:
-            yield self._field("bytes", address, min(16, self.space.room(address)), kind, None)
+            yield self.field("bytes", address, min(16, self.space.room(address)), kind, None)
             return
         layout = self._layouts[_LISTS[kind][0] if kind in _LISTS else kind]
         values = layout.read(self.space, address)
@@ -161,7 +159,7 @@ class RecordReader:
                 value, link = self._pointer(stored, field.to)
             else:
                 value, link = _number(layout.name, field.name, stored), None
-            yield self._field(field.name, address, packing.size, value, link)
+            yield self.field(field.name, address, packing.size, value, link)
 
     def _pointer(self, target: Target, to: str | None) -> tuple[str, Link | None]:
         if target is None:
@@ -189,29 +187,66 @@ class RecordReader:
                 return self._class_label(address) or ""
             case "protocol_t" | "old_protocol":
                 return space.string(space.pointer(address + space.pointer_size))
+            case "old_class":
+                return space.string(space.pointer(address + 8))
             case "category_t":
                 name = space.pointer(address)
                 return space.string(name) if name else ""
-        return ""
+        return to if to and (to in _LISTS or to == "class_ro_t") else ""
 
-    def entries(self, link: Link) -> list[Link]:
-        """A list's entries, as many as fit in its section."""
-        if link.kind not in _LISTS:
-            return []
+    def _list_shape(self, link: Link) -> tuple[str, range]:
+        """The kind of a list's entries and their addresses, if they fit in its section."""
         header, kind = self._layouts[_LISTS[link.kind][0]], _LISTS[link.kind][1]
+        first = link.address + header.size
         try:
             values = header.read(self.space, link.address)
             room = self.space.room(link.address) - header.size
         except FormatError:
-            return []
+            return kind, range(first, first)
         if link.kind == "method_list_t" and values[0] & layouts.RELATIVE_METHODS:
             kind = "small_method_t"
         stride = self._layouts["pointer" if kind.startswith("*") else kind].size
         if header.name == "entsize_list":
             stride = max(stride, values[0] & layouts.METHOD_ENTRY_SIZE)
-        first = link.address + header.size
-        count = values[-1] if values[-1] * stride <= room else 0
-        return [Link(kind, first + index * stride) for index in range(count)]
+        size = values[-1] * stride
+        return kind, range(first, first + size * (size <= room), stride)
+
+    def entries(self, link: Link) -> list[Link]:
+        kind, addresses = self._list_shape(link) if link.kind in _LISTS else ("", range(0))
+        return [Link(kind, address) for address in addresses]
+
+    def iter_extents(self, owner: Link) -> Iterator[tuple[Link, int]]:
+        """Where the records of a class, category or protocol lie, without decoding their text."""
+        pending, seen = [owner], {owner}
+        for link in pending:
+            if link.kind in _LISTS:
+                yield link, self._list_shape(link)[1].stop - link.address
+                pending += self.entries(link) if link.kind == "ivar_list_t" else ()
+                continue
+            layout = self._layouts[link.kind]
+            try:
+                values = layout.read(self.space, link.address)
+                fields, size = list(layout.fields), layout.size
+                if tail := self._tail(link.kind, values):
+                    fields += tail[0].fields
+                    values += self.space.pointers(link.address + size, tail[1])
+                    size += tail[1] * self.image.pointer_size
+            except FormatError:
+                continue
+            if link.kind != "ivar_t":
+                yield link, size
+            for (name, _, to), value in zip(fields, values, strict=False):
+                owned = (
+                    to not in _LEAVES
+                    and name not in _NOT_OWNED
+                    and (name != "isa" or link is owner)
+                )
+                if to and owned and isinstance(value, int):
+                    part = Link(
+                        to, value & -self.image.pointer_size if to == "class_ro_t" else value
+                    )
+                    pending += [part] * (part not in seen)
+                    seen.add(part)
 
     def parts(self, link: Link, record: RecordView) -> list[Link]:
         """The records that belong to this one: not its superclass, nor the root metaclass."""

@@ -4,7 +4,9 @@
 typedef __SIZE_TYPE__ size_t;
 typedef unsigned long NSUInteger;
 typedef long NSInteger;
-#if __OBJC_BOOL_IS_BOOL
+#if __cplusplus
+typedef bool BOOL;
+#elif __OBJC_BOOL_IS_BOOL
 typedef _Bool BOOL;
 #else
 typedef signed char BOOL;
@@ -84,8 +86,8 @@ Method class_getInstanceMethod(Class cls, SEL selector);
 IMP method_getImplementation(Method method);
 const char *method_getTypeEncoding(Method method);
 IMP imp_implementationWithBlock(id block);
-struct objc_method_description { SEL name; char *types; }
-protocol_getMethodDescription(Protocol *protocol, SEL selector, BOOL required, BOOL instance);
+struct objc_method_description { SEL name; char *types; };
+struct objc_method_description protocol_getMethodDescription(Protocol *, SEL, BOOL, BOOL);
 const char *sel_getName(SEL selector);
 SEL sel_registerName(const char *name);
 BOOL sel_isEqual(SEL first, SEL second);

@@ -104,7 +104,12 @@ COMMANDS = (
     ("classes", "--tree"),
     ("show", "LGStudent"),
     ("show", "LGStudent", "--raw"),
-    ("resolve", "LGRelay", "teach"),
+    ("resolve", "LGRelay", "teach", "--run-hooks"),
+    ("info", "--load-commands", "--sections", "--fixups", "--symbols"),
+    ("info", "--at", "0x100008110"),
+    ("find", "NSObject", "--adopts"),
+    ("headers",),
+    ("graph",),
 )
 
 

@@ -1,0 +1,1 @@
+"""The terminal browser. `app.Browser` shows the library's tree; `panes` and `dialogs` serve it."""

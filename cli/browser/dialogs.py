@@ -1,0 +1,50 @@
+"""Ask for a line, and show an answer."""
+
+from collections.abc import Sequence
+from typing import ClassVar
+
+from rich.text import Text
+from textual.app import ComposeResult
+from textual.binding import BindingType
+from textual.screen import ModalScreen
+from textual.widgets import Footer, Input, OptionList
+
+from .panes import inert
+
+
+class Prompt(ModalScreen[str]):
+    BINDINGS: ClassVar[list[BindingType]] = [("escape", "dismiss('')", "Cancel")]
+
+    def __init__(self, question: str) -> None:
+        super().__init__()
+        self._question = question
+
+    def compose(self) -> ComposeResult:
+        field = Input()
+        field.border_title = inert(self._question)
+        yield field
+        yield Footer()
+
+    def on_input_submitted(self, event: Input.Submitted) -> None:
+        self.dismiss(event.value.strip())
+
+
+class Lines(ModalScreen[int | None]):
+    """Gives the number of the line that Enter chose."""
+
+    BINDINGS: ClassVar[list[BindingType]] = [("escape", "dismiss(None)", "Close")]
+
+    def __init__(self, heading: str, lines: Sequence[Text]) -> None:
+        super().__init__()
+        self._heading = heading
+        self.lines = lines
+
+    def compose(self) -> ComposeResult:
+        options = OptionList(*self.lines)
+        options.border_title = inert(self._heading)
+        yield options
+        yield Footer()
+
+    def on_option_list_option_selected(self, event: OptionList.OptionSelected) -> None:
+        event.stop()
+        self.dismiss(event.option_index)

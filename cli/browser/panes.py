@@ -1,0 +1,110 @@
+"""The tree, the fields and the bytes."""
+
+from typing import NamedTuple
+
+from rich.text import Text
+from textual.widgets import OptionList, Static, Tree
+from textual.widgets.tree import TreeNode
+
+from machoscope.objc.program import Image
+from machoscope.structure.records import FieldView
+from machoscope.structure.tree import Children, ImageTree, Node
+from machoscope.text import printable
+
+_PAGE = 100
+_WIDE = 78
+
+
+def inert(text: str, style: str = "") -> Text:
+    """A Text is never read as markup."""
+    return Text(printable(text), style, no_wrap=True, overflow="ellipsis")
+
+
+class Item(NamedTuple):
+    tree: ImageTree
+    node: Node
+    class_name: str | None
+
+
+class Outline(Tree[Item]):
+    """A branch is filled when it is opened, and a long one is cut into pages."""
+
+    def add_children(self, branch: TreeNode[Item], tree: ImageTree, children: Children) -> None:
+        step = 1
+        while len(children) > step * _PAGE:
+            step *= _PAGE
+        nodes = (
+            list(children)
+            if step == 1
+            else [_page(children, n, step) for n in range(0, len(children), step)]
+        )
+        for node in nodes:
+            inherited = branch.data.class_name if branch.data else None
+            item = Item(tree, node, tree.class_name(node.link) or inherited)
+            branch.add(inert(node.title), item, allow_expand=node.children is not None)
+
+    def on_tree_node_expanded(self, event: Tree.NodeExpanded[Item]) -> None:
+        item = event.node.data
+        if item and item.node.children and not event.node.children:
+            self.add_children(event.node, item.tree, item.node.children())
+
+
+def _page(children: Children, start: int, step: int) -> Node:
+    part = children.part(start, start + step)
+    first = next(iter(part)).title
+    return Node(f"{start + 1:,}-{start + len(part):,} {first}", children=lambda: part)
+
+
+class Fields(OptionList):
+    def show(self, fields: list[FieldView], selected: int) -> None:
+        digits = 16 if self.size.width >= _WIDE else 8
+        offsets = len(f"{max((f.file_offset for f in fields), default=0):x}")
+        names = max((len(field.name) for field in fields), default=0)
+        self.clear_options()
+        self.add_options(
+            Text.assemble(
+                (f"{field.file_offset:0{offsets}x} {_cut(field.raw, digits):{digits}} ", "dim"),
+                (f"{field.name:{names}} ", "bold"),
+                (printable(_brief(field.value, digits < 16)), "cyan" if field.link else ""),
+            )
+            for field in fields
+        )
+        self.highlighted = selected if fields else None
+
+
+def _cut(raw: str, digits: int) -> str:
+    return raw if len(raw) <= digits else raw[: digits - 1] + "…"
+
+
+def _brief(value: str, narrow: bool) -> str:
+    """Where room is short, a pointer shows what it leads to and not its number."""
+    return value.partition(" ")[2] or value if narrow and value.startswith("0x") else value
+
+
+class Bytes(Static):
+    def show(self, image: Image, fields: list[FieldView], marked: FieldView | None) -> None:
+        space, text = image.space, Text(no_wrap=True)
+        if space and marked:
+            width = 16 if self.size.width >= _WIDE else 8
+            rows = max(self.size.height, 1)
+            first = max(space.slice_offset, (marked.file_offset // width - rows // 3) * width)
+            shown = range(first, first + rows * width)
+            styles = {
+                o: "bold cyan"
+                for f in fields
+                if f.file_offset < shown.stop
+                for o in range(f.file_offset, min(f.file_offset + f.size, shown.stop))
+            }
+            styles |= {
+                o: "reverse bold" for o in shown if 0 <= o - marked.file_offset < marked.size
+            }
+            for start in shown[::width]:
+                row = space.stored[start - space.slice_offset : start - space.slice_offset + width]
+                text.append(f"{start:08x}  " * bool(row), "dim")
+                for offset, byte in enumerate(row, start):
+                    text.append(f"{byte:02x}", styles.get(offset, "dim")).append(" ")
+                text.append(" ")
+                for offset, byte in enumerate(row, start):
+                    text.append(chr(byte) if 32 <= byte < 127 else ".", styles.get(offset, "dim"))
+                text.append("\n")
+        self.update(text)

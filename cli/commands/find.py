@@ -1,0 +1,66 @@
+"""`find`."""
+
+from typing import TYPE_CHECKING
+
+import click
+
+from .. import exits, output
+from ..options import path_argument, with_session
+
+if TYPE_CHECKING:
+    from ..session import Session
+
+
+_KINDS = ("class", "category", "protocol", "method", "ivar", "property")
+
+
+@click.command()
+@path_argument
+@click.argument("pattern")
+@click.option("-e", "--regex", is_flag=True, help="PATTERN is a regular expression.")
+@click.option("-k", "--kind", "kinds", type=click.Choice(_KINDS), multiple=True, help="Only these.")
+@click.option("--implements", is_flag=True, help="Who implements the selector PATTERN?")
+@click.option("--adopts", is_flag=True, help="Who conforms to the protocol PATTERN?")
+@click.option("--subclasses", is_flag=True, help="Who descends from the class PATTERN?")
+@with_session
+def find(
+    session: "Session",
+    path: str,
+    pattern: str,
+    regex: bool,
+    kinds: tuple[str, ...],
+    implements: bool,
+    adopts: bool,
+    subclasses: bool,
+) -> int:
+    """Find classes, selectors, ivars and properties by name.
+
+    A glob matches whole names. Plain text matches any part of one, in either case, but the
+    whole of it in the three questions. It exits 1 if nothing matches.
+
+    \b
+    Examples:
+      machoscope find app.bin 'say*'
+      machoscope find app.bin teach --implements
+    """
+    from machoscope import finding
+    from machoscope.patterns import glob_matcher, name_matcher
+
+    from ..render.matches import print_matches
+
+    if (questions := implements + adopts + subclasses) + bool(kinds) > 1:
+        raise click.UsageError("give one of --kind, --implements, --adopts and --subclasses")
+    matches = glob_matcher(pattern) if questions and not regex else name_matcher(pattern, regex)
+    session.load(path)
+    if adopts or subclasses:
+        ask = finding.iter_adopters if adopts else finding.iter_subclasses
+        found = [match for registry in session.registries for match in ask(registry, matches)]
+    else:
+        kinds = ("method",) if implements else kinds or _KINDS
+        found = [
+            m for i in session.images for m in finding.iter_named(i, matches, kinds, not implements)
+        ]
+    print_matches(session, list(dict.fromkeys(found)))
+    if not found:
+        output.note(f"nothing matches {pattern}")
+    return exits.SUCCESS if found else exits.NEGATIVE

@@ -1,0 +1,53 @@
+"""`headers`."""
+
+from typing import TYPE_CHECKING
+
+import click
+
+from .. import output
+from ..options import PATH, path_argument, with_session
+
+if TYPE_CHECKING:
+    from ..session import Session
+
+
+@click.command()
+@path_argument
+@click.option("-o", "--output", "folder", type=PATH, metavar="DIR", help="Instead of stdout.")
+@click.option("--offsets", is_flag=True, help="Add each ivar's offset.")
+@click.option("--addresses", is_flag=True, help="Add each method's address.")
+@with_session
+def headers(
+    session: "Session", path: str, folder: str | None, offsets: bool, addresses: bool
+) -> None:
+    """Write headers that compile without an SDK.
+
+    \b
+    Examples:
+      machoscope headers app.bin -o include
+      machoscope headers app.bin --offsets --addresses | less
+    """
+    import os
+
+    from machoscope.files import refuse_to_replace, write_folder
+    from machoscope.headers.layout import HeaderSet
+    from machoscope.headers.members import Options
+    from machoscope.text import counted
+
+    session.load(path)
+    session.report_cycles()
+    made = HeaderSet(session.registries, Options(offsets, addresses))
+    if len(made.headers) == 1:
+        output.note("it has no Objective-C class, category or protocol")
+    files = {header.name: header.text for header in (*made.headers, made.umbrella)}
+    if folder is not None:
+        if (name := os.path.basename(path)) in files:
+            refuse_to_replace(os.path.join(folder, name), [path])
+        write_folder(folder, {name: text.encode() for name, text in files.items()})
+        output.note(
+            f"wrote {counted(len(files), 'header')} to {folder}; {made.umbrella.name} imports all"
+        )
+    if session.as_json:
+        session.print_json(headers=[{"name": name, "text": text} for name, text in files.items()])
+    elif folder is None:
+        output.write("\n".join(header.body for header in made.headers).encode())
