@@ -5,7 +5,7 @@ from typing import Any
 
 from msgspec.structs import asdict
 
-from .errors import UnknownNameError, needing_extra
+from .errors import RequestError, UnknownNameError, needing_extra
 from .objc.program import Program
 from .runtime import queries
 from .runtime.classes import Instance, Receiver, RuntimeClass
@@ -65,14 +65,17 @@ class Runtime:
         return Instance(self._class(cls))
 
     def resolve(
-        self, class_name: str, selector: str | None = None, *, image: str | None = None
+        self, cls: ClassOrName, selector: str | None = None, *, image: str | None = None
     ) -> Resolution:
         """Where a message would land, with the reasons. It leaves the runtime as it was.
 
         Give a class and `bar:`, `-bar:` or `+bar:`, or only `-[Foo bar:]`.
         """
-        message = _message(class_name, selector)
-        cls = self.get_class(message.class_name, image)
+        if isinstance(cls, str):
+            message = _message(cls, selector)
+            cls = self.get_class(message.class_name, image)
+        else:
+            message = message_to(cls.name, selector or "")
         return resolve(self._dispatcher, cls, message, thorough=True)
 
     def send(
@@ -122,8 +125,10 @@ class Runtime:
         target, selector = self._addressed(receiver, selector)
         return target is not None and queries.responds(self._dispatcher, target.isa, selector)
 
-    def is_kind_of_class(self, receiver: Receiver | str, cls: ClassOrName) -> bool | None:
+    def is_kind_of_class(self, receiver: Receiver | str | None, cls: ClassOrName) -> bool | None:
         """A name stands for an instance. None if the files cannot tell."""
+        if receiver is None:
+            return False
         isa = self.get_class(receiver) if isinstance(receiver, str) else receiver.isa
         return queries.is_kind_of(isa, self._class(cls))
 
@@ -138,7 +143,7 @@ class Runtime:
     def add_method(
         self, cls: ClassOrName, selector: str, code: Code = None, types: str = ""
     ) -> bool:
-        """`class_addMethod`. A callable gets the receiver, then the message's arguments."""
+        """`class_addMethod`. A callable runs only as a hook or as `+initialize`."""
         owner, selector = self._slot(cls, selector)
         if owner.own_method(selector):
             return False
@@ -166,7 +171,10 @@ class Runtime:
         self, receiver: Receiver | str | None, selector: str | None
     ) -> tuple[Receiver | None, str]:
         if not isinstance(receiver, str):
-            return receiver, message_to("", selector or "").selector
+            message = message_to("", selector or "")
+            if message.to_class and isinstance(receiver, Instance):
+                raise RequestError(f"{selector} is a class message; send it to the class")
+            return receiver, message.selector
         message = _message(receiver, selector)
         if message.class_name == "nil":
             return None, message.selector
@@ -193,6 +201,8 @@ class Runtime:
     def _code(self, cls: RuntimeClass, selector: str, code: Code, types: str) -> Implementation:
         if isinstance(code, Implementation):
             return code
+        if not (code is None or callable(code)):
+            raise TypeError(f"a method's code is an Implementation or a callable, not {code!r}")
         added = added_implementation(cls.name, cls.kind, selector, types)
         if code is not None:
             self._dispatcher.give_body(added, code)

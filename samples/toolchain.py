@@ -23,7 +23,8 @@ _LIBRARIES = {
         "NSObject",
         """_objc_empty_cache _objc_empty_vtable objc_msgSend objc_msgSendSuper objc_msgSendSuper2
         objc_msgSend_fixup objc_msgSendSuper2_fixup objc_msgSend_stret
-        objc_alloc objc_alloc_init objc_retain objc_release objc_autorelease objc_retainBlock
+        objc_alloc objc_alloc_init objc_begin_catch objc_end_catch objc_terminate
+        objc_retain objc_release objc_autorelease objc_retainBlock
         objc_autoreleaseReturnValue objc_retainAutoreleasedReturnValue objc_retainAutorelease
         objc_retainAutoreleaseReturnValue objc_unsafeClaimAutoreleasedReturnValue objc_storeStrong
         objc_storeWeak objc_destroyWeak objc_loadWeakRetained objc_getProperty objc_setProperty

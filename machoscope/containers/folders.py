@@ -7,12 +7,14 @@ from pathlib import Path
 from ..diagnostics import Diagnostic
 from ..errors import InputError
 from ..limits import MAX_FILES
+from ..text import decode
 from .identify import HEAD_SIZE
 from .sources import Findings, Progress, Source, is_passed_over
 
 
 def file_source(path: str) -> Source:
-    return Source(path, Path(os.path.realpath(path)).as_posix(), lambda: open(path, "rb"))
+    shown = decode(os.fsencode(path))  # a name that is not UTF-8 could not be written as JSON
+    return Source(shown, Path(os.path.realpath(path)).as_posix(), lambda: open(path, "rb"))
 
 
 def scan_folder(root: str, progress: Progress) -> Findings:

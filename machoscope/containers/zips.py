@@ -26,7 +26,7 @@ _ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, Va
 
 def scan_zip(source: Source, progress: Progress) -> Findings:
     try:
-        archive = zipfile.ZipFile(source.path)
+        archive = zipfile.ZipFile(source.location)
     except _ZIP_ERRORS as error:
         raise InputError(source.path, f"a damaged or cut zip: {error}") from error
     if len(archive.filelist) > MAX_FILES:
@@ -48,18 +48,18 @@ def scan_zip(source: Source, progress: Progress) -> Findings:
         except FormatError as error:
             findings.unreadable.append(Diagnostic(member.path, str(error)))
     wanted = (*findings.binaries, *findings.stubs, *findings.bundle_plists.values())
-    _refuse_bomb(source.path, sum(sizes[member.open] for member in wanted))
+    _refuse_bomb(source, sum(sizes[member.open] for member in wanted))
     return findings
 
 
-def _refuse_bomb(path: str, inflated: int) -> None:
-    if inflated > ZIP_RATIO_ALLOWANCE + MAX_ZIP_RATIO * os.path.getsize(path):
+def _refuse_bomb(source: Source, inflated: int) -> None:
+    if inflated > ZIP_RATIO_ALLOWANCE + MAX_ZIP_RATIO * os.path.getsize(source.location):
         cause = f"over {MAX_ZIP_RATIO} times the zip's size, as in a zip bomb"
     elif inflated > MAX_ZIP_BYTES:
         cause = f"past the limit of {MAX_ZIP_BYTES // MIB:,} MiB; unpack it and give the folder"
     else:
         return
-    raise InputError(path, f"its binaries inflate to {inflated // MIB:,} MiB, {cause}")
+    raise InputError(source.path, f"its binaries inflate to {inflated // MIB:,} MiB, {cause}")
 
 
 @contextmanager

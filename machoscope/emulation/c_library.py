@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from .formats import formatted
 from .machine import Machine
 
 
@@ -25,6 +26,11 @@ def _terminated(machine: Machine, address: int) -> bytes:
 def _put(machine: Machine, destination: int, content: bytes) -> int:
     machine.memory.write(destination, content)
     return destination
+
+
+def _put_at_most(machine: Machine, destination: int, size: int, text: bytes) -> int:
+    _put(machine, destination, (text[: size - 1] + b"\0")[:size])
+    return len(text)
 
 
 def _fill(machine: Machine, destination: int, byte: int, size: int, *_: int) -> int:
@@ -54,6 +60,12 @@ C_FUNCTIONS: dict[str, Callable[..., int]] = {
         text, m.memory.c_string(text).find(m.memory.c_string(part))
     ),
     "strcpy": lambda m, to, text, *_: _put(m, to, _terminated(m, text)),
+    "strlcpy": lambda m, to, text, size, *_: _put_at_most(m, to, size, m.memory.c_string(text)),
+    "snprintf": lambda m, to, size, form, *_: _put_at_most(
+        m, to, size, formatted(m, m.text(form), 3).encode()
+    ),
+    **dict.fromkeys(("tolower", "__tolower"), lambda m, c, *_: bytes([c & 0xFF]).lower()[0]),
+    **dict.fromkeys(("toupper", "__toupper"), lambda m, c, *_: bytes([c & 0xFF]).upper()[0]),
     "strcat": _append,
     "strdup": lambda m, text, *_: m.memory.new_c_string(m.memory.c_string(text)),
     "memcmp": lambda m, a, b, size, *_: _order(m.memory.read(a, size), m.memory.read(b, size)),
@@ -61,7 +73,7 @@ C_FUNCTIONS: dict[str, Callable[..., int]] = {
     "memmove": _copy,
     "memset": _fill,
     "bzero": lambda m, to, size, *_: _fill(m, to, 0, size),
-    "malloc": lambda m, size, *_: m.memory.allocate(size),
+    "malloc": lambda m, size, *_: m.memory.allocate(size, lambda _: "uninitialized memory"),
     "calloc": lambda m, count, size, *_: m.memory.allocate(count * size),
     # These have no effect that forwarding could depend on.
     **dict.fromkeys(("free", "puts", "printf", "NSLog"), lambda *_: 0),

@@ -4,7 +4,8 @@ Code leaves it only by jumping into TRAPS, which is never mapped. It has no syst
 """
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from itertools import count
 from typing import Any, NamedTuple
 
 import unicorn
@@ -46,10 +47,17 @@ Watcher = Callable[[int, int], None]
 
 class Cpu:
     def __init__(
-        self, arch: str, trap: Callable[[int], Answer], explain_fault: Callable[[int], str]
+        self,
+        arch: str,
+        trap: Callable[[int], Answer],
+        explain_fault: Callable[[int], str],
+        supply: Callable[[int], bool],
     ) -> None:
         self._arm = arch.startswith("arm64")
         self._trap = trap
+        self._supply = supply
+        self.catchers: set[int] = set()
+        self.may_catch = False
         self._explain_fault = explain_fault
         self._fault = 0, 0
         self._refused: str | None = None
@@ -72,7 +80,7 @@ class Cpu:
         for instruction, reason in refused.items():
             self._core.hook_add(unicorn.UC_HOOK_INSN, self._refusal(reason), aux1=instruction)
         self._core.hook_add(unicorn.UC_HOOK_INTR, self._refusal("it makes a system call or traps"))
-        self._core.hook_add(unicorn.UC_HOOK_BLOCK, lambda *_: self.spend(1))
+        self._core.hook_add(unicorn.UC_HOOK_BLOCK, self._on_block)
         self._core.hook_add(unicorn.UC_HOOK_MEM_INVALID, self._on_fault)
         self.map(STACK, writable=True)
 
@@ -101,6 +109,7 @@ class Cpu:
             self._core.hook_add(kind, _tell_watcher, watcher, region.start, region.stop - 1)
 
     def read(self, address: int, size: int) -> bytes:
+        self._supply(address)
         try:
             return bytes(self._core.mem_read(address, size))
         except unicorn.UcError as error:
@@ -114,6 +123,12 @@ class Cpu:
 
     def arguments(self) -> list[int]:
         return [self._core.reg_read(register) for register in self._arguments]
+
+    def iter_variadic(self, fixed: int) -> Iterator[int]:
+        """Apple's arm64 passes them all on the stack; x86_64 uses its registers first."""
+        yield from [] if self._arm else self.arguments()[fixed:]
+        for address in count(self._core.reg_read(self._sp) + 8 * (not self._arm), 8):
+            yield int.from_bytes(self.read(address, 8), "little")
 
     def set_first_argument(self, value: int) -> None:
         self._core.reg_write(self._arguments[0], value)
@@ -180,6 +195,10 @@ class Cpu:
             reason = self._explain_fault(address) if access else unknown
         raise Undetermined(self._refused or reason)
 
+    def _on_block(self, core: Any, address: int, *_: Any) -> None:
+        self.may_catch = self.may_catch or address in self.catchers
+        self.spend(1)
+
     def spend(self, blocks: int) -> None:
         self._blocks += blocks
         if self._blocks > MAX_HOOK_BLOCKS:
@@ -197,7 +216,7 @@ class Cpu:
 
     def _on_fault(self, core: Any, access: int, address: int, *_: Any) -> bool:
         self._fault = access, address
-        return False
+        return self._supply(address)
 
 
 def _tell_watcher(

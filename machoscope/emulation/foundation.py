@@ -3,7 +3,8 @@
 from collections.abc import Callable
 
 from ..runtime.classes import RuntimeClass
-from ..runtime.hooks import Invocation
+from ..runtime.hooks import Invocation, Undetermined
+from .formats import formatted
 from .machine import Machine
 
 
@@ -11,17 +12,27 @@ class Signature:
     """An NSMethodSignature. Only its being there matters to forwarding."""
 
 
-class Invoked(Exception):
-    """Ends a `forwardInvocation:` at the point where it passes the message on."""
-
-    def __init__(self, target: int) -> None:
-        self.target = target
+class Thrown(Exception):
+    """Ends a `forwardInvocation:` whose target did not, or might not, take the message."""
 
 
 def _invoke(machine: Machine, invocation: Invocation, target: int) -> int:
-    if target:
-        raise Invoked(target)
+    outcome = invocation.invoke(machine.forwarding_target(target))
+    if target and not outcome.verdict.lands:
+        raise Thrown
+    machine.memory.forget_writes()
     return 0
+
+
+def _set_argument(machine: Machine, invocation: Invocation, place: int) -> int:
+    setter = {0: _set_target, 1: _set_selector}.get(machine.cpu.arguments()[3])
+    return setter(machine, invocation, machine.memory.load(place)) if setter else 0
+
+
+def _index(text: str, index: int, limit: int) -> int:
+    if not text.isascii() or index > limit:
+        raise Undetermined("it indexes past the end of a string, or one that is not ASCII")
+    return index
 
 
 def _set_target(machine: Machine, invocation: Invocation, target: int) -> int:
@@ -55,6 +66,7 @@ _INVOCATION: dict[str, Callable[[Machine, Invocation, int], int]] = {
     "invoke": lambda m, invocation, _: _invoke(m, invocation, m.invocation_target),
     "invokeWithTarget:": _invoke,
     "methodSignature": lambda m, invocation, _: m.wrap(Signature()),
+    "setArgument:atIndex:": _set_argument,
     "retainArguments": lambda *_: 0,
     "setReturnValue:": lambda *_: 0,
 }
@@ -63,6 +75,11 @@ _STRING: dict[str, Callable[[Machine, str, int], int]] = {
     "UTF8String": lambda m, text, _: m.memory.new_c_string(text.encode()),
     "isEqual:": _equal,
     "isEqualToString:": _equal,
+    "characterAtIndex:": lambda m, text, at: ord(text[_index(text, at, len(text) - 1)]),
+    "substringFromIndex:": lambda m, text, at: m.wrap(text[_index(text, at, len(text)) :]),
+    "substringToIndex:": lambda m, text, at: m.wrap(text[: _index(text, at, len(text))]),
+    "lowercaseString": lambda m, text, _: m.wrap(text.lower()),
+    "uppercaseString": lambda m, text, _: m.wrap(text.upper()),
     "hasPrefix:": _affix(str.startswith),
     "hasSuffix:": _affix(str.endswith),
     "containsString:": _affix(str.__contains__),
@@ -83,6 +100,8 @@ def send_to_model(
     if isinstance(receiver, RuntimeClass):
         if (receiver.name, selector) == ("NSMethodSignature", "signatureWithObjCTypes:"):
             return machine.wrap(Signature()) if machine.text(arguments[0]) else None
+        if (receiver.name, selector) == ("NSString", "stringWithFormat:"):
+            return machine.wrap(formatted(machine, _other(machine, arguments[0]), 3))
         if (receiver.name, selector) == ("NSString", "stringWithUTF8String:"):
             return machine.wrap(machine.text(arguments[0]))
     return None

@@ -1,5 +1,6 @@
 """Map images into the emulator and apply their fixups, as dyld would."""
 
+import struct
 from collections.abc import Callable
 from functools import partial
 
@@ -15,6 +16,7 @@ from .memory import Memory
 
 _FIRST_LIBRARY = 0x10_0000_0000
 _PAGE = 0x1000
+_TWO_WORDS = struct.Struct("<II")
 # Writable in the file, but only dyld and the runtime ever write them.
 _SETTLED = (
     "__const",
@@ -65,6 +67,9 @@ class Images:
                 return image, address - self._slides[image]
         return None
 
+    def was_tried(self, image: Image) -> bool:
+        return image in self._refusals
+
     def load(self, image: Image) -> None:
         if image not in self._refusals:
             try:
@@ -83,6 +88,7 @@ class Images:
             raise Undetermined("it is encrypted")
         slide = self.address_in(image, 0)
         slots = self._slots(image, space, slide)
+        self._cpu.catchers.update(start + slide for start in _functions_with_handlers(space))
         for segment in _segments(image):
             start = segment.address + slide
             region = range(start, start + round_up(segment.size, _PAGE))
@@ -129,3 +135,17 @@ class Images:
 def _segments(image: Image) -> list[Segment]:
     segments = image.space.macho.segments if image.space else ()
     return [s for s in segments if s.protection and s.size and s.name != "__LINKEDIT"]
+
+
+def _functions_with_handlers(space: AddressSpace) -> list[int]:
+    """Those that `__unwind_info` gives a language-specific table, as @try and cleanups need."""
+    starts = []
+    for section in space.macho.sections_named("__unwind_info"):
+        index, count = space.unpack(_TWO_WORDS, section.address + 20)
+        first, end = (
+            space.unpack(_TWO_WORDS, section.address + index + 12 * n + 4)[1]
+            for n in (0, count - 1)
+        )
+        table = space.read(section.address + first, max(end - first, 0) & -8)
+        starts += [space.macho.base_address + start for start, _ in _TWO_WORDS.iter_unpack(table)]
+    return starts

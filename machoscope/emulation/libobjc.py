@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from ..errors import UnknownNameError
+from ..objc.model import Property
 from ..runtime import queries
 from ..runtime.classes import RuntimeClass
 from ..runtime.hooks import Undetermined
@@ -12,7 +13,7 @@ from ..runtime.results import Implementation
 from .cpu import Answer, Pair
 from .machine import Machine
 from .messages import dispatch
-from .root_class import responds, superclass_address
+from .root_class import imp_for, responds, superclass_address
 
 _BLOCK_INVOKE_OFFSET = 16
 
@@ -121,6 +122,16 @@ def _description(
     return Pair(0, 0)
 
 
+def _property(machine: Machine, cls: int, name: int, *_: int) -> int:
+    owner, wanted = _class(machine, cls), machine.text(name)
+    for listed in (listed for c in owner.iter_chain() for listed in c.property_lists):
+        if found := next((entry for entry in listed if entry.name == wanted), None):
+            return machine.handle(found)
+    if not all(c.compiled or (c.superclass is None and not c.external) for c in owner.iter_chain()):
+        raise Undetermined(f"it asks for the property {wanted}, which may be out of view")
+    return 0
+
+
 def _store(machine: Machine, place: int, value: int, *_: int) -> int:
     machine.memory.store(place, value)
     return value
@@ -142,6 +153,19 @@ RUNTIME_FUNCTIONS: dict[str, Callable[..., Answer]] = {
         for name in ("retain", "release")
         for n in range(29)
     },
+    **dict.fromkeys(
+        ("_Block_copy", "_Block_release", "_Block_object_dispose"), lambda m, block, *_: block
+    ),
+    **dict.fromkeys(
+        ("objc_copyWeak", "objc_moveWeak"),
+        lambda m, to, place, *_: _store(m, to, m.memory.load(place)),
+    ),
+    "class_getProperty": _property,
+    "property_getName": lambda m, p, *_: m.memory.new_c_string(m.expect(p, Property).name.encode()),
+    "property_getAttributes": lambda m, p, *_: m.memory.new_c_string(
+        m.expect(p, Property).attributes.encode()
+    ),
+    "class_getMethodImplementation": lambda m, cls, sel, *_: imp_for(m, _class(m, cls), sel),
     "objc_sync_enter": lambda *_: 0,
     "objc_sync_exit": lambda *_: 0,
     "objc_msgSend": _send,

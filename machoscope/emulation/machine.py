@@ -1,6 +1,7 @@
 """What the numbers in the emulator's registers stand for: classes, objects, selectors, code."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Container
+from contextlib import suppress
 from functools import partial
 from typing import NamedTuple, TypeVar
 
@@ -17,7 +18,7 @@ from ..runtime.results import Implementation
 from ..text import decode
 from .cpu import TRAPS, Answer, Cpu
 from .images import Images
-from .memory import Memory
+from .memory import Memory, Spoiled
 
 T = TypeVar("T")
 _CONSTANTS = range(0x74_0000_0000, 0x74_0000_0000 + 64 * MIB)
@@ -27,23 +28,29 @@ _UNSEEN_IVAR_BYTES = 4096
 
 
 class Function(NamedTuple):
-    """An imported symbol, and the image in view that exports it."""
+    """An imported symbol that is modelled, or that no image in view exports."""
 
     name: str
-    home: Image | None = None
 
 
 class Machine:
     """A value that has no bytes of its own, such as a system class, gets an unmapped address."""
 
-    def __init__(self, dispatcher: Dispatcher, trap: Callable[["Machine", int], Answer]) -> None:
+    def __init__(
+        self,
+        dispatcher: Dispatcher,
+        trap: Callable[["Machine", int], Answer],
+        modelled: Container[str],
+    ) -> None:
         self.dispatcher = dispatcher
         self.registry = dispatcher.registry
-        self.cpu = Cpu(self.registry.arch, partial(trap, self), self._explain_fault)
+        self._modelled = modelled
+        self.cpu = Cpu(self.registry.arch, partial(trap, self), self._explain_fault, self._supply)
         self.memory = Memory(self.cpu)
         self.images = Images(self.cpu, self.memory, self._bind, self.selector)
         self.invocation: Invocation | None = None
         self.invocation_target = 0
+        self.sent_by_hand: Receiver | None = None
         self.blocks: set[Implementation] = set()
         self._lasting: dict[int, object] = {}
         self._handles: dict[object, int] = {}
@@ -56,6 +63,7 @@ class Machine:
         self.memory.reset()
         self._passing.clear()
         self.invocation = None
+        self.cpu.may_catch = False
 
     def handle(self, value: object) -> int:
         if value not in self._handles:
@@ -167,7 +175,30 @@ class Machine:
         if symbol == "___stack_chk_guard":
             return _STACK_GUARD
         home = self.registry.program.libraries.get(user, {}).get(library or "")
-        return self.handle(Function(symbol, home))
+        exported = home.space.symbols.exported_address(symbol) if home and home.space else None
+        if home and exported is not None and symbol not in self._modelled:
+            return self.images.address_in(home, exported)
+        return self.handle(Function(symbol))
+
+    def _supply(self, address: int) -> bool:
+        """An image is loaded when it is first touched."""
+        image, _ = self.images.locate(address) or (None, 0)
+        if image is None or self.images.was_tried(image):
+            return False
+        with suppress(Undetermined):  # the fault that follows ends the run
+            self.images.load(image)
+            return True
+        return False
+
+    def is_block(self, address: int) -> bool:
+        isa = self._lasting.get(self.memory.load(address))
+        return isinstance(isa, Function) and isa.name.startswith("__NSConcrete")
+
+    def forwarding_target(self, address: int) -> Receiver | None:
+        if origin := self.memory.origin_of(address):
+            raise Spoiled(f"it forwards to whatever {origin} holds")
+        self.memory.require_certainty()
+        return self.receiver(address)
 
     def _explain_fault(self, address: int) -> str:
         imported = self._lasting.get(address - address % _TRAP_SPACING)

@@ -18,6 +18,10 @@ _PAGE = 0x1000
 Namer = Callable[[int], str | None]
 
 
+class Spoiled(Undetermined):
+    """Its text already names the unknown state that the outcome depends on."""
+
+
 class Memory:
     def __init__(self, cpu: Cpu) -> None:
         self._cpu = cpu
@@ -36,6 +40,10 @@ class Memory:
         self._free, self.unknown = HEAP.start, None
         for record in (self._objects, self._written, self._stand_ins):
             record.clear()
+
+    def forget_writes(self) -> None:
+        """Code that was not run may have changed them."""
+        self._written.clear()
 
     def add_variables(self, region: range, namer: Namer) -> None:
         self._variables.append((region, namer))

@@ -1,17 +1,17 @@
 """objc_msgSend for emulated code. The engine finds the method; compiled ones are entered."""
 
+from ..macho.architectures import TRAPS
 from ..objc.program import Image
 from ..runtime.classes import Instance, RuntimeClass
 from ..runtime.hooks import Undetermined, is_override
 from ..runtime.results import Implementation, method_name
 from .cpu import Jump
-from .foundation import Invoked, send_to_model
+from .foundation import send_to_model
 from .machine import Machine
+from .memory import Spoiled
 from .root_class import ROOT_METHODS
 
-
-class Spoiled(Undetermined):
-    """Its text already names the unknown state that the outcome depends on."""
+_MODELLED = {"NSObject": set(ROOT_METHODS), "NSProxy": {"alloc", "allocWithZone:", "class", "self"}}
 
 
 def image_of(machine: Machine, code: Implementation) -> Image | None:
@@ -23,7 +23,10 @@ def entry_of(machine: Machine, code: Implementation) -> int:
     if image is None or code.imp is None or code in machine.blocks:
         raise Undetermined(f"it needs {code}, whose code is not in view")
     machine.images.load(image)
-    return machine.images.address_in(image, code.imp)
+    entry = machine.images.address_in(image, code.imp)
+    if machine.cpu.read(entry, 4) in TRAPS.values():
+        raise Undetermined(f"{code} is only a trap, as a synthesized method is")
+    return entry
 
 
 def dispatch(
@@ -38,22 +41,21 @@ def dispatch(
     if selector in ("retain", "autorelease", "release"):
         return address
     receiver = machine.value(address)
+    if selector == "copy" and receiver is None and machine.is_block(address):
+        return address
     if (modelled := send_to_model(machine, address, receiver, selector, arguments)) is not None:
         return modelled
     if not isinstance(receiver, Instance | RuntimeClass):
         raise Undetermined(f"it sends {selector} to an object that is not modelled")
     if machine.invocation and selector == machine.invocation.selector and start is None:
-        raise Invoked(address)
+        machine.sent_by_hand = machine.sent_by_hand or receiver
     isa = start or receiver.isa
     found = machine.dispatcher.lookup(isa, selector, hooks=[], initialize=True)
     code = found.implementation
-    if (
-        code
-        and not is_override(code)
-        and code.class_name == "NSObject"
-        and selector in ROOT_METHODS
-    ):
+    if code and not is_override(code) and selector in _MODELLED.get(code.class_name, ()):
         return ROOT_METHODS[selector](machine, receiver, address, *arguments)
+    if found.gap and receiver.isa.is_meta and selector in ("class", "self"):
+        return address
     if code and code.imp is not None:
         return Jump(entry_of(machine, code))
     message = method_name(isa.kind, isa.name, selector)

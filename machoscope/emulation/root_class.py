@@ -26,6 +26,14 @@ def responds(machine: Machine, isa: RuntimeClass, selector: int) -> int:
     return certain(queries.responds(machine.dispatcher, isa, name), f"whether {isa} has {name}")
 
 
+def imp_for(machine: Machine, isa: RuntimeClass, selector: int) -> int:
+    name = machine.text(selector)
+    code = machine.dispatcher.lookup(isa, name, hooks=[]).implementation
+    if code is None:
+        raise Undetermined(f"it asks {isa} for the code of {name}, which is not in view")
+    return machine.handle(code)
+
+
 def _signature(machine: Machine, isa: RuntimeClass, selector: int) -> int:
     name = machine.text(selector)
     if responds(machine, isa, selector) or declared_types(machine.dispatcher, isa, name):
@@ -84,6 +92,8 @@ ROOT_METHODS: dict[str, Callable[..., int]] = {
     "instanceMethodSignatureForSelector:": lambda m, r, _, sel, *rest: (
         sel and _signature(m, r, sel)
     ),
+    "methodForSelector:": lambda m, r, _, sel, *rest: imp_for(m, r.isa, sel),
+    "instanceMethodForSelector:": lambda m, r, _, sel, *rest: imp_for(m, r, sel),
     "resolveInstanceMethod:": lambda *_: 0,
     "resolveClassMethod:": lambda *_: 0,
     "forwardingTargetForSelector:": lambda *_: 0,

@@ -14,10 +14,11 @@ from ..runtime.hooks import (
 from ..runtime.results import Implementation
 from .c_library import C_FUNCTIONS
 from .cpu import Answer, Jump
-from .foundation import Invoked, Signature
+from .foundation import Signature, Thrown
 from .libobjc import RUNTIME_FUNCTIONS
 from .machine import Function, Machine
-from .messages import Spoiled, entry_of
+from .memory import Spoiled
+from .messages import entry_of
 
 _ARCHITECTURES = ("arm64", "arm64e", "x86_64", "x86_64h")
 _FUNCTIONS = {f"_{name}": model for name, model in (C_FUNCTIONS | RUNTIME_FUNCTIONS).items()}
@@ -31,10 +32,6 @@ def _trap(machine: Machine, address: int) -> Answer:
         raise Undetermined("it calls something that is not code")
     if model := _FUNCTIONS.get(called.name):
         return model(machine, *machine.cpu.arguments())
-    home = called.home
-    if home and home.space and (unslid := home.space.symbols.exported_address(called.name)):
-        machine.images.load(home)
-        return Jump(machine.images.address_in(home, unslid))
     raise Undetermined(f"it calls `{called.name.removeprefix('_')}`, which is not modelled")
 
 
@@ -48,44 +45,37 @@ class HookRunner:
     ) -> Any:
         if (arch := self._dispatcher.registry.arch) not in _ARCHITECTURES:
             raise Undetermined(f"{arch} code is not emulated")
-        machine = self._machine = self._machine or Machine(self._dispatcher, _trap)
+        machine = self._machine = self._machine or Machine(self._dispatcher, _trap, _FUNCTIONS)
         if not machine.cpu.running:
             machine.reset()
         (argument,) = arguments
+        outer = machine.invocation, machine.invocation_target, machine.sent_by_hand
         try:
-            answer = self._run(machine, code, receiver, hook, argument)
+            return _run(machine, code, receiver, hook, argument)
         except Spoiled:
             raise
-        except (Undetermined, Unrecognized):
+        except (Undetermined, Unrecognized, Thrown) as ending:
             machine.memory.require_certainty()
-            raise
-        if isinstance(argument, Invocation) and answer is not None:
-            argument.invoke(answer)
-        return answer
-
-    def _run(
-        self, machine: Machine, code: Implementation, receiver: Receiver, hook: str, argument: Any
-    ) -> Any:
-        entry, address = entry_of(machine, code), machine.address_of(receiver)
-        if isinstance(argument, Invocation):
-            machine.invocation, machine.invocation_target = argument, address
-            passed = machine.wrap(argument)
-        else:
-            passed = machine.selector(argument)
-        try:
-            result = machine.cpu.call(entry, (address, machine.selector(hook), passed))
-        except Invoked as invoked:
-            if not isinstance(argument, Invocation):
-                raise Undetermined("it passes on another hook's message") from invoked
-            return _target(machine, invoked.target)
-        if hook == FORWARDING_TARGET:
-            return _target(machine, result)
-        machine.memory.require_certainty()
-        return machine.expect(result, Signature) if hook == METHOD_SIGNATURE and result else None
+            if machine.cpu.may_catch and not isinstance(ending, Undetermined):
+                raise Undetermined("it raises an exception that it may also catch") from ending
+            if not isinstance(ending, Thrown):
+                raise
+            return None
+        finally:
+            machine.invocation, machine.invocation_target, machine.sent_by_hand = outer
 
 
-def _target(machine: Machine, address: int) -> Receiver | None:
-    if origin := machine.memory.origin_of(address):
-        raise Spoiled(f"it forwards to whatever {origin} holds")
+def _run(
+    machine: Machine, code: Implementation, receiver: Receiver, hook: str, argument: Any
+) -> Any:
+    entry, address = entry_of(machine, code), machine.address_of(receiver)
+    invocation = argument if isinstance(argument, Invocation) else None
+    machine.invocation, machine.invocation_target, machine.sent_by_hand = invocation, address, None
+    passed = machine.wrap(invocation) if invocation else machine.selector(argument)
+    result = machine.cpu.call(entry, (address, machine.selector(hook), passed))
+    if hook == FORWARDING_TARGET:
+        return machine.forwarding_target(result)
     machine.memory.require_certainty()
-    return machine.receiver(address)
+    if invocation and not invocation.outcomes and machine.sent_by_hand:
+        invocation.invoke(machine.sent_by_hand)
+    return machine.expect(result, Signature) if hook == METHOD_SIGNATURE and result else None

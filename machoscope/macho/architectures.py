@@ -17,6 +17,8 @@ CPU_TYPES = {
     "ppc": (18, 0),
     "ppc64": (0x01000012, 0),
 }
+# By family, an instruction that stops the program: all the code that a synthesized method has.
+TRAPS = {"arm64": b"\x20\x00\x20\xd4", "x86_64": b"\xcc\xcc\xcc\xcc"}
 BIG_ENDIAN = ("ppc", "ppc64")
 PREFERRED = ("arm64", "arm64e", "x86_64")
 

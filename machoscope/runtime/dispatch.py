@@ -46,7 +46,8 @@ class Dispatcher:
                 return self._bodies[id(code)][1](receiver, *arguments)
             if self.runner is None:
                 raise NotRun
-            return self.runner(code, receiver, selector, arguments)
+            with self.state.all_or_nothing():
+                return self.runner(code, receiver, selector, arguments)
         finally:
             self._depth -= 1
 
@@ -82,14 +83,17 @@ class Dispatcher:
         """`initializeNonMetaClass`: superclasses first, each by an ordinary message."""
         waiting = [c for c in cls.iter_chain() if not (c.initialized or c in self._initializing)]
         self._initializing.update(waiting)
-        for current in reversed(waiting):
-            code = self.lookup(current.metaclass, "initialize").implementation
-            if code and is_override(code):
-                self.state.note(f"+initialize of {current} calls {code}")
-                if id(code) in self._bodies:
+        try:
+            for current in reversed(waiting):
+                code = self.lookup(current.metaclass, "initialize").implementation
+                if code and id(code) in self._bodies:
                     self.call(code, current, "initialize")
-            current.initialized = True
-        self._initializing.difference_update(waiting)
+                if code and is_override(code):
+                    skipped = " (its code is not run)" * (id(code) not in self._bodies)
+                    self.state.note(f"{current} is initialized by {code}{skipped}")
+                current.initialized = True
+        finally:
+            self._initializing.difference_update(waiting)
 
     def _resolve(self, start: RuntimeClass, selector: str, hooks: list[Hook]) -> Lookup:
         """`resolveMethod_locked`. What a resolver returns is ignored; what it adds counts."""

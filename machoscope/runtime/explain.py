@@ -80,6 +80,11 @@ def _explain_unrecognized(result: Resolution, isa: RuntimeClass) -> None:
     result.assumptions += [
         text.format(known_by[kind]) for kind, text in _ASSUMPTIONS.items() if kind in known_by
     ]
+    setup = (
+        code for name in ("load", "initialize") for code in iter_candidates(isa.metaclass, name)
+    )
+    if code := next((code for code in setup if code.imp is not None and is_override(code)), None):
+        result.assumptions.append(f"{code} is not run, and could add methods.")
     # NSManagedObject and CALayer supply such accessors, by resolvers that no header shows.
     if DECLARED in known_by and (name := _dynamic_property(isa, result.selector)):
         result.verdict, result.exception = Verdict.DYNAMIC, None

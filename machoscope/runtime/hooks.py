@@ -52,15 +52,15 @@ class Invocation:
     ) -> None:
         self.target: Receiver | None = target
         self.selector = selector
-        self.outcome: Resolution | None = None
+        self.outcomes: list[Resolution] = []
         self._send = send
 
     def invoke(self, target: Receiver | None) -> Resolution:
-        """Send the message to `target`. The first that is not nil decides the verdict."""
+        """Send the message to `target`. The worst outcome gives the verdict, else the first."""
         self.target = target
         outcome = self._send(target, self.selector)
-        if target is not None and self.outcome is None:
-            self.outcome = outcome
+        if target is not None:
+            self.outcomes.append(outcome)
         return outcome
 
 

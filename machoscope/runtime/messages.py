@@ -7,9 +7,10 @@ from ..errors import RequestError
 
 # A class may be Swift's `Module.(Name in _HASH)`, and a symbol may add `(Category)`.
 _BRACKETED = re.compile(
-    r"([-+])\s*\[\s*((?:[^\s\[\]()]|(?<=\.)\([^()]*\))+)\s*(?:\([^()]*\))?\s+([^\s\[\]]+)\s*\]"
+    r"([-+])\s*\[\s*((?:[^\s\[\]()]|(?<=\.)\([^()]*\))+)\s*(?:\([^()]*\))?"
+    r"\s+([^\s\[\]\ud800-\udfff]+)\s*\]"
 )
-_SELECTOR = re.compile(r"[^\s()\[\];,]+")
+_SELECTOR = re.compile(r"[^\s()\[\];,\ud800-\udfff]+")
 _UNRECOGNIZED = re.compile(r"\s*:?\s*unrecognized selector")
 
 

@@ -17,7 +17,7 @@ from .hooks import (
     failed_hook,
     is_override,
 )
-from .lookup import Trail
+from .lookup import Trail, search
 from .queries import iter_adopted
 from .results import External, Implementation, Resolution, Verdict, method_name
 
@@ -132,8 +132,10 @@ class _Forwarding:
         try:
             return True, self._dispatcher.call(code, self._receiver, hook, argument)
         except Undetermined as error:
-            if isinstance(argument, Invocation) and argument.outcome:
-                return True, None  # the message had already been passed on
+            passed_on = argument.outcomes if isinstance(argument, Invocation) else []
+            if passed_on and all(outcome.verdict.lands for outcome in passed_on):
+                self._result.assumptions.append(f"The rest of {code} was not run: {error}.")
+                return True, None
             failure = failed_hook(code, error)
             self._record(code, failure.outcome, failure.detail)
             self._result.verdict = Verdict.DYNAMIC
@@ -185,16 +187,21 @@ class _Forwarding:
         invocation = Invocation(self._receiver, self._selector, self._send_on)
         if not self._call(invoker, FORWARD_INVOCATION, invocation)[0]:
             return False
-        if invocation.outcome:
-            self._record(invoker, "answered", f"it sends {invocation.outcome.message}")
-            self._adopt(invocation.outcome)
+        if outcomes := invocation.outcomes:
+            sent = ", ".join(outcome.message for outcome in outcomes)
+            self._record(invoker, "answered", f"it sends {sent}")
+            self._adopt(
+                min(outcomes, key=lambda o: (o.verdict != Verdict.UNRECOGNIZED, o.verdict.lands))
+            )
         else:
             self._record(invoker, "answered", "it takes the message and passes it to no one")
             self._result.verdict, self._result.implementation = Verdict.FORWARDED, invoker
         return True
 
     def _send_on(self, target: Receiver | None, selector: str) -> Resolution:
-        looped = target is not None and (target, selector) in self._hops
+        # A hook may add the method and then send the message again.
+        looped = (target, selector) in self._hops
+        looped = looped and not (target and search(target.isa, selector).implementation)
         if target is None or not (looped or len(self._hops) >= MAX_FORWARDING_HOPS):
             return send(self._dispatcher, target, selector, hops=self._hops)
         route = [
@@ -214,6 +221,7 @@ class _Forwarding:
         result.verdict = Verdict.FORWARDED if onward.verdict.lands else onward.verdict
         result.implementation, result.external = onward.implementation, onward.external
         result.reason, result.exception = onward.reason, onward.exception
+        result.assumptions += onward.assumptions
         result.forwarded_to = list(dict.fromkeys([onward.message, *onward.forwarded_to]))
         result.hooks += [hook for hook in onward.hooks if hook not in result.hooks]
 

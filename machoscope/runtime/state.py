@@ -8,6 +8,7 @@ from ..objc.model import Method
 from ..text import counted
 from .cache import MethodCache
 from .classes import RuntimeClass
+from .hooks import Undetermined
 from .lookup import Lookup
 from .method_list import MethodList
 from .results import Implementation
@@ -23,6 +24,7 @@ class State:
     def __init__(self, arch: str) -> None:
         self._arch = arch
         self._undo: list[Callable[[], object]] = []
+        self._attempts = 0
         self.live = True
         self.cached_classes: list[RuntimeClass] = []
         self._changed: dict[RuntimeClass, None] = {}
@@ -38,6 +40,23 @@ class State:
         while len(self._undo) > mark[1]:
             self._undo.pop()()
         self.live = mark[0]
+
+    @contextmanager
+    def all_or_nothing(self) -> Iterator[None]:
+        """What a hook changed before it became undetermined is not certain either."""
+        mark = len(self._undo)
+        self._attempts += 1
+        try:
+            yield
+        except Undetermined:
+            if len(self._undo) > mark:
+                self.leave_rehearsal((self.live, mark))
+                self._flush(lambda cls: True)
+            raise
+        finally:
+            self._attempts -= 1
+            if self.live and not self._attempts:
+                self._undo.clear()
 
     @contextmanager
     def recording(self) -> Iterator[list[str]]:
@@ -114,7 +133,7 @@ class State:
         return old
 
     def _remember(self, undo: Callable[[], object]) -> None:
-        if not self.live:
+        if self._attempts or not self.live:
             self._undo.append(undo)
 
     def _flush(self, affected: Callable[[RuntimeClass], bool]) -> None:

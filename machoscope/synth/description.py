@@ -172,7 +172,7 @@ class _Builder:
                 if shared
                 else Method(selector, _types(selector, types), next(self._imps))
             )
-            methods[sign + selector] = Method(selector, code.types, code.imp)
+            methods[sign + selector] = Method(selector, _types(selector, code.types), code.imp)
         return {
             key: [method for name, method in methods.items() if name[0] == sign]
             for sign, key in (("-", "instance_methods"), ("+", "class_methods"))

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from ..errors import FormatError
+from ..macho.architectures import TRAPS, family
 from ..objc.classes import CLASS_SYMBOL, METACLASS_SYMBOL
 from ..objc.flags import ClassFlag, ImageFlag
 from ..objc.layouts import LAYOUTS, RELATIVE_METHODS
@@ -16,11 +17,6 @@ _PROTOCOL_SIZE = _LAYOUTS["protocol_t"].size + _LAYOUTS["protocol_tail"].size
 _CODE, _C_STRINGS, _ZERO_FILL = 0x80000400, 0x2, 0x1
 _KEPT, _LITERAL_POINTERS = 0x10000000, 0x10000005
 _STABLE_SWIFT = 2
-_RETURN = {
-    "arm64": b"\xc0\x03\x5f\xd6",
-    "arm64e": b"\xc0\x03\x5f\xd6",
-    "x86_64": b"\xc3\xcc\xcc\xcc",
-}
 _EMPTY_CACHE = Bound("__objc_empty_cache", LIBOBJC)
 _SECTIONS = (
     ("__TEXT", "__text", _CODE, 4),
@@ -225,7 +221,7 @@ class Metadata:
 
     def _imp(self, method: Method, owner: str) -> Place:
         place = self._code.get(method.imp or 0) or self._drafts["__text"].add(
-            _RETURN[self._blueprint.arch]
+            TRAPS[family(self._blueprint.arch)]
         )
         if method.imp:
             self._code[method.imp] = place

@@ -8,12 +8,18 @@ from msgspec import Struct
 from ..api import Runtime, engine_of
 from ..errors import UnknownNameError
 from ..runtime.classes import Instance, Receiver, RuntimeClass
-from ..runtime.hooks import Undetermined
+from ..runtime.hooks import Undetermined, is_override
 from ..runtime.lookup import search
 from ..runtime.messages import Message
 from ..runtime.results import CacheState, Implementation, Send, method_name
 from ..runtime.sending import super_start
 from .script import Line, check_lines
+
+_QUERY_SELECTORS = {
+    "responds": "respondsToSelector:",
+    "kind": "isKindOfClass:",
+    "conforms": "conformsToProtocol:",
+}
 
 
 class Redirection(Struct, frozen=True):
@@ -89,6 +95,7 @@ class Tracer:
 
     def _perform(self, line: Line, step: TraceStep) -> None:
         runtime, message = self._runtime, line.message
+        self._mention_override(line, step)
         if message and line.verb in ("send", "super"):
             step.send = self._send(line, message)
             step.events += step.send.events
@@ -112,6 +119,15 @@ class Tracer:
                 "alloc": partial(runtime.allocates_fast, receiver.isa),
             }
             step.answer = _certain(questions[line.verb]())
+
+    def _mention_override(self, line: Line, step: TraceStep) -> None:
+        if selector := _QUERY_SELECTORS.get(line.verb):
+            written = (
+                _signed(line.message)[0] + line.message.class_name if line.message else line.cls
+            )
+            code = search(self._receiver(written).isa, selector).implementation
+            if code and is_override(code):
+                step.events.append(f"this is NSObject's answer; {code} may give another")
 
     def _receiver(self, written: str) -> Receiver:
         cls = self._runtime.get_class(written.lstrip("-+"))

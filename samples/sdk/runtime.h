@@ -41,6 +41,7 @@ __attribute__((objc_root_class))
 + (BOOL)resolveClassMethod:(SEL)selector;
 + (BOOL)instancesRespondToSelector:(SEL)selector;
 + (NSMethodSignature *)instanceMethodSignatureForSelector:(SEL)selector;
++ (IMP)instanceMethodForSelector:(SEL)selector;
 - (instancetype)init;
 - (id)forwardingTargetForSelector:(SEL)selector;
 - (NSMethodSignature *)methodSignatureForSelector:(SEL)selector;
@@ -58,6 +59,7 @@ __attribute__((objc_root_class))
 @interface NSString : NSObject
 @property(readonly) NSUInteger length;
 @property(readonly) const char *UTF8String;
++ (instancetype)stringWithFormat:(NSString *)format, ...;
 - (BOOL)isEqualToString:(NSString *)other;
 - (BOOL)hasPrefix:(NSString *)prefix;
 - (BOOL)hasSuffix:(NSString *)suffix;

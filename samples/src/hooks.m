@@ -80,6 +80,46 @@ ANY_SIGNATURE
 }
 @end
 
+CLASS(Learning)
+ANY_SIGNATURE
+- (void)forwardInvocation:(NSInvocation *)invocation {
+    class_addMethod([self class], invocation.selector, (IMP)added, "v@:");
+    [invocation invokeWithTarget:self];
+}
+@end
+
+CLASS(Multicasting)
+ANY_SIGNATURE
+- (void)forwardInvocation:(NSInvocation *)invocation {
+    [invocation invokeWithTarget:[Worker new]];
+    [invocation invokeWithTarget:[NSObject new]];
+}
+@end
+
+CLASS(Catching)
+ANY_SIGNATURE
+- (void)forwardInvocation:(NSInvocation *)invocation {
+    @try { [invocation invokeWithTarget:[NSObject new]]; }
+    @catch (...) { [invocation invokeWithTarget:[Worker new]]; }
+}
+@end
+
+CLASS(Formatting)
+- (void)my_work {}
++ (BOOL)resolveInstanceMethod:(SEL)selector {
+    if (selector != @selector(work)) return NO;
+    NSString *name = [NSString stringWithFormat:@"%s_%@", "my", NSStringFromSelector(selector)];
+    IMP imp = [self instanceMethodForSelector:NSSelectorFromString(name)];
+    return class_addMethod(self, selector, imp, "v@:");
+}
+@end
+
+CLASS(HalfDone)
++ (BOOL)resolveInstanceMethod:(SEL)selector {
+    return class_addMethod(self, selector, (IMP)added, "v@:") && getenv("MORE");
+}
+@end
+
 CLASS(Ping)
 TARGET { return [objc_getClass("Pong") new]; }
 @end

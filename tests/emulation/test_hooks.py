@@ -3,8 +3,9 @@ from pathlib import Path
 
 import pytest
 
+import machoscope
 import toolchain
-from support import SAMPLES, form, refusal, run, runtime_of, tool
+from support import SAMPLES, compiled, form, refusal, run, runtime_of, tool
 
 TARGETS = {
     f"{arch}{level}-{name}": toolchain.Target(
@@ -51,6 +52,9 @@ DECIDED = {
     "-[ByName other]": ("unrecognized", "None"),
     "-[ByProtocol work]": ("forwarded", "-[Worker work]"),
     "-[ByProtocol other]": ("unrecognized", "None"),
+    "-[Learning any]": ("forwarded", "-[Learning any]"),
+    "-[Multicasting work]": ("unrecognized", "None"),
+    "-[Formatting work]": ("resolved", "-[Formatting my_work]"),
     "-[Renaming any]": ("forwarded", "-[Worker work]"),
     "-[Swallowing any]": ("forwarded", "-[Swallowing forwardInvocation:]"),
     "-[Refusing any]": ("unrecognized", "None"),
@@ -64,6 +68,7 @@ UNDECIDED = {
     "-[ByGlobal work]": "whatever the global `chosen` holds",
     "+[ByGlobal work]": "depends on the global `enabled`",
     "-[ByEnvironment work]": "calls `getenv`",
+    "-[Catching work]": "may also catch",
     "-[Spinning work]": "instruction budget",
     "-[Recursing work]": "cannot tell",
     "-[SystemCall work]": "system call",
@@ -139,3 +144,28 @@ def test_a_missing_extra_is_named(monkeypatch):
         monkeypatch.delitem(sys.modules, name)
     monkeypatch.setitem(sys.modules, "unicorn", None)
     assert "[emulate]" in refusal("resolve", "LGRelay", "teach", "--run-hooks")
+
+
+def test_what_a_half_run_resolver_added_is_taken_back():
+    runtime = runtime_of(SAMPLES / "message/arm64e.bin", run_hooks=True)
+    assert [runtime.send("HalfDone", "any").verdict for _ in range(3)] == ["dynamic"] * 3
+
+
+@pytest.mark.parametrize("arch", ["arm64", "x86_64"])
+def test_a_synthesized_hook_has_no_outcome(arch):
+    spec = '[[classes]]\nname = "A"\nmethods = ["-forwardingTargetForSelector:"]'
+    result = runtime_of(machoscope.synthesize(spec, arch=arch), run_hooks=True).resolve("A", "b")
+    assert (result.verdict, "synthesized" in result.hooks[0].detail) == ("dynamic", True)
+
+
+def test_code_and_constants_of_another_image_are_followed():
+    source = 'NSString *const wanted = @"go"; void shared(void) {} int yes(void) { return 1; }'
+    library = compiled("lib.dylib", source, link=toolchain.dylib("@rpath/lib.dylib"))
+    source = """extern NSString *const wanted; void shared(void); int yes(void);
+        @interface A : NSObject @end @implementation A + (BOOL)resolveInstanceMethod:(SEL)s {
+            return s == NSSelectorFromString(wanted) && yes()
+                && class_addMethod(self, s, shared, 0);
+        } @end"""
+    client = compiled("client.dylib", source, link=["-dylib", library])
+    code = runtime_of(client, library, run_hooks=True).resolve("A", "go").implementation
+    assert code.image == "lib.dylib"

@@ -126,3 +126,7 @@ def test_a_zip_bomb_is_refused_whatever_size_it_states():
 
 def test_a_platform_chooses_among_the_slices_of_an_old_fat_file():
     assert "(i386)" in run("classes", ARCHIVE, "--platform", "ios-simulator").out
+
+
+def test_a_name_that_is_not_utf8():
+    assert listed(saved(os.fsdecode(b"caf\xe9.bin"), APP.read_bytes())) == ["caf\\xe9.bin"]
