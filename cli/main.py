@@ -29,6 +29,8 @@ _COMMANDS = {
     "headers": "headers",
     "graph": "graph",
     "isa": "isa",
+    "check": "check",
+    "diff": "diff",
     "sdk": "sdk",
 }
 

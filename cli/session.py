@@ -52,11 +52,20 @@ class Session:
             )
         return self.config.paths(settings.binaries)
 
-    def load(self, *paths: str, alone: bool = False) -> list[Program]:
+    def load_or_restore(self, path: str) -> list[Program]:
+        from machoscope.loader.restore import is_dump, restore
+
+        if not is_dump(path):
+            return self.load(path)
+        restored = restore(path, self._sdks)
+        self.programs += restored
+        return restored
+
+    def load(self, *paths: str) -> list[Program]:
         with output.progress() as progress:
             loaded = load_all(
                 *paths,
-                *(() if alone else self._more),
+                *self._more,
                 arch=self.arch,
                 platform=self.platform,
                 sysroot=self._sysroot,

@@ -75,6 +75,7 @@ def class_identity(cls: Class) -> Record:
 def class_record(cls: Class, image: Image) -> Record:
     return {
         **class_identity(cls),
+        "weak_superclass": bool(cls.superclass and cls.superclass.weak),
         "flags": cls.flags,
         "flag_names": cls.flag_names,
         "instance_start": cls.instance_start,

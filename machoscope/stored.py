@@ -11,7 +11,17 @@ from .objc.class_table import ClassTable
 from .objc.classes import CLASS_SYMBOL
 from .objc.flags import RO_META, RO_ROOT
 from .objc.ivar_layout import layout_bitmap
-from .objc.model import Category, Class, ClassRef, Ivar, Metaclass, Method, Property, Protocol
+from .objc.model import (
+    Category,
+    Class,
+    ClassRef,
+    Ivar,
+    Metaclass,
+    Method,
+    Property,
+    Protocol,
+    has_load,
+)
 from .objc.program import Image
 from .version import SCHEMA_VERSION
 
@@ -48,6 +58,7 @@ class _Class(_Members, kw_only=True):
     name: Name
     superclass: Name | None
     superclass_library: str | None = None
+    weak_superclass: bool = False
     swift: bool = False
     flags: Word = 0
     instance_start: Word = 8
@@ -111,7 +122,7 @@ def decode_dump(text: str, path: object) -> StoredDump:
     dump = decode_document(text, path, _Dump, "a document from `machoscope dump`", SCHEMA_VERSION)
     images = list(map(_image, dump.images))
     numbers = {number for program in dump.programs for batch in program for number in batch}
-    if not images or not numbers <= set(range(len(images))):
+    if not images or not all(map(any, dump.programs)) or not numbers <= set(range(len(images))):
         raise InputError(path, "the dump lacks its images")
     programs = [[[images[n] for n in batch] for batch in program] for program in dump.programs]
     return StoredDump(images, programs or [[images]], [d.message for d in dump.diagnostics])
@@ -121,8 +132,8 @@ def _members(entry: _Members) -> dict[str, Any]:
     return {name: getattr(entry, name) for name in _Members.__struct_fields__}
 
 
-def _reference(name: str | None, library: str | None) -> ClassRef:
-    return ClassRef(name, symbol=CLASS_SYMBOL + name if name and library else None, library=library)
+def _reference(name: str | None, library: str | None, weak: bool = False) -> ClassRef:
+    return ClassRef(name, None, CLASS_SYMBOL + name if name and library else None, library, weak)
 
 
 def _class(entry: _Class) -> Class:
@@ -130,7 +141,9 @@ def _class(entry: _Class) -> Class:
     meta, root_flag = entry.metaclass, RO_ROOT * root
     return Class(
         **_members(entry),
-        superclass=None if root else _reference(entry.superclass, entry.superclass_library),
+        superclass=None
+        if root
+        else _reference(entry.superclass, entry.superclass_library, entry.weak_superclass),
         ivars=[Ivar(v.name, v.type, v.offset, v.size, v.alignment) for v in entry.ivars],
         flags=entry.flags | root_flag,
         instance_start=entry.instance_start,
@@ -145,6 +158,11 @@ def _class(entry: _Class) -> Class:
 
 
 def _image(entry: _Image) -> Image:
+    classes = list(map(_class, entry.classes))
+    categories = [
+        Category(target=_reference(c.class_name, c.class_library), **_members(c))
+        for c in entry.categories
+    ]
     return Image(
         file=entry.path.removesuffix(f"({entry.member})") if entry.member else entry.path,
         member=entry.member,
@@ -153,11 +171,10 @@ def _image(entry: _Image) -> Image:
         platform=entry.platform,
         install_name=entry.install_name,
         dependencies=entry.dependencies,
-        classes=ClassTable.of(map(_class, entry.classes)),
-        categories=[
-            Category(target=_reference(c.class_name, c.class_library), **_members(c))
-            for c in entry.categories
-        ],
+        classes=ClassTable.of(classes),
+        categories=categories,
+        non_lazy_classes=[cls for cls in classes if has_load(cls)],
+        non_lazy_categories=[category for category in categories if has_load(category)],
         protocols=[
             Protocol(
                 optional_instance_methods=p.optional_instance_methods,

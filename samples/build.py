@@ -111,7 +111,52 @@ def messages() -> None:
     build(HERE / "message/arm64e.bin", [SOURCES / "hooks.m"], ARM64E, ["-bundle", "-x"])
 
 
-GROUPS = {group.__name__: group for group in (app, forms, suite, messages)}
+def checks() -> None:
+    """For each rule, a program that trips it and a twin that does not. Intel's pages are small."""
+    sources, target = (
+        SOURCES / "checks",
+        replace(INTEL, link_flags=("-fixup_chains", "-no_objc_relative_method_lists")),
+    )
+    for source in sorted(sources.glob("*.m")):
+        for variant, macros in (("fault", ["FAULT"]), ("twin", [])):
+            folder = HERE / "checks" / source.stem / variant
+            folder.mkdir(parents=True, exist_ok=True)
+            link: list[object] = []
+            if source.stem == "dropped-category":
+                link = [
+                    _archive(source, folder.parent / "libextras.a", target),
+                    *["-ObjC"] * (not macros),
+                ]
+            elif "LIBRARY" in source.read_text():
+                name = dylib("@loader_path/lib.dylib")
+                link = [build(folder / "lib.dylib", [source], target, name, ["LIBRARY", *macros])]
+            build(folder / "app.bin", [source, sources / "main.c"], target, link, macros)
+    cut = HERE / "checks/malformed-metadata/fault/app.bin"
+    cut.write_bytes(cut.read_bytes()[:-64])
+
+
+def _archive(source: Path, output: Path, target: Target) -> Path:
+    output.unlink(missing_ok=True)
+    with tempfile.TemporaryDirectory() as scratch:
+        member = compile_object(source, Path(scratch, "extras.o"), target, "-DLIBRARY")
+        run("llvm-ar", "--format=darwin", "rcsD", output, member)
+    return output
+
+
+def releases() -> None:
+    """Two releases of one library, for `diff`."""
+    for number in (1, 2):
+        link = dylib("@rpath/libshop.dylib")
+        build(
+            HERE / f"releases/v{number}.dylib",
+            [SOURCES / "shop.m"],
+            APPLE,
+            link,
+            [f"RELEASE={number}"],
+        )
+
+
+GROUPS = {group.__name__: group for group in (app, forms, suite, messages, checks, releases)}
 
 if __name__ == "__main__":
     for group_name in sys.argv[1:] or GROUPS:

@@ -63,9 +63,15 @@ def identify(head: bytes, name: str = "") -> Kind:
     return kind
 
 
+def looks_like_json(head: bytes) -> bool:
+    return head.lstrip(b"\xef\xbb\xbf\xff\xfe \t\r\n").startswith(b"{")
+
+
 def explain_not_macho(head: bytes) -> str:
     """What the file is instead, and what to do about it."""
     if not head:
         return "the file is empty"
+    if looks_like_json(head):
+        return "JSON, not a Mach-O file; only `diff` and `synth` read a stored dump"
     known = next((text for magics, text in _EXPLANATIONS if head.startswith(magics)), None)
     return known or f"not a Mach-O file (it starts with {head[:4].hex(' ')})"

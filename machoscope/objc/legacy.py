@@ -13,7 +13,7 @@ from .class_table import ClassTable
 from .flags import RO_META, RO_ROOT
 from .lazy import LazyList, stated_length
 from .lists import ListReader
-from .model import Category, Class, ClassRef, Ivar, Metaclass, Method, Property, Protocol
+from .model import Category, Class, ClassRef, Ivar, Metaclass, Method, Property, Protocol, has_load
 from .protocols import ProtocolReader
 
 T = TypeVar("T")
@@ -45,8 +45,8 @@ class LegacyReader:
             "classes": table,
             "categories": listed,
             "protocols": LazyList(0, self._protocols),
-            "non_lazy_classes": LazyList(0, lambda: list(filter(_has_load, table))),
-            "non_lazy_categories": LazyList(0, lambda: list(filter(_has_load, listed))),
+            "non_lazy_classes": LazyList(0, lambda: list(filter(has_load, table))),
+            "non_lazy_categories": LazyList(0, lambda: list(filter(has_load, listed))),
             "selector_refs": self._lists.section_list("__message_refs", decode=self._space.string),
             "class_refs": self._lists.section_list("__cls_refs", decode=self._reference),
         }
@@ -234,7 +234,3 @@ class LegacyReader:
         size, alignment = measured or (0, 1)
         spelled = "" if name is None else self._space.string(name)
         return Ivar(spelled, encoding, offset, min(size, 0xFFFFFFFF), alignment, address)
-
-
-def _has_load(owner: Class | Category) -> bool:
-    return any(method.selector == "load" for method in owner.class_methods)

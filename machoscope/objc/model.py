@@ -172,6 +172,10 @@ class Protocol(Struct, frozen=True):
 Owner = Class | Category | Protocol
 
 
+def has_load(owner: Class | Category) -> bool:
+    return any(method.selector == "load" for method in owner.class_methods)
+
+
 class ImageInfo(Struct, frozen=True):
     """The flag word of `__objc_imageinfo`."""
 

@@ -153,7 +153,7 @@ class RuntimeClass:
         names = tuple(
             methods.category
             for methods in self.method_lists
-            if methods.category is not None and origin_of(methods.image) == COMPILED
+            if methods.category is not None and methods.compiled
         )
         step = Step(self.name, self.kind, path, names, outcome)
         if outcome == "missed":

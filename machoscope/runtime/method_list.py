@@ -73,6 +73,10 @@ class MethodList:
         return self._first
 
     @property
+    def compiled(self) -> bool:
+        return origin_of(self.image) == COMPILED
+
+    @property
     def whole(self) -> bool:
         return is_whole(self.methods)
 

@@ -50,6 +50,11 @@ class Registry:
             for record in image.classes:
                 yield self.realize(record, image)
 
+    def iter_extended(self) -> Iterator[RuntimeClass]:
+        """The class of each category in the images that were given."""
+        for image in self.program.own_images:
+            yield from (self.follow(c.target, image) for c in image.categories if c.target.name)
+
     def follow(self, reference: ClassRef, image: Image) -> RuntimeClass:
         """The class that a pointer in `image` would hold once dyld has bound it."""
         if reference.address is not None and (record := image.classes.at(reference.address)):

@@ -7,7 +7,17 @@ from ..macho.architectures import TRAPS, family
 from ..objc.classes import CLASS_SYMBOL, METACLASS_SYMBOL
 from ..objc.flags import ClassFlag, ImageFlag
 from ..objc.layouts import LAYOUTS, RELATIVE_METHODS
-from ..objc.model import Category, Class, ClassRef, Ivar, Method, Owner, Property, Protocol
+from ..objc.model import (
+    Category,
+    Class,
+    ClassRef,
+    Ivar,
+    Method,
+    Owner,
+    Property,
+    Protocol,
+    has_load,
+)
 from .blueprint import LIBOBJC, ROOT_LIBRARIES, Blueprint
 from .sections import Bound, Draft, Place, Value
 
@@ -153,7 +163,7 @@ class Metadata:
 
     def _list(self, section: str, non_lazy: str, place: Place, owner: Class | Category) -> None:
         self._point(section, place)
-        if any(method.selector == "load" for method in owner.class_methods):
+        if has_load(owner):
             self._point(non_lazy, place)
 
     def _category(self, category: Category) -> None:

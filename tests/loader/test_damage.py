@@ -110,6 +110,8 @@ COMMANDS = (
     ("find", "NSObject", "--adopts"),
     ("headers",),
     ("graph",),
+    ("check",),
+    ("diff", APP),
 )
 
 

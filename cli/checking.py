@@ -1,0 +1,91 @@
+"""One run of `check`: load, judge, compare with the baseline, report."""
+
+from importlib import import_module
+
+from machoscope.checks import baseline as baselines
+from machoscope.checks.findings import RANKS, Finding
+from machoscope.checks.run import check, validate
+from machoscope.errors import InputError
+from machoscope.files import refuse_to_replace, write_atomically
+from machoscope.loader.load import load
+from machoscope.objc.program import Image
+from machoscope.text import counted
+
+from . import documents, exits, output
+from .render.findings import iter_findings
+from .session import Session
+
+
+def _members(session: Session, path: str) -> list[Image]:
+    archive = load(path, arch=session.programs[0].images[0].arch)
+    if archive.unreadable:  # its categories cannot all be known
+        raise InputError(archive.unreadable[0].image, archive.unreadable[0].message)
+    if any(image.file_type != "object" for image in archive.images):
+        raise InputError(path, "not a static library; give a linked image as a PATH")
+    return list(archive.images)
+
+
+def _describe(entry: Finding) -> str:
+    return " ".join(filter(None, entry.identity))
+
+
+def run_check(
+    session: Session,
+    paths: list[str],
+    style: str,
+    fail_on: str | None,
+    archives: tuple[str, ...],
+    baseline: str | None,
+    write_baseline: str | None,
+    destination: str | None,
+) -> int:
+    config, settings = session.config, session.config.settings.check
+    validate(config)
+    libraries = [*archives, *config.paths(settings.archives)]
+    baseline = (
+        None if write_baseline else baseline or next(iter(config.paths(settings.baseline)), None)
+    )
+    for written in filter(None, (write_baseline, destination)):
+        refuse_to_replace(written, [*paths, *libraries, *filter(None, (baseline, config.path))])
+    known = baselines.read_baseline(baseline) if baseline else []
+    session.diagnostics_are_findings = True
+    runtimes = list(map(session.runtime, session.load(*paths)))
+    if len(runtimes) > 1:
+        names = ", ".join(runtime.program.images[0].name for runtime in runtimes)
+        output.note(f"checked as {len(runtimes)} separate programs: {names}")
+    outcome = check(runtimes, settings, [m for path in libraries for m in _members(session, path)])
+    if write_baseline and not session.diagnostics:
+        write_atomically(write_baseline, baselines.encode_baseline(outcome.findings))
+        output.note(f"wrote {counted(len(outcome.findings), 'finding')} to {write_baseline}")
+        known = outcome.findings
+    elif write_baseline:
+        output.warning(f"{write_baseline} is not written, because the load is partial")
+    findings, accepted, stale = baselines.compare(outcome.findings, known)
+    for entry in stale:
+        output.note(f"stale in {baseline}: {_describe(entry)}")
+    for ignore in outcome.unused_ignores:
+        output.note(f"an ignore of {ignore.rule} matches nothing: {ignore.reason}")
+    failing = [f for f in findings if RANKS[f.severity] >= RANKS[fail_on or settings.fail_on]]
+    silenced = {"ignored": len(outcome.ignored), "in the baseline": len(accepted)}
+    lines = iter_findings(findings, len(session.images), silenced)
+    report: bytes | None = None
+    if style == "json":
+        content = {
+            "findings": findings,
+            "ignored": outcome.ignored,
+            "baselined": accepted,
+            "stale": stale,
+        }
+        report = documents.encode(documents.versioned(session.diagnostics, **content))
+    elif style != "text":
+        report = import_module(f".reports.{style}", __package__).render(findings, failing)
+    if destination:
+        shown = list(lines)
+        text = "".join(f"{output.plain(line)}\n" for line in shown).encode()
+        write_atomically(destination, text if report is None else report)
+        output.show(shown)
+    elif report is None:
+        output.show(lines)
+    else:
+        output.write(report)
+    return exits.NEGATIVE if failing else exits.UNDETERMINED * bool(session.diagnostics)

@@ -1,0 +1,1 @@
+"""The findings of `check` in the formats that CI systems read."""

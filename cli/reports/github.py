@@ -1,0 +1,21 @@
+"""GitHub Actions workflow commands, which become annotations."""
+
+from machoscope.checks.findings import Finding
+from machoscope.text import printable
+
+
+def _data(text: str) -> str:
+    return printable(text).replace("%", "%25")
+
+
+def _property(text: str) -> str:
+    return _data(text).replace(":", "%3A").replace(",", "%2C")
+
+
+def render(findings: list[Finding], failing: list[Finding]) -> bytes:
+    lines = []
+    for finding in findings:
+        level = "notice" if finding.severity == "note" else finding.severity
+        place = "".join(f"file={_property(path)}," for path in finding.images[:1])
+        lines.append(f"::{level} {place}title={finding.rule}::{_data(finding.message)}\n")
+    return "".join(lines).encode()

@@ -1,0 +1,30 @@
+"""JUnit XML: a test for each finding, and a passing one for each rule that found nothing."""
+
+from xml.etree.ElementTree import Element, SubElement, indent, tostring
+
+from machoscope.checks.findings import Finding
+from machoscope.checks.rules import RULES
+from machoscope.text import printable
+
+
+def render(findings: list[Finding], failing: list[Finding]) -> bytes:
+    root, failed = Element("testsuites"), set(failing)
+    suite = SubElement(
+        root, "testsuite", name="machoscope check", failures=str(len(failing)), errors="0"
+    )
+    for rule in RULES:
+        own = [finding for finding in findings if finding.rule == rule.name]
+        if not own:
+            SubElement(suite, "testcase", classname=rule.name, name="no findings")
+        for finding in own:
+            name = printable(" ".join(filter(None, finding.identity[1:])))
+            case = SubElement(suite, "testcase", classname=rule.name, name=name)
+            message = printable(finding.message)
+            if finding in failed:
+                failure = SubElement(case, "failure", type=finding.severity, message=message)
+                failure.text = "\n".join([message, *map(printable, finding.images), rule.cure])
+            else:
+                SubElement(case, "system-out").text = f"{finding.severity}: {message}"
+    suite.set("tests", str(len(suite)))
+    indent(root)
+    return bytes(tostring(root, "utf-8", xml_declaration=True)) + b"\n"

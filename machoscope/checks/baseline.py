@@ -1,0 +1,64 @@
+"""The findings that a project already knows of."""
+
+from typing import Literal, NamedTuple
+
+import msgspec
+from msgspec import Struct
+
+from ..documents import read_document
+from ..files import StrPath
+from .findings import RANKS, Finding
+from .run import NEVER_SILENCED
+
+BASELINE_VERSION = 1
+
+
+class _Baseline(Struct, kw_only=True):
+    format: Literal["machoscope-baseline"]
+    schema_version: int
+    findings: list[Finding]
+
+
+class Comparison(NamedTuple):
+    new: list[Finding]
+    known: list[Finding]
+    stale: list[Finding]
+
+
+def encode_baseline(findings: list[Finding]) -> bytes:
+    """Sorted, and without messages or paths, so that a relink leaves the file as it is."""
+    weakest_first = sorted(findings, key=lambda finding: RANKS[finding.severity])
+    entries = {
+        finding.identity: finding for finding in weakest_first if finding.rule != NEVER_SILENCED
+    }
+    records = [
+        {
+            key: value
+            for key, value in msgspec.to_builtins(entries[identity]).items()
+            if key not in ("message", "images")
+        }
+        for identity in sorted(entries, key=str)
+    ]
+    document = {
+        "format": "machoscope-baseline",
+        "schema_version": BASELINE_VERSION,
+        "findings": records,
+    }
+    return msgspec.json.format(msgspec.json.encode(document), indent=2) + b"\n"
+
+
+def read_baseline(path: StrPath) -> list[Finding]:
+    return read_document(
+        path, _Baseline, "a baseline from --write-baseline", BASELINE_VERSION
+    ).findings
+
+
+def compare(findings: list[Finding], baseline: list[Finding]) -> Comparison:
+    """A finding that has grown more severe is new."""
+    accepted = {
+        entry.identity: RANKS[entry.severity] for entry in baseline if entry.rule != NEVER_SILENCED
+    }
+    known = dict.fromkeys(f for f in findings if accepted.get(f.identity, -1) >= RANKS[f.severity])
+    present = {finding.identity for finding in findings}
+    stale = [entry for entry in baseline if entry.identity not in present]
+    return Comparison([f for f in findings if f not in known], list(known), stale)

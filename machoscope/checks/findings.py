@@ -1,0 +1,117 @@
+"""What a rule is given, and what it gives."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cached_property
+from typing import Literal, NamedTuple
+
+from msgspec import Struct, field
+
+from ..api import Runtime, engine_of
+from ..config import CheckSettings
+from ..objc.program import Image
+from ..runtime.classes import Instance, RuntimeClass
+from ..runtime.results import Implementation, Resolution
+from ..runtime.sending import send
+
+Severity = Literal["error", "warning", "note"]
+RANKS = {"note": 0, "warning": 1, "error": 2, "never": 3}
+
+
+class Finding(Struct, frozen=True, kw_only=True):
+    """`kind` is the selector's, instance or class. `detail` tells apart what else is alike."""
+
+    rule: str = ""
+    severity: Severity
+    message: str = ""
+    class_name: str | None = field(default=None, name="class")
+    kind: str | None = None
+    selector: str | None = None
+    detail: str | None = None
+    images: tuple[str, ...] = ()
+
+    @property
+    def identity(self) -> tuple[str | None, ...]:
+        """Free of addresses, paths and order, so that it survives a relink."""
+        return self.rule, self.class_name, self.kind, self.selector, self.detail
+
+
+def about(
+    cls: RuntimeClass,
+    selector: str,
+    severity: Severity,
+    message: str,
+    involved: Iterable[Implementation] = (),
+    detail: str | None = None,
+) -> Finding:
+    images = [code.image for code in involved if code.imp is not None and code.image]
+    images = images or [image.path for _, image in cls.iter_owners() if image.space][-1:]
+    return Finding(
+        severity=severity,
+        message=message,
+        class_name=cls.name,
+        kind=cls.kind,
+        selector=selector,
+        detail=detail,
+        images=tuple(dict.fromkeys(images)),
+    )
+
+
+class Subject:
+    """One program under check. `runtimes` are those of all the programs that were given."""
+
+    def __init__(
+        self,
+        runtime: Runtime,
+        runtimes: Sequence[Runtime],
+        settings: CheckSettings,
+        archives: Sequence[Image],
+    ) -> None:
+        self.runtime = runtime
+        self.runtimes = runtimes
+        self.settings = settings
+        self.archives = archives
+        self.program = runtime.program
+        self.registry = engine_of(runtime).registry
+
+    @cached_property
+    def classes(self) -> list[RuntimeClass]:
+        """The program's own classes, without those that the runtime disables."""
+        own = self.registry.iter_classes()
+        return [cls for cls in own if not (cls.superclass and cls.disabled_by)]
+
+    @cached_property
+    def holders(self) -> list[RuntimeClass]:
+        """Every class and metaclass that the program gives methods to."""
+        bases = dict.fromkeys([*self.classes, *self.registry.iter_extended()])
+        return [cls for base in bases if not base.missing for cls in (base, base.metaclass)]
+
+    @cached_property
+    def _children(self) -> dict[RuntimeClass | None, list[RuntimeClass]]:
+        children: dict[RuntimeClass | None, list[RuntimeClass]] = {}
+        for cls in self.classes:
+            children.setdefault(cls.superclass, []).append(cls)
+        return children
+
+    def iter_leaves(self, cls: RuntimeClass) -> Iterator[RuntimeClass]:
+        """The descendants that have none of their own."""
+        pending = list(self._children.get(cls.base, ()))
+        for child in pending:
+            pending += self._children.get(child, ())
+            if child not in self._children:
+                yield child.metaclass if cls.is_meta else child
+
+    def send(self, cls: RuntimeClass, selector: str) -> Resolution:
+        dispatcher = engine_of(self.runtime)
+        receiver = cls.base if cls.is_meta else Instance(cls)
+        result: Resolution = dispatcher.rehearse(send, dispatcher, receiver, selector)
+        return result
+
+
+class Rule(NamedTuple):
+    """A rule that runs `once` looks at every program together."""
+
+    name: str
+    summary: str
+    cure: str
+    find: Callable[[Subject], Iterable[Finding]]
+    once: bool = False

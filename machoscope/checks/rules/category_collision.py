@@ -1,0 +1,31 @@
+"""Two categories give a class the same selector."""
+
+from collections.abc import Iterator
+
+from ..evidence import iter_contests, placed
+from ..findings import Finding, Rule, Subject, about
+
+
+def _find(subject: Subject) -> Iterator[Finding]:
+    for cls in subject.holders:
+        for selector, (categories, _, merged) in iter_contests(cls):
+            if len(categories) < 2:
+                continue
+            winner, *losers = categories
+            message = f"{placed(winner)} wins over {', '.join(map(placed, losers))}"
+            if winner.category == "?":
+                message = (
+                    f"{winner} is listed {len(categories)} times: the linker merged a category "
+                    f"that repeats it. The one at {winner.imp or 0:#x} wins"
+                )
+            elif merged:
+                message += " (merged by the linker)"
+            yield about(cls, selector, "warning", message, categories, f"{len(categories)} copies")
+
+
+RULE = Rule(
+    "category-collision",
+    __doc__,
+    "Prefix or remove one of the methods.",
+    _find,
+)

@@ -1,0 +1,66 @@
+"""A selector or class on the deny list is defined or referred to."""
+
+from collections.abc import Iterator
+
+from ...finding import iter_named
+from ...objc.program import Image
+from ...patterns import Matcher, glob_matcher
+from ...swift import readable_name
+from ..findings import Finding, Rule, Subject
+
+
+def _any_of(patterns: list[str]) -> Matcher:
+    matchers = [glob_matcher(pattern.strip()) for pattern in patterns]
+    return lambda name: any(matches(name) for matches in matchers)
+
+
+def _finding(
+    image: Image, message: str, cls: str | None, selector: str | None, how: str
+) -> Finding:
+    return Finding(
+        severity="error",
+        message=f"{image.name} {how} {message}",
+        class_name=cls,
+        selector=selector,
+        detail=how,
+        images=(image.path,),
+    )
+
+
+def _iter_selectors(image: Image, denied: Matcher) -> Iterator[Finding]:
+    defined = list(iter_named(image, denied, ["method"], in_protocols=False))
+    for match in defined:
+        owner = (match.owner or "").partition("(")[0]
+        yield _finding(image, f"{match.label}, a denied selector", owner, match.name, "defines")
+    # A relative method list refers to each selector that it defines.
+    for selector in sorted(set(filter(denied, image.selector_refs)) - {m.name for m in defined}):
+        yield _finding(image, f"the denied selector {selector}", None, selector, "refers to")
+
+
+def _iter_classes(image: Image, denied: Matcher) -> Iterator[Finding]:
+    references = [
+        *image.class_refs,
+        *(c.superclass for c in image.classes),
+        *(c.target for c in image.categories),
+    ]
+    defined = set(image.classes.names)
+    for name in sorted(filter(denied, defined | {r.name for r in references if r and r.name})):
+        how = "defines" if name in defined else "refers to"
+        yield _finding(image, f"the denied class {readable_name(name)}", name, None, how)
+
+
+def _find(subject: Subject) -> Iterator[Finding]:
+    selectors = [pattern.strip().lstrip("-+") for pattern in subject.settings.deny_selectors]
+    for image in subject.program.own_images:
+        if selectors:
+            yield from _iter_selectors(image, _any_of(selectors))
+        if subject.settings.deny_classes:
+            yield from _iter_classes(image, _any_of(subject.settings.deny_classes))
+
+
+RULE = Rule(
+    "denied-selector",
+    __doc__,
+    "Remove the use, or take the name off the list.",
+    _find,
+)

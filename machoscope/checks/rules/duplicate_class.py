@@ -1,0 +1,42 @@
+"""Two images of one program define a class of the same name."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from ...objc.model import Class
+from ...swift import readable_name
+from ..findings import Finding, Rule, Subject
+
+
+def _layout(cls: Class) -> object:
+    return cls.superclass_name, cls.instance_size, [(v.name, v.offset, v.size) for v in cls.ivars]
+
+
+def _find(subject: Subject) -> Iterator[Finding]:
+    program = subject.program
+    counts = Counter(name for image in program.images for name in set(image.classes.names))
+    for name in sorted(name for name, count in counts.items() if count > 1):
+        images, copies = zip(*program.classes_named(name), strict=True)
+        if program.system_images.issuperset(images):
+            continue
+        names = [image.name for image in images]
+        places = names if len(set(names)) == len(names) else [image.path for image in images]
+        layouts = (
+            "are the same" if all(_layout(c) == _layout(copies[0]) for c in copies) else "differ"
+        )
+        yield Finding(
+            severity="warning",
+            message=f"{readable_name(name)} is defined in {' and '.join(places)}; "
+            f"the layouts {layouts}",
+            class_name=name,
+            detail=f"{len(images)} copies",
+            images=tuple(image.path for image in images),
+        )
+
+
+RULE = Rule(
+    "duplicate-class",
+    __doc__,
+    "Link the code into only one image, or rename one class.",
+    _find,
+)

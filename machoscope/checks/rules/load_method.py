@@ -1,0 +1,36 @@
+"""A +load method runs before main, and delays every launch."""
+
+from collections.abc import Iterator
+
+from ...text import counted
+from ..findings import Finding, Rule, Subject
+
+
+def _find(subject: Subject) -> Iterator[Finding]:
+    calls, budget = subject.runtime.load_order(), subject.settings.load_budget
+    for number, code in enumerate(calls, 1):
+        yield Finding(
+            severity="note",
+            message=f"{code} runs at launch ({number} of {len(calls)})",
+            class_name=code.class_name,
+            kind="class",
+            selector="load",
+            detail=code.category,
+            images=(code.image or "",),
+        )
+    if budget is not None and len(calls) > budget:
+        yield Finding(
+            severity="error",
+            message=f"{counted(len(calls), '+load method')}, past the budget of {budget}",
+            selector="load",
+            detail=f"{len(calls)} methods",
+            images=tuple(dict.fromkeys(code.image or "" for code in calls)),
+        )
+
+
+RULE = Rule(
+    "load-method",
+    __doc__,
+    "Move the work to +initialize, or to the first use.",
+    _find,
+)

@@ -1,0 +1,86 @@
+"""Compare two method encodings by how their values travel, and not by how they are spelled."""
+
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import NamedTuple
+
+from .declarations import Speller
+from .parser import EncodingError, parse_signature
+from .sizes import size_and_alignment
+from .types import Array, Block, Modified, Object, Pointer, Primitive, Record, Type, unqualified
+
+_MOST_IN_REGISTERS = 4
+
+
+class Difference(NamedTuple):
+    """`breaks` is false where the value still arrives whole in the same place."""
+
+    text: str
+    breaks: bool
+    confuses_object: bool
+
+
+def _iter_scalars(type_: Type) -> Iterator[str]:
+    match type_:
+        case Modified(code, inner):
+            yield from list(_iter_scalars(inner)) * (2 if code == "j" else 1)
+        case Array(count, element):
+            yield from list(_iter_scalars(element)) * min(count, _MOST_IN_REGISTERS + 1)
+        case Record(members=members):
+            for member in members or ():
+                yield from _iter_scalars(member.type)
+        case _:
+            yield type_.code if isinstance(type_, Primitive) and type_.code in "fdD " else "integer"
+
+
+def _passing(type_: Type, arch: str) -> tuple[int, frozenset[str]] | None:
+    """The size, and the kinds of register. None where the encoding does not tell."""
+    if type_ == Primitive("v"):
+        return 0, frozenset()
+    measured = size_and_alignment(type_, arch)
+    if measured is None:
+        return None
+    return measured[0], frozenset(_iter_scalars(type_) if measured[0] <= 32 else ["memory"])
+
+
+def _is_object(type_: Type) -> bool:
+    return isinstance(type_, Object | Block) or type_ == Primitive("#")
+
+
+@lru_cache(maxsize=4096)
+def signature_differences(
+    expected: str, actual: str, selector: str, arch: str
+) -> tuple[Difference, ...]:
+    """What a caller that was compiled for `expected` meets in a method of the `actual` types."""
+    try:
+        old, new = (parse_signature(text, selector.count(":")) for text in (expected, actual))
+    except EncodingError:
+        return ()
+    differences = []
+    pairs = [(old.returns, new.returns), *zip(old.arguments[2:], new.arguments[2:], strict=True)]
+    for number, (before, after) in enumerate(map(unqualified, pair) for pair in pairs):
+        if Speller().declare(before) == Speller().declare(after) and _passing(
+            before, arch
+        ) == _passing(after, arch):
+            continue
+        was, now = _passing(before, arch), _passing(after, arch)
+        place = f"argument {number}" if number else "the result"
+        names = _brief(after, arch), _brief(before, arch)
+        text = (
+            f"{place} is {names[0]}, not {names[1]}"
+            if len(set(names)) > 1
+            else f"{place} has other fields"
+        )
+        # A caller that expects nothing ignores a register, but has no buffer for a struct.
+        ignored = before == Primitive("v") and not isinstance(after, Record)
+        moved = bool(was and now and was != now and not ignored)
+        confused = was == now and _is_object(before) != _is_object(after)
+        differences.append(Difference(text, moved, confused))
+    return tuple(differences)
+
+
+def _brief(type_: Type, arch: str) -> str:
+    if isinstance(type_, Record) and (measured := size_and_alignment(type_, arch)):
+        return f"{type_.keyword} {type_.name or '?'} of {measured[0]} bytes"
+    spelled = Speller().declare(type_)
+    return "a pointer to a struct" if isinstance(type_, Pointer) and "{" in spelled else spelled

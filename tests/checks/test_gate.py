@@ -1,0 +1,135 @@
+import json
+import zipfile
+from pathlib import Path
+from xml.etree import ElementTree
+
+import jsonschema
+import pytest
+
+from corpus import wheel
+from support import APP, SAMPLES, SUITE, TYPES, form, refusal, run, saved
+
+CUT = SAMPLES / "checks/malformed-metadata/fault"
+
+
+def checked(config, *arguments):
+    saved("machoscope.toml", config)
+    ran = run("check", *arguments, "--json")
+    return ran.code, [
+        (f["rule"], f["severity"]) for f in ran.json["findings"] if f["rule"] != "load-method"
+    ]
+
+
+def test_the_threshold():
+    codes = [
+        run("check", APP, "--fail-on", level).code
+        for level in ("note", "warning", "error", "never")
+    ]
+    assert codes == [1, 1, 0, 0]
+
+
+def test_severities_and_ignores():
+    config = """
+        [check.severity]
+        category-override = "off"
+        duplicate-class = "error"
+        [[check.ignore]]
+        rule = "category-collision"
+        class = "Sh*"
+        selector = "-describe"
+        image = "Kit"
+        reason = "the app's is meant to win"
+    """
+    assert checked(config, SUITE) == (1, [("duplicate-class", "error")])
+    assert "matches nothing: the app's is meant to win" in run("check", TYPES).err
+
+
+def test_expectations_and_deny_lists():
+    config = f"""
+        binaries = ['{APP}']
+        [check]
+        deny-classes = ["UI*"]
+        severity = {{ category-override = "off", category-collision = "off" }}
+        expect = [
+            {{ message = "-[LGTeacher teach]", lands-in = "LGTeacher(Late)" }},
+            {{ class = "LGStudent", conforms-to = "LGLearner" }},
+            {{ message = "-[LGStudent sayHello]", lands-in = "LGPerson" }},
+            {{ class = "LGPerson", conforms-to = "LGLearner" }},
+            {{ class = "Absent" }},
+            {{ message = "-[LGView frame]" }},
+        ]
+    """
+    expectations = [("expectation", "error")] * 3 + [("expectation", "note")]
+    assert checked(config) == (1, [("denied-selector", "error"), *expectations])
+
+
+@pytest.mark.parametrize(
+    ("config", "cause"),
+    [
+        ("[check]\nfail_on = 'error'", "did you mean `fail-on`"),
+        ("[check.severity]\nduplicate-clas = 'off'", "did you mean `duplicate-class`"),
+        ("[[check.ignore]]\nrule = 'duplicate-class'", "missing key `reason`"),
+        ("[check.severity]\nmalformed-metadata = 'off'", "never passes"),
+        ("[[check.expect]]\nlands-in = 'A'", "check.expect[0]"),
+        ("version = 2", "upgrade"),
+    ],
+)
+def test_a_mistake_in_the_config(config, cause):
+    saved("machoscope.toml", config)
+    assert cause in refusal("check", APP)
+
+
+def test_it_never_passes_on_nothing_or_on_a_part():
+    assert "give a PATH" in refusal("check")
+    assert "no Mach-O file" in refusal("check", ".")
+    assert run("check", CUT, "--fail-on", "never").code == 3
+    assert run("check", CUT, "--write-baseline", "known.json").code == 1
+    assert not Path("known.json").exists()
+
+
+def test_a_baseline_survives_a_relink_and_hides_only_what_it_lists():
+    assert run("check", form("opcodes"), "--write-baseline", "known.json").code == 0
+    for name in ("x86_64", "arm64e", "stripped", "merged"):
+        assert run("check", form(name), "--baseline", "known.json").code == 0
+    ran = run("check", SUITE, "--baseline", "known.json", "--json")
+    assert (ran.code, len(ran.json["stale"]), ran.json["baselined"]) == (1, 4, [])
+    assert "stale in known.json: category-collision LGTeacher" in ran.err
+
+
+def test_the_stored_baseline_of_version_1_opens():
+    ran = run("check", SUITE, "--baseline", SAMPLES / "suite-baseline.json", "--json")
+    assert (ran.code, ran.json["findings"], ran.json["stale"]) == (0, [], [])
+
+
+def test_a_report_never_replaces_an_input():
+    assert "also an input" in refusal("check", saved("a.bin", APP.read_bytes()), "-o", "a.bin")
+
+
+@pytest.fixture
+def hostile():
+    return saved("a,b: c.bin", APP.read_bytes().replace(b"LGTeacher\0", b"<\n::%\x01](x\0"))
+
+
+@pytest.mark.corpus
+def test_sarif_is_valid(hostile):
+    with zipfile.ZipFile(wheel("sarif-schema")) as archive:
+        schema = json.loads(archive.read("sarif-schema.json"))
+    for path, results in ((SUITE, 6), (hostile, 4), (TYPES, 0), (CUT, 1)):
+        report = run("check", path, "--format", "sarif").json
+        jsonschema.validate(report, schema)
+        assert len(report["runs"][0]["results"]) >= results
+
+
+def test_junit(hostile):
+    assert run("check", hostile, "--format", "junit", "-o", "report.xml").code == 1
+    (suite,) = ElementTree.parse("report.xml").getroot()
+    failed = [case.get("classname") for case in suite if case.find("failure") is not None]
+    assert (failed, suite.get("failures")) == (["category-collision", "category-override"], "2")
+
+
+def test_github_annotations(hostile):
+    lines = run("check", hostile, "--format", "github").out.splitlines()
+    assert [line.split()[0] for line in lines] == ["::warning"] * 2 + ["::notice"] * 2
+    assert lines[0].startswith(
+        "::warning file=a%2Cb%3A c.bin,title=category-collision::-[<\\n::%25"
+    )

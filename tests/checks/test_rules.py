@@ -1,0 +1,115 @@
+import pytest
+
+import toolchain
+from corpus import wheel
+from machoscope.checks.rules import RULES
+from support import SAMPLES, compiled, form, run, saved
+
+
+def findings(*arguments):
+    ran = run("check", *arguments, "--json")
+    return ran.code, ran.json["findings"]
+
+
+def sample(rule, variant):
+    config = SAMPLES / "checks" / rule / "machoscope.toml"
+    return findings(config.with_name(variant), *["--config", config] * config.exists())
+
+
+TRIPS = {
+    "duplicate-class": ("Widget", None, "the layouts differ"),
+    "category-collision": ("NSString", "trim", "-[NSString(App) trim] in app.bin wins"),
+    "category-override": ("Widget", "draw", "replaces -[Widget draw]"),
+    "missing-protocol-method": ("Button", "draw", "required by Drawing"),
+    "missing-accessor": ("Widget", "setSize:", "size is @dynamic"),
+    "signature-mismatch": ("Button", "scale:name:", "argument 1 is double"),
+    "dropped-category": ("NSString", "shout", "libextras.a(extras.o) was not linked"),
+    "load-method": (None, "load", "past the budget of 0"),
+    "denied-selector": (None, "uniqueIdentifier", "refers to"),
+    "expectation": ("Widget", "tapped:", "is unrecognized"),
+    "malformed-metadata": (None, None, "cut short"),
+}
+
+
+@pytest.mark.parametrize("rule", [rule.name for rule in RULES])
+def test_the_fault_trips_its_rule_alone_and_the_twin_none(rule):
+    code, found = sample(rule, "fault")
+    (finding,) = (f for f in found if f["severity"] != "note")
+    assert (code, finding["rule"], finding["class"], finding["selector"]) == (
+        1,
+        rule,
+        *TRIPS[rule][:2],
+    )
+    assert TRIPS[rule][2] in finding["message"]
+    assert finding["images"]
+    code, found = sample(rule, "twin")
+    assert (code, [f for f in found if f["severity"] != "note"]) == (0, [])
+
+
+def test_merged_categories_are_told_apart_by_their_symbols():
+    merged, separate = (
+        {(f["rule"], f["selector"]) for f in findings(form(n))[1]} for n in ("merged", "chained6")
+    )
+    assert merged == separate >= {("category-collision", "teach"), ("category-override", "teach")}
+
+
+def test_a_merged_collision_shows_in_a_stripped_file():
+    source = "".join(
+        f"@implementation UIView ({n}) - (int)n {{ return '{n}'; }} @end " for n in "AB"
+    )
+    target = toolchain.Target(link_flags=("-objc_category_merging", "-x"))
+    assert [f["rule"] for f in findings(compiled("a.dylib", source, target))[1]] == [
+        "category-collision"
+    ]
+
+
+ADOPTER = "@protocol P - (void)run; @end @interface A : %s <P> @end @implementation A %s @end "
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        ADOPTER % ("UIView", ""),
+        ADOPTER % ("NSObject", "- (id)forwardingTargetForSelector:(SEL)s { return nil; }"),
+        ADOPTER % ("NSObject", "+ (void)initialize { class_addMethod(self, _cmd, 0, 0); }"),
+        ADOPTER % ("NSObject", "") + "@interface B : A @end @implementation B - (void)run {} @end",
+    ],
+    ids=["out of view", "hook", "adds methods", "abstract"],
+)
+def test_without_evidence_it_is_a_note_whatever_the_config_says(source):
+    saved("machoscope.toml", '[check.severity]\nmissing-protocol-method = "error"')
+    code, found = findings(compiled("a.dylib", source))
+    assert (code, [f["severity"] for f in found]) == (0, ["note"])
+
+
+@pytest.mark.parametrize(
+    ("inherited", "own", "breaks"),
+    [
+        ("long", "id", False),
+        ("void", "int", False),
+        ("char", "_Bool", False),
+        ("struct A { double x, y; }", "struct B { double v[2]; }", False),
+        ("int", "void", True),
+        ("long", "int", True),
+        ("float", "double", True),
+        ("void", "struct B { long v[8]; }", True),
+        ("struct A { float x, y; }", "struct B { int x, y; }", True),
+    ],
+)
+def test_which_result_types_break_the_convention(inherited, own, breaks):
+    source = f"""typedef {inherited} Old; typedef {own} New;
+        @interface P : NSObject @end @implementation P - (Old)value {{ __builtin_trap(); }} @end
+        @interface C : P @end @implementation C - (New)value {{ __builtin_trap(); }} @end"""
+    assert findings(compiled("a.dylib", source))[0] == breaks
+
+
+@pytest.mark.corpus
+def test_two_wheels_that_each_bundle_sdl():
+    code, found = findings(wheel("pygame"), wheel("sdl2"))
+    assert (code, sum(f["rule"] == "duplicate-class" for f in found)) == (1, 17)
+
+
+@pytest.mark.corpus
+@pytest.mark.parametrize("name", ["pygame", "pyobjc-new", "pyobjc-old", "sdl2"])
+def test_a_sound_wheel_passes(name):
+    assert findings(wheel(name)) == (0, [])
