@@ -32,7 +32,17 @@ def _inert(encoded: bytes) -> bytes:
 
 
 def encode(document: object) -> bytes:
-    return _inert(msgspec.json.format(msgspec.json.encode(document), indent=2)) + b"\n"
+    return _indented(document) + b"\n"
+
+
+def _indented(document: object) -> bytes:
+    return _inert(msgspec.json.format(msgspec.json.encode(document), indent=2))
+
+
+def write(document: object) -> None:
+    """The newline goes separately, to save a copy of what may be hundreds of megabytes."""
+    output.write(_indented(document))
+    output.write(b"\n")
 
 
 def versioned(diagnostics: Iterable[object], **content: Any) -> dict[str, Any]:

@@ -132,7 +132,7 @@ class Session:
         return list(dict.fromkeys(d for program in self.programs for d in program.diagnostics))
 
     def print_json(self, **content: Any) -> None:
-        output.write(documents.encode(documents.versioned(self.diagnostics, **content)))
+        documents.write(documents.versioned(self.diagnostics, **content))
 
     def report_diagnostics(self) -> None:
         diagnostics = [] if self.diagnostics_are_findings else self.diagnostics

@@ -1,6 +1,6 @@
 """What could not be read, kept beside what could."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from msgspec import Struct
 
@@ -42,6 +42,9 @@ class DiagnosticLog:
             message = f"more than {MAX_DIAGNOSTICS} unreadable records; the rest are not listed"
             address = None
         self._entries[Diagnostic(self._image, message, address)] = None
+
+    def extend(self, found_elsewhere: Iterable[Diagnostic]) -> None:
+        self._entries.update(dict.fromkeys(found_elsewhere))
 
     def failed(self, record: str, address: int | None, error: FormatError) -> None:
         # Encryption is reported once for the image, not for each record that it hides.

@@ -21,11 +21,13 @@ def dump(session: "Session", path: str) -> None:
     Example:
       machoscope dump app.bin > app.json
     """
-    from machoscope.dump import image_record, program_records
+    from machoscope.dump import program_records
+
+    from ..parallel import encode_images
 
     session.load(path)
-    images = list(map(image_record, session.images))
     session.report_cycles()
+    images = encode_images(session.images)
     session.print_json(images=images, programs=program_records(session.programs, session.images))
     if not session.diagnostics and not any(i.info or i.classes for i in session.images):
         output.note("it has no Objective-C metadata")

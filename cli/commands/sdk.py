@@ -84,7 +84,7 @@ def sdk(
     }
     if as_json:
         problems = [{"image": destination, "message": text} for text in described.diagnostics]
-        output.write(documents.encode(documents.versioned(problems, path=destination, **counts)))
+        documents.write(documents.versioned(problems, path=destination, **counts))
     else:
         output.show([f"{destination}: " + ", ".join(f"{n:,} {kind}" for kind, n in counts.items())])
     for problem in described.diagnostics[:_MOST_WARNINGS]:

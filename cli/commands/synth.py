@@ -36,6 +36,6 @@ def synth(spec: str, destination: str, as_json: bool, **options: Any) -> None:
     content = synthesize(read_text_or_stdin(spec), name=shown_path(spec), **options)
     write_atomically(destination, content)
     if as_json:
-        output.write(documents.encode(documents.versioned([], path=destination, size=len(content))))
+        documents.write(documents.versioned([], path=destination, size=len(content)))
     else:
         output.note(f"wrote {destination}, {len(content):,} bytes")

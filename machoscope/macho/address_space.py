@@ -36,6 +36,8 @@ class AddressSpace:
         self.fixups = read_fixups(macho, contents, self.symbols, log)
         self._contents = self.fixups.contents
         self._locate = self.regions.locate
+        self._first_region = next(iter(self.regions.readable), (0, 0, 0))
+        self._word = _words(1, self.pointer_size)
         self._strings: dict[Target, str] = {}
         self._long_string_budget = MAX_LONG_STRING_BYTES
 
@@ -63,7 +65,8 @@ class AddressSpace:
         return self.fixups.resolve(address, words.unpack_from(self._contents, offset))
 
     def pointer(self, address: int) -> Target:
-        return self.pointers(address, 1)[0]
+        offset = self._locate(address, self.pointer_size)[0]
+        return self.fixups.resolve(address, self._word.unpack_from(self._contents, offset))[0]
 
     def room(self, address: int) -> int:
         """How many bytes a record at `address` can have without leaving its section."""
@@ -75,6 +78,14 @@ class AddressSpace:
     def string(self, target: Target) -> str:
         text = self._strings.get(target)
         if text is None:
+            # A shortcut for the usual case, a short string in __TEXT: dumps spend most time here.
+            start, end, shift = self._first_region
+            if type(target) is int and start <= target < end - _SHORT_STRING:
+                offset = target - shift
+                stop = self._contents.find(b"\0", offset, offset + _SHORT_STRING)
+                if stop >= 0:
+                    text = self._strings[target] = decode(self._contents[offset:stop])
+                    return text
             raw = self.string_bytes(target)
             text = decode(raw)
             if len(raw) < _SHORT_STRING:

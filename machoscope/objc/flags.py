@@ -1,6 +1,7 @@
 """The flag words of class_ro_t and objc_image_info, by objc4's names."""
 
 from enum import IntFlag
+from functools import cache
 
 
 class ClassFlag(IntFlag):
@@ -34,5 +35,10 @@ RO_ROOT = ClassFlag.ROOT.value
 RO_HAS_IVAR_LAYOUTS = (ClassFlag.IS_ARC | ClassFlag.HAS_WEAK_WITHOUT_ARC).value
 
 
+@cache
+def _bits(kind: type[IntFlag]) -> list[tuple[str, int]]:
+    return [(name, flag.value) for name, flag in kind.__members__.items()]
+
+
 def flag_names(kind: type[IntFlag], value: int) -> list[str]:
-    return [name for name, flag in kind.__members__.items() if value & flag.value]
+    return [name for name, bit in _bits(kind) if value & bit]

@@ -55,7 +55,7 @@ UNREADABLE: LazyList[Any] = LazyList(0, lambda: [None])
 
 def is_whole(items: Sequence[object]) -> bool:
     """Whether every entry that the file states could be read."""
-    return not isinstance(items, LazyList) or (items.items is not None and items._whole)
+    return type(items) is not LazyList or (items.items is not None and items._whole)
 
 
 def stated_length(items: Sequence[object]) -> int:

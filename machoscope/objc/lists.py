@@ -25,6 +25,7 @@ class ListReader:
         self.log = log
         self.layouts = LAYOUTS[space.pointer_size]
         self._header = self.layouts["entsize_list"].struct
+        self._encodings: dict[Target, str] = {}
         # Sound lists do not overlap, so together they are no larger than the file.
         self._byte_budget = 2 * len(space.stored)
         mapped = [segment for segment in space.macho.segments if segment.protection]
@@ -127,7 +128,8 @@ class ListReader:
         elif imp is not None and imp not in self._code:
             self.log.add(f"{what}: the code of {selector} lies outside the image", address)
             imp = None
-        return Method(selector, self.encoding(what, types, address), imp, address)
+        encoding = self._encodings.get(types) or self.encoding(what, types, address)
+        return Method(selector, encoding, imp, address)
 
     def _small_method(self, what: str, name: int, types: int, imp: int, address: int) -> Method:
         return self.method(
@@ -147,6 +149,8 @@ class ListReader:
             text = self.space.string(target)
             if len(text) > MAX_TYPE_DEPTH:
                 _check_nesting(text[start:])
+            else:
+                self._encodings[target] = text
         except FormatError as error:
             self.log.failed(what, address, error)
         return text

@@ -44,6 +44,7 @@ class MethodList:
         "kind",
         "methods",
         "replaced",
+        "whole",
     )
 
     def __init__(
@@ -57,6 +58,7 @@ class MethodList:
         self.class_name = class_name
         self.kind = kind
         self.methods = methods
+        self.whole = is_whole(methods)
         self.image = image
         self.category = category
         self.replaced: dict[str, Implementation] = {}
@@ -75,10 +77,6 @@ class MethodList:
     @property
     def compiled(self) -> bool:
         return origin_of(self.image) == COMPILED
-
-    @property
-    def whole(self) -> bool:
-        return is_whole(self.methods)
 
     def find(self, selector: str) -> Implementation | None:
         method = (self._first or self.by_selector).get(selector)

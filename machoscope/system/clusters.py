@@ -1,6 +1,7 @@
 """Crash logs name the private classes that stand behind Foundation's public ones."""
 
 import re
+from functools import cache
 
 _OBSERVED_PREFIX = "NSKVONotifying_"
 _CLUSTERS = {
@@ -13,6 +14,7 @@ _CLUSTERS = {
 }
 
 
+@cache
 def public_name(name: str) -> str | None:
     """The nearest superclass that files can tell of. Key-value observing subclasses too."""
     if name.startswith(_OBSERVED_PREFIX):

@@ -1,0 +1,114 @@
+"""Build or download what the benchmarks read. Everything is kept in .cache/benchmarks."""
+
+import hashlib
+import os
+import shutil
+import subprocess
+import sys
+import tarfile
+import venv
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+sys.path.insert(0, str(ROOT / "samples"))
+
+import toolchain  # noqa: E402
+
+CACHE = ROOT / ".cache" / "benchmarks"
+METHODS_PER_CLASS = 20
+CLASSES_PER_UNIT = 1000
+FORMATS = {"opcodes": toolchain.OPCODES, "chained": toolchain.CHAINED}
+INSTABUG = "instabug-reactnative@10.13.0"
+INSTABUG_SHA256 = "6cd32cb2823f5c1aa60c96de9f9f19482caf8ae4941831fa903f820ec9da8458"
+INSTABUG_FILE = "package/ios/Instabug.xcframework/{}/Instabug.framework/Instabug"
+INSTABUG_CLASSES, INSTABUG_METHODS = 896, 14_197
+
+
+def selector(cls: int, method: int) -> str:
+    """Two selectors are shared by every class, so that there are overrides. The rest are unique."""
+    return f"shared{method}:" if method < 2 else f"m{cls}x{method}:"
+
+
+def _source(unit: int) -> str:
+    lines = ['#import "runtime.h"']
+    for n in range(unit * CLASSES_PER_UNIT, (unit + 1) * CLASSES_PER_UNIT):
+        parent = f"C{n - 1}" if n % 4 else "NSObject"
+        lines += [f"@interface C{n} : {parent} @end", f"@implementation C{n}"]
+        lines += [
+            f"- (int){selector(n, m)}(int)a {{ return a + {m}; }}" for m in range(METHODS_PER_CLASS)
+        ]
+        lines.append("@end")
+    return "\n".join(lines)
+
+
+def _object(unit: int) -> Path:
+    path = CACHE / f"unit{unit}.o"
+    if not path.exists():
+        path.with_suffix(".m").write_text(_source(unit))
+        toolchain.compile_object(path.with_suffix(".m"), path, toolchain.Target(compile_flags=()))
+        path.with_suffix(".m").unlink()
+    return path
+
+
+def generated(classes: int, fixups: str) -> Path:
+    """A stripped arm64 dylib from clang and lld, with chains of four classes."""
+    path = CACHE / f"{classes}-{fixups}.dylib"
+    if not path.exists():
+        CACHE.mkdir(parents=True, exist_ok=True)
+        print(f"building {path.name}", file=sys.stderr)
+        with ThreadPoolExecutor(os.cpu_count()) as pool:
+            objects = list(pool.map(_object, range(classes // CLASSES_PER_UNIT)))
+        link = [*objects, "-x", *toolchain.dylib("@rpath/generated.dylib")]
+        toolchain.build(path, [], toolchain.Target(link_flags=FORMATS[fixups]), link)
+    return path
+
+
+def folder(images: int) -> Path:
+    path = CACHE / f"folder-of-{images}"
+    path.mkdir(exist_ok=True)
+    for number in range(images):
+        shutil.copyfile(generated(CLASSES_PER_UNIT, "chained"), path / f"{number}.dylib")
+    return path
+
+
+def sends(classes: int, count: int) -> Path:
+    """Own, inherited and unrecognized messages, spread over all the classes."""
+    path = CACHE / f"{classes}-sends.txt"
+    lines = []
+    for number in range(count):
+        cls, turn = number % classes, number // classes
+        owner = cls - cls % 4 if turn % 3 else cls
+        lines.append(f"-[C{cls} {'missing' if turn == 9 else selector(owner, turn + 1)}]\n")
+    path.write_text("".join(lines))
+    return path
+
+
+def fat_instabug(platform: str) -> Path:
+    path = CACHE / f"instabug-{platform}"
+    if not path.exists():
+        pack = ["npm", "pack", "--silent", "--ignore-scripts", INSTABUG]
+        archive = CACHE / subprocess.check_output(pack, cwd=CACHE, text=True).strip()
+        if hashlib.sha256(archive.read_bytes()).hexdigest() != INSTABUG_SHA256:
+            sys.exit(f"{archive.name} is not the pinned file")
+        with tarfile.open(archive) as tar:
+            path.write_bytes(tar.extractfile(INSTABUG_FILE.format(platform)).read())
+    return path
+
+
+def instabug() -> Path:
+    path, fat = CACHE / "instabug-arm64", fat_instabug("ios-arm64_i386_x86_64-simulator")
+    toolchain.run("llvm-lipo", fat, "-thin", "arm64", "-output", path)
+    return path
+
+
+def peer_python(*requirements: str) -> Path | None:
+    """Each peer has an environment of its own. None if it will not install here."""
+    folder = CACHE / f"peer-{requirements[0].partition('=')[0]}"
+    python, done = folder / "bin" / "python", folder / "installed"
+    if not done.exists():
+        venv.create(folder, with_pip=True)
+        if subprocess.run([python, "-m", "pip", "install", "-qq", *requirements]).returncode:
+            return None
+        done.touch()
+    return python

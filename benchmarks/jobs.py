@@ -1,0 +1,139 @@
+"""The processes that are timed, and how to tell that each did the whole job."""
+
+import json
+import re
+import shutil
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple
+
+import inputs
+
+MACHOSCOPE = Path(sys.executable).with_name("machoscope")
+FLOOR = """
+import sys, lief
+config = lief.MachO.ParserConfig()
+config.parse_dyld_rebases = config.parse_dyld_exports = False
+print(len(lief.MachO.parse(sys.argv[1], config=config).at(0).segments))
+"""
+# Each prints a line for every method of every class and category.
+PEERS = {
+    "iCDump": (
+        ["icdump==1.1.0"],
+        """
+import sys, icdump
+for cls in icdump.objc.parse(sys.argv[1]).classes:
+    for method in cls.methods:
+        print(cls.name, method.name, method.mangled_type)
+""",
+    ),
+    "strongarm": (
+        ["strongarm-ios==14.0.7", "setuptools<81"],
+        """
+import sys, pathlib
+from strongarm.macho import MachoParser, ObjcRuntimeDataParser
+binary = MachoParser(pathlib.Path(sys.argv[1])).get_arm64_slice()
+for cls in ObjcRuntimeDataParser(binary).classes:
+    for method in cls.selectors:
+        print(cls.name, method.name)
+""",
+    ),
+    "k2l": (
+        ["k2l==2.0.0", "setuptools<81"],
+        """
+import sys, ktool
+with open(sys.argv[1], "rb") as file:
+    metadata = ktool.load_objc_metadata(ktool.load_image(file))
+for owner in metadata.classlist + metadata.catlist:
+    for method in owner.methods:
+        print(owner.name, method.sel, method.type_string)
+""",
+    ),
+}
+
+
+class Job(NamedTuple):
+    """`count` reads the output. Where it falls short of `expected`, our own job is an error."""
+
+    name: str
+    command: list[object]
+    count: Callable[[bytes], int]
+    expected: int
+    exit_code: int = 0
+    target: float | None = None
+    peer: bool = False
+
+
+def _lines(output: bytes) -> int:
+    return output.count(b"\n")
+
+
+def _dumped_methods(output: bytes) -> int:
+    owners = (
+        o for image in json.loads(output)["images"] for o in image["classes"] + image["categories"]
+    )
+    return sum(len(owner["instance_methods"] + owner["class_methods"]) for owner in owners)
+
+
+def _matches(pattern: bytes) -> Callable[[bytes], int]:
+    return lambda output: len(re.findall(pattern, output, re.MULTILINE))
+
+
+def floor(path: Path) -> Job:
+    return Job("floor", [sys.executable, "-c", FLOOR, path], _lines, 1)
+
+
+def dump(path: Path, methods: int, target: float | None = None) -> Job:
+    return Job("dump", [MACHOSCOPE, "dump", path], _dumped_methods, methods, target=target)
+
+
+def on_generated(classes: int, fixups: str) -> list[Job]:
+    path, methods = inputs.generated(classes, fixups), classes * inputs.METHODS_PER_CLASS
+    other = inputs.generated(classes, next(name for name in inputs.FORMATS if name != fixups))
+    batch = ["--batch", inputs.sends(classes, 10 * classes), "--json"]
+    message = f"-[C{classes - 1} {inputs.selector(classes - 4, 5)}]"
+    return [
+        floor(path),
+        dump(path, methods, 3),
+        Job("classes", [MACHOSCOPE, "classes", path], _matches(rb"^C\d+ "), classes, target=2),
+        Job(
+            "resolve", [MACHOSCOPE, "resolve", path, message], _matches(b": found$"), 1, target=1.6
+        ),
+        Job("check", [MACHOSCOPE, "check", path], _matches(b"^0 errors, 0 warnings"), 1, target=6),
+        Job("headers", [MACHOSCOPE, "headers", path], _matches(rb"^- \(int\)"), methods, target=6),
+        Job("diff", [MACHOSCOPE, "diff", path, other], _matches(b"^no changes"), 1, target=6),
+        Job(
+            "resolve --batch",
+            [MACHOSCOPE, "resolve", path, *batch],
+            _matches(b'"verdict"'),
+            10 * classes,
+            1,
+            10,
+        ),
+        Job("--help", [MACHOSCOPE, "--help"], _matches(b"^Commands:"), 1, target=0.33),
+    ]
+
+
+def on_large_inputs() -> list[Job]:
+    fat = inputs.fat_instabug("ios-arm64_armv7")
+    folder = dump(inputs.folder(20), 20 * inputs.CLASSES_PER_UNIT * inputs.METHODS_PER_CLASS)
+    jobs = [
+        dump(fat, inputs.INSTABUG_METHODS)._replace(name="dump, a 92 MB fat file"),
+        folder._replace(name="dump, 20 images of 1,000 classes"),
+    ]
+    if taskset := shutil.which("taskset"):
+        confined = [taskset, "-c", "0", *folder.command]
+        jobs.append(folder._replace(name="the same on one core", command=confined))
+    return jobs
+
+
+def peers(path: Path, methods: int) -> list[Job]:
+    objdump = [inputs.toolchain.find_tool("llvm-objdump"), "--macho", "--objc-meta-data", path]
+    jobs = [Job("llvm-objdump", objdump, _matches(rb"^\s+imp (?!0x0$)"), methods, peer=True)]
+    for name, (requirements, script) in PEERS.items():
+        if python := inputs.peer_python(*requirements):
+            jobs.append(Job(name, [python, "-c", script, path], _lines, methods, peer=True))
+        else:
+            print(f"{name} does not install here, and is left out", file=sys.stderr)
+    return jobs

@@ -1,0 +1,136 @@
+"""Time whole processes, in turn, and print Markdown tables."""
+
+import argparse
+import os
+import subprocess
+import sys
+from statistics import median
+
+import inputs
+import jobs
+
+OUTPUT = inputs.CACHE / "output"
+# k2l would go to the network at every start. Python gets its defaults, as a user has them.
+ENVIRONMENT = os.environ | {
+    "KTOOL_NO_UPDATE_CHECK": "1",
+    "PYTHONDONTWRITEBYTECODE": "",
+    "PYTHONUNBUFFERED": "",
+}
+# A child's peak memory starts from its parent's, so a small process launches each job.
+LAUNCHER = """
+import os, sys, time
+started = time.perf_counter()
+_, status, usage = os.wait4(os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ), 0)
+seconds = time.perf_counter() - started
+print(seconds, usage.ru_maxrss, os.waitstatus_to_exitcode(status), file=sys.stderr)
+"""
+MEMORY_UNIT = 1e6 if sys.platform == "darwin" else 1e6 / 1024
+
+
+def run_once(job: jobs.Job) -> tuple[float, float]:
+    """(seconds, peak megabytes)"""
+    command = [sys.executable, "-S", "-c", LAUNCHER, *map(str, job.command)]
+    with OUTPUT.open("wb") as output:
+        ran = subprocess.run(
+            command, stdout=output, stderr=subprocess.PIPE, env=ENVIRONMENT, check=True
+        )
+    seconds, memory, code = ran.stderr.split()[-3:]
+    if int(code) != job.exit_code and not job.peer:
+        sys.exit(f"{job.name} exited {int(code)}: {ran.stderr.decode()}")
+    return float(seconds), int(memory) / MEMORY_UNIT
+
+
+def measure(chosen: list[jobs.Job], runs: int) -> dict[str, tuple[float, float, int]]:
+    """By job: the median time and memory, and the items in its output. The first run is untimed."""
+    counts = {}
+    for job in chosen:
+        run_once(job)
+        counts[job.name] = job.count(OUTPUT.read_bytes())
+        if counts[job.name] != job.expected and not job.peer:
+            sys.exit(f"{job.name} gave {counts[job.name]:,} of {job.expected:,} items")
+    rounds = [[run_once(job) for job in chosen] for _ in range(runs)]
+    return {
+        job.name: (median(s for s, _ in samples), median(m for _, m in samples), counts[job.name])
+        for job, samples in zip(chosen, zip(*rounds, strict=True), strict=True)
+    }
+
+
+def table(title: str, heading: list[str], rows: list[list[str]]) -> None:
+    print(f"\n### {title}\n")
+    for row in (heading, ["---"] + ["--:"] * (len(heading) - 1), *rows):
+        print(f"| {' | '.join(row)} |", flush=True)
+
+
+def targets(runs: int) -> None:
+    for fixups in inputs.FORMATS:
+        chosen = jobs.on_generated(10_000, fixups)
+        results = measure(chosen, runs)
+        rows = []
+        for job in chosen:
+            seconds, memory, _ = results[job.name]
+            ratio = seconds / results["floor"][0]
+            goal = f"{job.target}{' (missed)' * (ratio > job.target)}" if job.target else ""
+            rows.append([job.name, f"{seconds:.2f}", f"{ratio:.2f}", goal, f"{memory:.0f}"])
+        table(
+            f"10,000 classes, {fixups}", ["Job", "Seconds", "Times the floor", "Target", "MB"], rows
+        )
+
+
+def scaling(runs: int) -> None:
+    sizes = (1_000, 10_000, 100_000)
+    for fixups in inputs.FORMATS:
+        results = [measure(jobs.on_generated(size, fixups)[:-1], runs) for size in sizes]
+        rows = [
+            [
+                name,
+                *(f"{result[name][0]:.2f} s, {result[name][1]:,.0f} MB" for result in results),
+                " / ".join(f"{results[2][name][n] / results[1][name][n]:.1f}" for n in (0, 1)),
+            ]
+            for name in results[0]
+        ]
+        table(
+            f"Growth, {fixups}",
+            ["Job", *(f"{size:,}" for size in sizes), "Last step, time / memory"],
+            rows,
+        )
+
+
+def large(runs: int) -> None:
+    results = measure(jobs.on_large_inputs(), runs)
+    rows = [[name, f"{seconds:.2f}", f"{mb:.0f}"] for name, (seconds, mb, _) in results.items()]
+    table("Large inputs", ["Job", "Seconds", "MB"], rows)
+
+
+def peers(runs: int) -> None:
+    for title, path, methods in (
+        ("Peers on Instabug", inputs.instabug(), inputs.INSTABUG_METHODS),
+        ("Peers on 10,000 classes, opcodes", inputs.generated(10_000, "opcodes"), 200_000),
+    ):
+        results = measure(
+            [jobs.floor(path), jobs.dump(path, methods), *jobs.peers(path, methods)], runs
+        )
+        rows = [
+            [
+                name,
+                f"{seconds:.2f}",
+                f"{seconds / results['dump'][0]:.2f}",
+                f"{memory:.0f}",
+                f"{count:,}" * (name != "floor"),
+            ]
+            for name, (seconds, memory, count) in results.items()
+        ]
+        table(title, ["Job", "Seconds", "Times dump", "MB", f"Methods, of {methods:,}"], rows)
+
+
+SUITES = {suite.__name__: suite for suite in (targets, scaling, large, peers)}
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("suites", nargs="*", metavar="SUITE", help=", ".join(SUITES))
+    parser.add_argument("--runs", type=int, default=5)
+    arguments = parser.parse_args()
+    if unknown := set(arguments.suites) - SUITES.keys():
+        parser.error(f"no suite {unknown.pop()}")
+    inputs.CACHE.mkdir(parents=True, exist_ok=True)
+    for suite_name in arguments.suites or SUITES:
+        SUITES[suite_name](arguments.runs)
