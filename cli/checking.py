@@ -1,6 +1,7 @@
 """One run of `check`: load, judge, compare with the baseline, report."""
 
 from importlib import import_module
+from os.path import realpath
 
 from machoscope.checks import baseline as baselines
 from machoscope.checks.findings import RANKS, Finding
@@ -25,6 +26,20 @@ def _members(session: Session, path: str) -> list[Image]:
     return list(archive.images)
 
 
+def _note_unread_libraries(session: Session) -> None:
+    """Those of the system are never expected; the program's own are part of what is checked."""
+    unread = {
+        dependency.name.rpartition("/")[2]: None
+        for program in session.programs
+        for image in program.own_images
+        for dependency in image.dependencies
+        if dependency.is_bundled and dependency.name not in program.libraries.get(image, ())
+    }
+    if names := list(unread):
+        listed = ", ".join(names[:5]) + f" and {len(names) - 5} more" * (len(names) > 5)
+        output.note(f"linked but not given, and so not checked: {listed}")
+
+
 def _describe(entry: Finding) -> str:
     return " ".join(filter(None, entry.identity))
 
@@ -47,12 +62,15 @@ def run_check(
     )
     for written in filter(None, (write_baseline, destination)):
         refuse_to_replace(written, [*paths, *libraries, *filter(None, (baseline, config.path))])
+    if write_baseline and destination and realpath(write_baseline) == realpath(destination):
+        raise InputError(destination, "the report would replace the baseline; name two files")
     known = baselines.read_baseline(baseline) if baseline else []
     session.diagnostics_are_findings = True
     runtimes = list(map(session.runtime, session.load(*paths)))
     if len(runtimes) > 1:
         names = ", ".join(runtime.program.images[0].name for runtime in runtimes)
         output.note(f"checked as {len(runtimes)} separate programs: {names}")
+    _note_unread_libraries(session)
     outcome = check(runtimes, settings, [m for path in libraries for m in _members(session, path)])
     if write_baseline and not session.diagnostics:
         write_atomically(write_baseline, baselines.encode_baseline(outcome.findings))

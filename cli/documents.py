@@ -2,8 +2,9 @@
 
 import json
 import re
-from collections.abc import Iterable
-from itertools import islice
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
+from types import GeneratorType
 from typing import Any
 
 import msgspec
@@ -14,6 +15,7 @@ from . import output
 
 _UNSURE_CHARACTER = re.compile(r"[^\x00-\x7e]")
 _RECORDS_PER_WRITE = 2048
+_PIECES_PER_WRITE = 256
 
 
 def _inert(encoded: bytes) -> bytes:
@@ -32,21 +34,40 @@ def _inert(encoded: bytes) -> bytes:
 
 
 def encode(document: object) -> bytes:
-    return _indented(document) + b"\n"
-
-
-def _indented(document: object) -> bytes:
-    return _inert(msgspec.json.format(msgspec.json.encode(document), indent=2))
+    return b"".join([*iter_encoded(document), b"\n"])
 
 
 def write(document: object) -> None:
-    """The newline goes separately, to save a copy of what may be hundreds of megabytes."""
-    output.write(_indented(document))
-    output.write(b"\n")
+    pieces = chain(iter_encoded(document), [b"\n"])
+    while batch := list(islice(pieces, _PIECES_PER_WRITE)):
+        output.write(b"".join(batch))
+
+
+def iter_encoded(value: object, depth: int = 0) -> Iterator[bytes]:
+    """Indented JSON. A generator is an array that is made as it is written; Raw is ready."""
+    newline = b"\n" + b"  " * depth
+    entries: Iterable[tuple[bytes, object]]
+    if isinstance(value, GeneratorType):
+        brackets, entries = b"[]", ((b"", item) for item in value)
+    elif isinstance(value, dict) and GeneratorType in map(type, value.values()):
+        brackets, entries = b"{}", ((b'"%s": ' % key.encode(), v) for key, v in value.items())
+    elif isinstance(value, msgspec.Raw):
+        yield bytes(value)
+        return
+    else:
+        indented = msgspec.json.format(msgspec.json.encode(value), indent=2)
+        yield _inert(indented).replace(b"\n", newline) if depth else _inert(indented)
+        return
+    opening = brackets[:1]
+    for label, item in entries:
+        yield opening + newline + b"  " + label
+        yield from iter_encoded(item, depth + 1)
+        opening = b","
+    yield newline + brackets[1:] if opening == b"," else brackets
 
 
 def versioned(diagnostics: Iterable[object], **content: Any) -> dict[str, Any]:
-    return {"schema_version": SCHEMA_VERSION, **content, "diagnostics": list(diagnostics)}
+    return {"schema_version": SCHEMA_VERSION, **content, "diagnostics": (d for d in diagnostics)}
 
 
 def write_records(records: Iterable[object]) -> None:

@@ -11,6 +11,25 @@ from machoscope.text import parse_address
 Command = Callable[..., int | None]
 
 
+class TakesSelectors(click.Command):
+    """`-bar:` and `-[Foo bar:]` look like options, and the first like `-b ar:`."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        options = [p for p in self.get_params(ctx) if isinstance(p, click.Option)]
+        known = {name for option in options for name in option.opts}
+        valued = {name for option in options if not option.is_flag for name in option.opts}
+        shielded = [
+            f" {word}"
+            if word[:1] == "-"
+            and word[1:2] not in ("", "-")
+            and word not in known
+            and before not in valued
+            else word
+            for before, word in zip(["", *args], args, strict=False)
+        ]
+        return super().parse_args(ctx, shielded)
+
+
 def address(text: str) -> int:
     number = parse_address(text)
     if number is None:

@@ -7,7 +7,7 @@ a record back costs as much as reading it.
 import os
 import signal
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 import msgspec
@@ -16,19 +16,23 @@ from machoscope.diagnostics import Diagnostic
 from machoscope.dump import image_record
 from machoscope.objc.program import Image
 
+from .documents import iter_encoded
+
 # Below this much work beside the largest image, starting workers costs more than it saves.
 _CLASSES_WORTH_SHARING = 1000
 _MOST_WORKERS = 8
+_DEPTH_IN_DUMP = 2
 _inherited_images: Sequence[Image] = ()
 
 
-def encode_images(images: Sequence[Image]) -> list[msgspec.Raw]:
+def iter_image_documents(images: Sequence[Image]) -> Iterator[object]:
     workers = _worker_count(images)
     if workers > 1:
         # A sandbox may allow no processes, or kill one. This process can still do it all.
         with suppress(OSError, RuntimeError):
-            return _share_out(images, workers)
-    return [msgspec.Raw(_encode(image)) for image in images]
+            yield from _share_out(images, workers)
+            return
+    yield from map(image_record, images)
 
 
 def _share_out(images: Sequence[Image], workers: int) -> list[msgspec.Raw]:
@@ -51,10 +55,6 @@ def _worker_count(images: Sequence[Image]) -> int:
     return min(len(os.sched_getaffinity(0)), len(images), _MOST_WORKERS)
 
 
-def _encode(image: Image) -> bytes:
-    return msgspec.json.encode(image_record(image))
-
-
 def _start_worker(images: Sequence[Image]) -> None:
     global _inherited_images
     _inherited_images = images
@@ -63,4 +63,4 @@ def _start_worker(images: Sequence[Image]) -> None:
 
 def _encode_inherited(index: int) -> tuple[bytes, list[Diagnostic]]:
     image = _inherited_images[index]
-    return _encode(image), list(image.log)
+    return b"".join(iter_encoded(image_record(image), _DEPTH_IN_DUMP)), list(image.log)

@@ -1,6 +1,6 @@
 """What one run of a command has loaded."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from machoscope.api import Runtime, engine_of
@@ -132,7 +132,10 @@ class Session:
         return list(dict.fromkeys(d for program in self.programs for d in program.diagnostics))
 
     def print_json(self, **content: Any) -> None:
-        documents.write(documents.versioned(self.diagnostics, **content))
+        def iter_diagnostics() -> Iterator[Diagnostic]:
+            yield from self.diagnostics  # asked for last, since writing the content may add some
+
+        documents.write(documents.versioned(iter_diagnostics(), **content))
 
     def report_diagnostics(self) -> None:
         diagnostics = [] if self.diagnostics_are_findings else self.diagnostics

@@ -53,8 +53,12 @@ def convert(table: object, kind: type[T], path: object) -> T:
     except msgspec.ValidationError as error:
         cause = _reworded(error)
         if unknown := _UNKNOWN_FIELD.match(str(error)):
-            near = near_names(unknown[1], set(_iter_keys(msgspec.inspect.type_info(kind))), 1)
-            cause += f"; did you mean `{near[0]}`?" if near and near[0] != unknown[1] else ""
+            homes = dict(_iter_keys(msgspec.inspect.type_info(kind)))
+            if unknown[1] in homes:
+                home = homes[unknown[1]]
+                cause += "; it belongs " + (f"under [{home}]" if home else "before the first table")
+            elif near := near_names(unknown[1], homes, 1):
+                cause += f"; did you mean `{near[0]}`?"
         raise InputError(path, cause) from error
 
 
@@ -64,10 +68,11 @@ def _reworded(error: Exception) -> str:
     return text.replace(" - at `$.", " at `").replace("Expected", "expected")
 
 
-def _iter_keys(info: Any) -> Iterator[str]:
+def _iter_keys(info: Any, table: str = "") -> Iterator[tuple[str, str]]:
+    """Every key, with the table that holds it."""
     for field in getattr(info, "fields", ()):
-        yield field.encode_name
-        yield from _iter_keys(field.type)
+        yield field.encode_name, table
+        yield from _iter_keys(field.type, f"{table}.{field.encode_name}".lstrip("."))
     inner = [getattr(info, name, None) for name in ("item_type", "value_type")]
     for nested in filter(None, [*inner, *getattr(info, "types", ())]):
-        yield from _iter_keys(nested)
+        yield from _iter_keys(nested, table)

@@ -1,5 +1,6 @@
 """The model as JSON-ready records: what `dump` and `show --json` print."""
 
+from collections import deque
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -15,6 +16,7 @@ def image_identity(image: Image) -> Record:
 
 
 def image_record(image: Image) -> Record:
+    """Its classes are a generator, so that a large image's records need not all exist at once."""
     info = image.info
     return image_identity(image) | {
         "file_type": image.file_type,
@@ -28,13 +30,14 @@ def image_record(image: Image) -> Record:
             "swift_abi": info.swift_abi,
             "swift_version": info.swift_version,
         },
-        "classes": [class_record(cls, image) for cls in image.classes],
+        "classes": (class_record(cls, image) for cls in image.classes),
         "categories": list(map(category_record, image.categories)),
         "protocols": list(map(protocol_record, image.protocols)),
         "non_lazy_classes": [cls.name for cls in image.non_lazy_classes],
         "non_lazy_categories": [category.full_name for category in image.non_lazy_categories],
         "selector_refs": tuple(image.selector_refs),
         "class_refs": [{"name": ref.name, "library": ref.library} for ref in image.class_refs],
+        "exports": image.exports and sorted(image.exports()),
     }
 
 
@@ -114,4 +117,4 @@ def protocol_record(protocol: Protocol) -> Record:
 def read_everything(images: Iterable[Image]) -> None:
     """Decode every list, so that the diagnostics are complete."""
     for image in images:
-        image_record(image)
+        deque(image_record(image)["classes"], maxlen=0)

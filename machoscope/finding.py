@@ -90,6 +90,14 @@ def iter_named(
                 )
 
 
+def iter_owner_names(images: Iterable[Image]) -> Iterator[str]:
+    """Of the classes, the extended classes and the protocols."""
+    for image in images:
+        yield from image.classes.names
+        yield from (category.target.name or "" for category in image.categories)
+        yield from (protocol.name for protocol in image.protocols)
+
+
 def iter_subclasses(registry: Registry, matches: Matcher) -> Iterator[Match]:
     for cls in registry.iter_classes():
         ancestors = list(islice(cls.iter_chain(), 1, None))

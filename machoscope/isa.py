@@ -47,6 +47,7 @@ class Isa(Struct, kw_only=True):
 
 def decode_isa(value: int, arch: str, platform: str | None = None) -> Isa:
     """The layout is that of the system's libobjc, which on newer hardware is arm64e's."""
+    arch = "x86_64" if arch == "x86_64h" else arch
     if arch not in _LAYOUTS:
         raise RequestError(f"{arch} has no non-pointer isa; these do: {', '.join(_LAYOUTS)}")
     on_a_mac = platform is not None and platform.endswith(_ON_A_MAC)

@@ -98,6 +98,7 @@ class _Image(Struct, kw_only=True):
     protocols: list[_Protocol] = []
     selector_refs: list[str] = []
     class_refs: list[_Reference] = []
+    exports: frozenset[str] | None = None
 
 
 class _Diagnostic(Struct):
@@ -184,6 +185,7 @@ def _image(entry: _Image) -> Image:
             )
             for p in entry.protocols
         ],
+        exports=None if entry.exports is None else entry.exports.copy,
         selector_refs=entry.selector_refs,
         class_refs=[_reference(ref.name, ref.library) for ref in entry.class_refs],
     )

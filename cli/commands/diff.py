@@ -33,6 +33,8 @@ def diff(
     """
     from machoscope.diff.compare import compare
     from machoscope.dump import read_everything
+    from machoscope.errors import UnknownNameError
+    from machoscope.finding import iter_owner_names
     from machoscope.patterns import name_matcher
 
     from ..render.changes import iter_markdown, iter_text
@@ -50,6 +52,8 @@ def diff(
     read_everything(session.images)
     if not any(i.classes or i.categories or i.protocols for i in session.images):
         output.note("neither side has Objective-C metadata")
+    elif name and not any(map(matches, iter_owner_names(session.images))):
+        raise UnknownNameError(f"no class or protocol on either side matches {name}", [])
     if session.as_json or style == "json":
         session.print_json(changes=changes)
     else:

@@ -23,11 +23,11 @@ def dump(session: "Session", path: str) -> None:
     """
     from machoscope.dump import program_records
 
-    from ..parallel import encode_images
+    from ..parallel import iter_image_documents
 
     session.load(path)
     session.report_cycles()
-    images = encode_images(session.images)
+    images = iter_image_documents(session.images)
     session.print_json(images=images, programs=program_records(session.programs, session.images))
     if not session.diagnostics and not any(i.info or i.classes for i in session.images):
         output.note("it has no Objective-C metadata")

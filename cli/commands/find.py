@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import click
 
 from .. import exits, output
-from ..options import path_argument, with_session
+from ..options import TakesSelectors, path_argument, with_session
 
 if TYPE_CHECKING:
     from ..session import Session
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 _KINDS = ("class", "category", "protocol", "method", "ivar", "property")
 
 
-@click.command()
+@click.command(cls=TakesSelectors)
 @path_argument
 @click.argument("pattern")
 @click.option("-e", "--regex", is_flag=True, help="PATTERN is a regular expression.")
@@ -42,15 +42,24 @@ def find(
     Examples:
       machoscope find app.bin 'say*'
       machoscope find app.bin teach --implements
+      machoscope find app.bin '-[LG* say*]'
     """
     from machoscope import finding
     from machoscope.patterns import glob_matcher, name_matcher
+    from machoscope.runtime.messages import looks_like_message, parse_message
 
     from ..render.matches import print_matches
 
     if (questions := implements + adopts + subclasses) + bool(kinds) > 1:
         raise click.UsageError("give one of --kind, --implements, --adopts and --subclasses")
-    matches = glob_matcher(pattern) if questions and not regex else name_matcher(pattern, regex)
+    wanted, sign, owner = pattern.strip(), "", "*"
+    if not regex and looks_like_message(wanted):
+        owner, wanted, to_class = parse_message(wanted)
+        sign, implements = "+" if to_class else "-", True
+    elif not regex and wanted.startswith(("-", "+")):
+        sign, wanted = wanted[0], wanted[1:]
+    whole = (implements or questions) and not regex
+    matches = glob_matcher(wanted) if whole else name_matcher(pattern if regex else wanted, regex)
     session.load(path)
     if adopts or subclasses:
         ask = finding.iter_adopters if adopts else finding.iter_subclasses
@@ -60,6 +69,9 @@ def find(
         found = [
             m for i in session.images for m in finding.iter_named(i, matches, kinds, not implements)
         ]
+    if sign:
+        owns = glob_matcher(owner)
+        found = [m for m in found if m.label[0] == sign and owns((m.owner or "").partition("(")[0])]
     print_matches(session, list(dict.fromkeys(found)))
     if not found:
         output.note(f"nothing matches {pattern}")

@@ -1,5 +1,7 @@
 """`headers`."""
 
+import os
+from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 import click
@@ -27,10 +29,8 @@ def headers(
       machoscope headers app.bin -o include
       machoscope headers app.bin --offsets --addresses | less
     """
-    import os
-
-    from machoscope.files import refuse_to_replace, write_folder
-    from machoscope.headers.layout import HeaderSet
+    from machoscope.files import write_folder
+    from machoscope.headers.layout import SUPPORT, HeaderSet
     from machoscope.headers.members import Options
     from machoscope.text import counted
 
@@ -41,8 +41,7 @@ def headers(
         output.note("it has no Objective-C class, category or protocol")
     files = {header.name: header.text for header in (*made.headers, made.umbrella)}
     if folder is not None:
-        if (name := os.path.basename(path)) in files:
-            refuse_to_replace(os.path.join(folder, name), [path])
+        _refuse_foreign_files(folder, files, SUPPORT)
         write_folder(folder, {name: text.encode() for name, text in files.items()})
         output.note(
             f"wrote {counted(len(files), 'header')} to {folder}; {made.umbrella.name} imports all"
@@ -51,3 +50,15 @@ def headers(
         session.print_json(headers=[{"name": name, "text": text} for name, text in files.items()])
     elif folder is None:
         output.write("\n".join(header.body for header in made.headers).encode())
+
+
+def _refuse_foreign_files(folder: str, names: Iterable[str], support: str) -> None:
+    """Each of our headers names the support header first. A link is replaced, never followed."""
+    from machoscope.errors import InputError
+    from machoscope.files import reporting_os_errors
+
+    for path in (os.path.join(folder, name) for name in names if name != support):
+        if os.path.isfile(path) and not os.path.islink(path):
+            with reporting_os_errors(path), open(path, "rb") as file:
+                if support.encode() not in file.read(64):
+                    raise InputError(path, "machoscope did not write it; choose another folder")

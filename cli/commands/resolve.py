@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import click
 
 from .. import output
-from ..options import PATH, image_option, run_hooks_option, with_session
+from ..options import PATH, TakesSelectors, image_option, run_hooks_option, with_session
 
 if TYPE_CHECKING:
     from machoscope.runtime.messages import Message
@@ -17,25 +17,6 @@ if TYPE_CHECKING:
 
 SAMPLE = Path(__file__).parent.with_name("sample.bin")
 _PATH_LIKE = re.compile(r"/|\.[a-z]+$")
-
-
-class _TakesSelectors(click.Command):
-    """`-bar:` and `-[Foo bar:]` look like options, and the first like `-b ar:`."""
-
-    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        options = [p for p in self.get_params(ctx) if isinstance(p, click.Option)]
-        known = {name for option in options for name in option.opts}
-        valued = {name for option in options if not option.is_flag for name in option.opts}
-        shielded = [
-            f" {word}"
-            if word[:1] == "-"
-            and word[1:2] not in ("", "-")
-            and word not in known
-            and before not in valued
-            else word
-            for before, word in zip(["", *args], args, strict=False)
-        ]
-        return super().parse_args(ctx, shielded)
 
 
 def _split_arguments(words: tuple[str, ...]) -> tuple[str | None, "Message"]:
@@ -68,7 +49,7 @@ def _binaries(session: "Session", path: str | None, binary: str | None) -> list[
     return [str(SAMPLE)]
 
 
-@click.command(cls=_TakesSelectors)
+@click.command(cls=TakesSelectors)
 @click.argument("words", nargs=-1, metavar="[PATH] CLASS SELECTOR", type=click.Path(readable=False))
 @click.option("-b", "--binary", type=PATH, help="The binary, where no PATH is given.")
 @click.option("--batch", type=PATH, metavar="FILE", help="One message a line; - is stdin.")

@@ -27,7 +27,7 @@ class Comparison(NamedTuple):
 
 def encode_baseline(findings: list[Finding]) -> bytes:
     """Sorted, and without messages or paths, so that a relink leaves the file as it is."""
-    weakest_first = sorted(findings, key=lambda finding: RANKS[finding.severity])
+    weakest_first = sorted(findings, key=lambda finding: (RANKS[finding.severity], finding.count))
     entries = {
         finding.identity: finding for finding in weakest_first if finding.rule != NEVER_SILENCED
     }
@@ -53,12 +53,23 @@ def read_baseline(path: StrPath) -> list[Finding]:
     ).findings
 
 
+def _key(finding: Finding) -> tuple[str | None, ...]:
+    """Once a linker has merged a category and symbols are stripped, an override looks the same."""
+    rule, *rest = finding.identity
+    return "category-collision" if rule == "category-override" else rule, *rest
+
+
 def compare(findings: list[Finding], baseline: list[Finding]) -> Comparison:
-    """A finding that has grown more severe is new."""
-    accepted = {
-        entry.identity: RANKS[entry.severity] for entry in baseline if entry.rule != NEVER_SILENCED
+    """A finding that has grown, in severity or in count, is new."""
+    accepted: dict[object, list[Finding]] = {}
+    for entry in (entry for entry in baseline if entry.rule != NEVER_SILENCED):
+        accepted.setdefault(_key(entry), []).append(entry)
+    known = {
+        finding: None
+        for finding in findings
+        for entry in accepted.get(_key(finding), ())
+        if RANKS[entry.severity] >= RANKS[finding.severity] and entry.count >= finding.count
     }
-    known = dict.fromkeys(f for f in findings if accepted.get(f.identity, -1) >= RANKS[f.severity])
-    present = {finding.identity for finding in findings}
-    stale = [entry for entry in baseline if entry.identity not in present]
+    present = set(map(_key, findings))
+    stale = [entry for entry in baseline if _key(entry) not in present]
     return Comparison([f for f in findings if f not in known], list(known), stale)

@@ -1,7 +1,7 @@
 """What must hold before a missing or a repeated method counts as a fault."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -10,21 +10,35 @@ from ..objc.program import Image
 from ..runtime.classes import RuntimeClass
 from ..runtime.method_list import MethodList
 from ..runtime.results import Implementation, Resolution, Verdict
+from ..system.roots import ADDED_BY_UI_FRAMEWORKS
 from ..system.sdk_file import DECLARED
-from .findings import Subject
+from .findings import Finding, Subject, about
 
-# UIKit and AppKit give these to every NSObject, by categories that are not built in.
-_ADDED_BY_UI_FRAMEWORKS = re.compile(r"(is|set)?[aA]ccessibility.*|awakeFromNib")
 _CATEGORY_IN_SYMBOL = re.compile(r"[-+]\[[^ (]+(?:\((.*)\))? .*\]")
 
 
-def doubt_about_miss(subject: Subject, cls: RuntimeClass, result: Resolution) -> str | None:
-    """Why a send that finds no method may still be answered, or never be made."""
+def iter_misses(
+    subject: Subject, cls: RuntimeClass, miss: Resolution, describe: Callable[[Resolution], str]
+) -> Iterator[Finding]:
+    """A class whose subclass has the method may be abstract. Its other leaves are not."""
+    selector, doubt = miss.selector, _doubt(cls, miss)
+    misses = [(cls, miss, doubt)]
+    leaves = {} if doubt else {c: subject.send(c, selector) for c in subject.iter_leaves(cls)}
+    if any(result.verdict.lands for result in leaves.values()):
+        misses = [(cls, miss, f"{cls} may be abstract, since a subclass has it")]
+        misses += [(c, r, _doubt(c, r)) for c, r in leaves.items() if not r.verdict.lands]
+    for each, result, doubt in misses:
+        message = describe(result) + (f", but {doubt}" if doubt else "")
+        yield about(each, selector, "note" if doubt else "warning", message)
+
+
+def _doubt(cls: RuntimeClass, result: Resolution) -> str | None:
+    """Why a send that finds no method may still be answered."""
     if result.external:
         return f"{result.external.class_name or 'a superclass'} is not in view and may have it"
     if result.verdict is Verdict.DYNAMIC:
         return f"{result.hooks[0]} may answer"
-    if _ADDED_BY_UI_FRAMEWORKS.fullmatch(result.selector):
+    if ADDED_BY_UI_FRAMEWORKS.fullmatch(result.selector):
         return "UIKit or AppKit may give it to NSObject"
     for ancestor in cls.base.iter_chain():
         if ancestor.image and ancestor.image.file_type == DECLARED:
@@ -33,19 +47,13 @@ def doubt_about_miss(subject: Subject, cls: RuntimeClass, result: Resolution) ->
             own = ancestor.metaclass.own_method(name)
             if own and _adds_methods(own[0].image):
                 return f"{own[1]} may add it"
-    leaves = list(subject.iter_leaves(cls))
-    if leaves and any(subject.send(leaf, result.selector).verdict.lands for leaf in leaves):
-        return f"{cls} may be abstract, since a subclass has it"
-    return None
+    return None if cls.compiled else f"a system framework may give it to {cls}"
 
 
 def _adds_methods(image: Image | None) -> bool:
-    names = (
-        image.space.macho.table(image.space.stored, "string")
-        if image and image.space and not any(image.log)
-        else b""
-    )
-    return b"_class_addMethod\0" in names or b"_class_replaceMethod\0" in names
+    space = image.space if image and not any(image.log) else None
+    calls = ("_class_addMethod", "_class_replaceMethod")
+    return space is not None and any(map(space.symbols.mentions, calls))
 
 
 class Contest(NamedTuple):
@@ -58,6 +66,18 @@ class Contest(NamedTuple):
     categories: list[Implementation]
     own: Implementation | None
     merged: bool
+
+    @property
+    def size(self) -> int:
+        """The compiled entries: the same number whether or not the linker merged them."""
+        return len(self.categories) + bool(self.own and self.own.imp is not None)
+
+    def placed(self, code: Implementation) -> str:
+        """With its file's name, or its path where two files share a name."""
+        paths = {entry.image or "" for entry in (*self.categories, self.own) if entry}
+        names = {path.rpartition("/")[2] for path in paths}
+        path = code.image or ""
+        return f"{code} in {path.rpartition('/')[2] if len(names) == len(paths) else path}"
 
 
 def iter_contests(cls: RuntimeClass) -> Iterator[tuple[str, Contest]]:
@@ -97,7 +117,3 @@ def _as_written(code: Implementation, image: Image | None) -> Implementation:
     )
     symbol = next(filter(None, written), None)
     return replace(code, category=symbol[1] if symbol else code.category or "?")
-
-
-def placed(code: Implementation) -> str:
-    return f"{code} in {(code.image or '').rpartition('/')[2]}"

@@ -18,7 +18,10 @@ RANKS = {"note": 0, "warning": 1, "error": 2, "never": 3}
 
 
 class Finding(Struct, frozen=True, kw_only=True):
-    """`kind` is the selector's, instance or class. `detail` tells apart what else is alike."""
+    """`kind` is the selector's, instance or class. `detail` tells apart what else is alike.
+
+    `count` is the number of copies or methods, where a fault has a size that can grow.
+    """
 
     rule: str = ""
     severity: Severity
@@ -27,6 +30,7 @@ class Finding(Struct, frozen=True, kw_only=True):
     kind: str | None = None
     selector: str | None = None
     detail: str | None = None
+    count: int = 1
     images: tuple[str, ...] = ()
 
     @property
@@ -41,7 +45,7 @@ def about(
     severity: Severity,
     message: str,
     involved: Iterable[Implementation] = (),
-    detail: str | None = None,
+    count: int = 1,
 ) -> Finding:
     images = [code.image for code in involved if code.imp is not None and code.image]
     images = images or [image.path for _, image in cls.iter_owners() if image.space][-1:]
@@ -51,7 +55,7 @@ def about(
         class_name=cls.name,
         kind=cls.kind,
         selector=selector,
-        detail=detail,
+        count=count,
         images=tuple(dict.fromkeys(images)),
     )
 

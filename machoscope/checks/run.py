@@ -11,7 +11,7 @@ from ..config import CheckSettings, Config, Ignore
 from ..errors import InputError, RequestError
 from ..objc.program import Image
 from ..patterns import glob_matcher
-from ..runtime.messages import parse_message
+from ..runtime.messages import looks_like_message, parse_message
 from ..text import near_names
 from .findings import Finding, Subject
 from .rules import RULES
@@ -34,6 +34,12 @@ def validate(config: Config) -> None:
         if name not in names:
             hint = "".join(f"; did you mean `{near}`?" for near in near_names(name, names, 1))
             raise InputError(config.path, f"unknown rule `{name}`{hint}")
+    for pattern in (*settings.deny_selectors, *(ignore.selector for ignore in settings.ignore)):
+        if looks_like_message(pattern):  # as a glob, its brackets would match one letter
+            cause = (
+                f"write the selector alone, `{parse_message(pattern).selector}`, not `{pattern}`"
+            )
+            raise InputError(config.path, cause)
     for number, expected in enumerate(settings.expect):
         of_message, of_class = (
             (expected.message, expected.lands_in),

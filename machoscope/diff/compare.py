@@ -1,85 +1,94 @@
 """Pair the classes and protocols of two releases, and list what differs."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
+
+from msgspec.structs import replace
 
 from ..api import Runtime, engine_of
-from ..objc.model import ClassRef, Protocol
+from ..objc.model import ClassRef
+from ..objc.program import Image, Program
 from ..runtime.classes import RuntimeClass
 from ..runtime.queries import iter_adopted, leaves_view
 from ..swift import readable_name
 from .changes import Change
-from .members import (
-    iter_ivar_changes,
-    iter_property_changes,
-    iter_protocol_changes,
-    paired,
-    properties_of,
-)
+from .linking import iter_export_changes
+from .members import iter_ivar_changes, iter_property_changes, paired, properties_of
 from .methods import Version, iter_method_changes
+from .programs import pair_programs, shared_path_ending
+from .protocols import iter_protocol_changes
 
 
 class _Release:
-    def __init__(self, runtimes: Sequence[Runtime]) -> None:
-        self.runtimes = runtimes
+    """One program's own images, less those in `without`."""
+
+    def __init__(self, runtime: Runtime | None, without: Collection[Image]) -> None:
+        self.runtime = runtime = runtime or Runtime(Program((Image(file=""),)))
+        self.registry = registry = engine_of(runtime).registry
+        self._images = images = [i for i in runtime.program.own_images if i not in without]
         self.classes: dict[str, list[Version]] = {}
-        self.extended: dict[str, Version] = {}
-        self.protocols: dict[str, Protocol] = {}
-        seen: set[int] = set()
-        for runtime in runtimes:
-            registry = engine_of(runtime).registry
-            for cls in registry.iter_classes():
-                if id(cls.record) not in seen:
-                    seen.add(id(cls.record))
-                    self.classes.setdefault(cls.name, []).append(Version(runtime, cls))
-            for cls in registry.iter_extended():
-                self.extended.setdefault(cls.name, Version(runtime, cls))
-            for image in runtime.program.own_images:
-                self.protocols = {p.name: p for p in image.protocols} | self.protocols
+        for image in images:
+            for record in image.classes:
+                version = Version(runtime, registry.realize(record, image))
+                self.classes.setdefault(record.name, []).append(version)
+        self.extended = {
+            category.target.name: Version(runtime, registry.follow(category.target, image))
+            for image in reversed(images)
+            for category in image.categories
+            if category.target.name
+        }
+        self.protocols = {p.name: p for image in reversed(images) for p in image.protocols}
 
     def imported(self, name: str) -> Version:
-        runtime = self.runtimes[0]
-        reference = ClassRef(name), runtime.program.images[0]
         return self.extended.get(name) or Version(
-            runtime, engine_of(runtime).registry.follow(*reference)
+            self.runtime, self.registry.follow(ClassRef(name), self.runtime.program.images[0])
         )
 
     def load_methods(self) -> dict[tuple[str | None, ...], str]:
-        calls = (code for runtime in self.runtimes for code in runtime.load_order())
+        paths = {image.path for image in self._images}
+        calls = (code for code in self.runtime.load_order() if code.image in paths)
         return {(code.class_name, code.category): str(code) for code in calls}
 
 
 def compare(old_runtimes: Sequence[Runtime], new_runtimes: Sequence[Runtime]) -> list[Change]:
     """Breaking changes first, then the undetermined ones, each sorted by class."""
-    old, new = _Release(old_runtimes), _Release(new_runtimes)
-    changes: list[Change] = []
-    by_short_name = {_short(name): name for name in new.classes.keys() - old.classes.keys()}
-    for name, before, after in paired(old.classes, new.classes):
-        if not before:
-            changes.append(Change("class-added", name, f"class {readable_name(name)} is new"))
-        elif not after:
-            changes.append(_removal(name, by_short_name))
-        else:
-            for was in before:
-                changes += _iter_class_changes(was, max(after, key=lambda now: _likeness(was, now)))
-    for name in sorted(
-        (old.extended.keys() | new.extended.keys()) - old.classes.keys() - new.classes.keys()
-    ):
-        changes += _iter_class_changes(old.imported(name), new.imported(name))
-    arch = engine_of(new_runtimes[0]).registry.arch
-    for name, protocol, successor in paired(old.protocols, new.protocols):
-        if protocol and successor:
-            changes += iter_protocol_changes(protocol, successor, arch)
-        else:  # a client has its own copy of each protocol that it uses
-            kind, state = ("added", "new") if successor else ("removed", "gone")
-            changes.append(
-                Change(f"protocol-{kind}", name, f"protocol {readable_name(name)} is {state}")
-            )
-    changes += _iter_load_changes(old, new)
+    pairs = pair_programs(old_runtimes, new_runtimes)
+    # A program that comes or goes does not take along the frameworks that it shares.
+    kept = {i for was, now in pairs if was and now for r in (was, now) for i in r.program.images}
+    changes: dict[Change, Change] = {}
+    for number, (was, now) in enumerate(pairs):
+        old, new = (_Release(side, () if was and now else kept) for side in (was, now))
+        place = f" (in {(new if now else old).runtime.program.images[0].name})" * bool(number)
+        for change in _iter_changes(old, new):
+            changes.setdefault(change, replace(change, message=change.message + place))
     return sorted(
-        dict.fromkeys(changes),
+        changes.values(),
         key=lambda c: (not c.breaking, not c.undetermined, readable_name(c.class_name)),
     )
+
+
+def _iter_changes(old: _Release, new: _Release) -> Iterator[Change]:
+    by_short_name = {_short(name): name for name in sorted(new.classes.keys() - old.classes.keys())}
+    for name, before, after in paired(old.classes, new.classes):
+        if not before:
+            yield Change("class-added", name, f"class {readable_name(name)} is new")
+        elif not after:
+            yield _removal(name, by_short_name)
+        else:
+            for was in before:
+                now = max(after, key=lambda now: _likeness(was, now)) if after[1:] else after[0]
+                yield from iter_export_changes(was, now)
+                yield from _iter_class_changes(was, now)
+    extended = old.extended.keys() | new.extended.keys()
+    for name in sorted(extended - old.classes.keys() - new.classes.keys()):
+        yield from _iter_class_changes(old.imported(name), new.imported(name))
+    for name, protocol, successor in paired(old.protocols, new.protocols):
+        if protocol and successor:
+            yield from iter_protocol_changes(protocol, successor, old.registry, new.registry)
+        else:  # a client has its own copy of each protocol that it uses
+            kind, state = ("added", "new") if successor else ("removed", "gone")
+            yield Change(f"protocol-{kind}", name, f"protocol {readable_name(name)} is {state}")
+    yield from _iter_load_changes(old, new)
 
 
 def _short(name: str) -> str:
@@ -94,13 +103,13 @@ def _removal(name: str, by_short_name: dict[str, str]) -> Change:
     return Change("class-removed", name, message, breaking=True)
 
 
-def _likeness(old: Version, new: Version) -> tuple[bool, int]:
+def _likeness(old: Version, new: Version) -> tuple[int, int]:
     """Among namesakes, a class's successor is in the same image, or has the same methods."""
-    same_image = bool(old.cls.image and new.cls.image and old.cls.image.name == new.cls.image.name)
+    was, now = old.cls.image, new.cls.image
     before, after = (
         {s for methods in side.cls.method_lists for s in methods.by_selector} for side in (old, new)
     )
-    return same_image, -len(before ^ after)
+    return shared_path_ending(was, now) if was and now else 0, -len(before ^ after)
 
 
 def _iter_load_changes(old: _Release, new: _Release) -> Iterator[Change]:

@@ -1,13 +1,13 @@
-"""Compare a class's properties and ivars, and a protocol's methods."""
+"""Compare a class's properties and ivars."""
 
 from collections.abc import Iterator, Mapping
 from typing import TypeVar
 
 from ..encoding.declarations import describe_variable
-from ..objc.model import Ivar, Property, Protocol
+from ..objc.model import Ivar, Property
 from ..runtime.classes import RuntimeClass
-from ..swift import readable_name
 from .changes import Change, retyping
+from .linking import exports_ivar
 
 K = TypeVar("K")
 V = TypeVar("V")
@@ -46,14 +46,27 @@ def _facets(entry: Property | None) -> tuple[str, ...] | None:
 
 
 def iter_ivar_changes(old: RuntimeClass, new: RuntimeClass) -> Iterator[Change]:
-    """The runtime slides a subclass's ivars, so none of these breaks a compiled client."""
+    """The runtime slides a subclass's ivars, so only one that clients can name may break them."""
 
     def ivars(cls: RuntimeClass) -> dict[str, Ivar]:
         return {ivar.name: ivar for ivar in (cls.record.ivars if cls.record else ())}
 
     for name, was, now in paired(ivars(old), ivars(new)):
+        title = f"ivar {old}->{name}"
+        exported = was is not None and exports_ivar(old, name)
+        if exported and (not now or exports_ivar(new, name) is False):
+            message = f"exported {title} is {'now private' if now else 'gone'}"
+            yield Change(f"ivar-{'changed' if now else 'removed'}", old.name, message, None, True)
+            continue
         if was and now and was.type == now.type:
             continue
+        if exported and was and now and new.image:
+            retyped = retyping(name, f"{was.type}@:", f"{now.type}@:", new.image.arch)
+            if was.size != now.size or (retyped and retyped[1]):
+                before, after = (describe_variable("", ivar.type) for ivar in (was, now))
+                message = f"exported {title}: {before} is now {after}"
+                yield Change("ivar-changed", old.name, message, None, True)
+                continue
         backed = [
             {p.name: p.decoded.type for p in properties_of(c).values() if p.decoded.ivar == name}
             for c in (old, new)
@@ -67,7 +80,7 @@ def iter_ivar_changes(old: RuntimeClass, new: RuntimeClass) -> Iterator[Change]:
             (describe_variable("", v.type) if v.type else "type not encoded",) if v else None
             for v in (was, now)
         )
-        yield from _iter_difference("ivar", old, f"ivar {old}->{name}", *facets)
+        yield from _iter_difference("ivar", old, title, *facets)
 
 
 def _iter_difference(
@@ -86,32 +99,3 @@ def _iter_difference(
         yield Change(f"{member}-added", cls.name, f"{title} is new ({after[0]})")
     else:
         yield Change(f"{member}-removed", cls.name, f"{title} is gone")
-
-
-def iter_protocol_changes(old: Protocol, new: Protocol, arch: str) -> Iterator[Change]:
-    """A new requirement breaks the classes that others wrote to adopt it."""
-    before, after = (
-        {
-            (method.selector, sign): (required, method.types)
-            for sign, required, method in side.methods
-        }
-        for side in (old, new)
-    )
-    for (selector, sign), was, now in paired(before, after):
-        name = f"{sign}[<{readable_name(old.name)}> {selector}]"
-        if now is None:
-            yield Change("protocol-method-removed", old.name, f"{name} is gone", selector)
-        elif was is None:
-            need = "required" if now[0] else "optional"
-            yield Change(
-                "protocol-method-added", old.name, f"{name} is new and {need}", selector, now[0]
-            )
-        elif was[0] != now[0]:
-            need = "required" if now[0] else "optional"
-            yield Change(
-                "protocol-method-changed", old.name, f"{name} is now {need}", selector, now[0]
-            )
-        if was and now and (retyped := retyping(selector, was[1], now[1], arch)):
-            yield Change(
-                "protocol-method-changed", old.name, f"{name}: {retyped[0]}", selector, retyped[1]
-            )

@@ -7,6 +7,7 @@ from ..api import Runtime, engine_of
 from ..runtime.classes import RuntimeClass
 from ..runtime.lookup import iter_candidates, search, visible_methods
 from ..runtime.results import Implementation, Verdict, method_name, sign_of
+from ..system.roots import ADDED_BY_UI_FRAMEWORKS
 from .changes import Change, retyping
 
 # The runtime calls these directly; no one sends them.
@@ -91,6 +92,9 @@ def _loss(new: Version, was: Implementation, name: str) -> Change:
     root = new.runtime.get_class("NSObject")
     if result.external and search(root.metaclass if cls.is_meta else root, selector).implementation:
         return Change("method-moved", cls.name, f"{name} is now inherited", selector)
+    if result.verdict is Verdict.UNRECOGNIZED and ADDED_BY_UI_FRAMEWORKS.fullmatch(selector):
+        message = f"{name} is gone, but UIKit or AppKit may give it to NSObject"
+        return Change("method-removed", cls.name, message, selector, undetermined=True)
     # A category on a system class exists to give it what it lacks.
     if result.verdict is Verdict.UNRECOGNIZED or (cls.external and was.category is not None):
         return Change(

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import lru_cache
+from itertools import groupby
 from typing import NamedTuple
 
 from .declarations import Speller
@@ -33,14 +34,15 @@ def _iter_scalars(type_: Type) -> Iterator[str]:
             yield type_.code if isinstance(type_, Primitive) and type_.code in "fdD " else "integer"
 
 
-def _passing(type_: Type, arch: str) -> tuple[int, frozenset[str]] | None:
-    """The size, and the kinds of register. None where the encoding does not tell."""
+def _passing(type_: Type, arch: str) -> tuple[int, tuple[str, ...]] | None:
+    """The size, and the kinds of field in order. None where the encoding does not tell."""
     if type_ == Primitive("v"):
-        return 0, frozenset()
+        return 0, ()
     measured = size_and_alignment(type_, arch)
     if measured is None:
         return None
-    return measured[0], frozenset(_iter_scalars(type_) if measured[0] <= 32 else ["memory"])
+    scalars = _iter_scalars(type_) if measured[0] <= 32 else ["memory"]
+    return measured[0], tuple(kind for kind, _ in groupby(scalars))
 
 
 def _is_object(type_: Type) -> bool:
@@ -71,8 +73,9 @@ def signature_differences(
             if len(set(names)) > 1
             else f"{place} has other fields"
         )
-        # A caller that expects nothing ignores a register, but has no buffer for a struct.
-        ignored = before == Primitive("v") and not isinstance(after, Record)
+        # A caller that expects nothing ignores a register, but has no buffer for a large struct.
+        in_registers = bool(now and now[0] <= 16 and arch.startswith(("arm64", "x86_64")))
+        ignored = before == Primitive("v") and (in_registers or not isinstance(after, Record))
         moved = bool(was and now and was != now and not ignored)
         confused = was == now and _is_object(before) != _is_object(after)
         differences.append(Difference(text, moved, confused))

@@ -27,7 +27,11 @@ UNKNOWN_BLOCK = Record("", "UnknownBlock", None)
 BUILT_IN_TYPES = ["id", "SEL", "Class", "instancetype", "BOOL", "UnknownType", "UnknownBlock"]
 # In a method's parentheses, these would be read as qualifiers.
 BUILT_IN_TYPES += (*QUALIFIERS.values(), "nullable", "nonnull", "null_unspecified")
-PRELUDE = """typedef _Bool BOOL;
+PRELUDE = """#ifdef __cplusplus
+typedef bool BOOL;
+#else
+typedef _Bool BOOL;
+#endif
 typedef struct { char opaque; } UnknownType; /* the encoding does not tell, or C cannot say it */
 #if __BLOCKS__
 typedef void (^UnknownBlock)(); /* the encoding does not give the signature */
@@ -52,6 +56,10 @@ def _shape(type_: Type) -> Hashable:
     return type_
 
 
+def is_retainable(type_: Type) -> bool:
+    return isinstance(type_, Object) or type_ in (UNKNOWN_BLOCK, Primitive("#"))
+
+
 class CTypes(Speller):
     """`reduce` gives a type whose names are final, which `declare` then spells."""
 
@@ -73,6 +81,16 @@ class CTypes(Speller):
 
     def record(self, record: Record) -> str:
         return f"{record.keyword} {record.name}".lstrip()
+
+    def declare(self, type_: Type, name: str = "") -> str:
+        """Under ARC, a pointer to an object pointer must state an ownership."""
+        if isinstance(type_, Pointer) and is_retainable(type_.target):
+            return "__unsafe_unretained " + super().declare(type_, name)
+        return super().declare(type_, name)
+
+    def declare_argument(self, type_: Type) -> str:
+        """For an argument such as `NSError **`, ARC infers the right ownership."""
+        return super().declare(type_)
 
     def reduce(self, type_: Type, signatures: bool = False) -> Type:
         """For a value. A block keeps its signature only with `signatures`."""

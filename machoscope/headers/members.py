@@ -16,14 +16,13 @@ from ..encoding.types import (
     Block,
     Modified,
     Object,
-    Primitive,
     Type,
     Unencoded,
     unqualified,
     walk,
 )
 from ..objc.model import Category, Class, Ivar, Method, Property, Protocol
-from .c_types import UNKNOWN, UNKNOWN_BLOCK, CTypes
+from .c_types import UNKNOWN, CTypes, is_retainable
 from .names import Namespace, comment, identifier, is_declarable, is_identifier
 
 _BITFIELD_BASES = {1: "char", 2: "short", 4: "int", 8: "long long"}
@@ -52,6 +51,21 @@ def _parsed(encoding: str) -> Type:
         return Unencoded()
 
 
+def _alignment(ivar: Ivar, before: Ivar | None) -> int:
+    """The file gives the type's alignment. One from an attribute shows only as a gap."""
+    alignment = ivar.alignment
+    if (
+        before
+        and before.offset is not None
+        and ivar.offset
+        and "b" not in ivar.type[:1] + before.type[:1]
+    ):
+        gap = ivar.offset - before.offset - before.size
+        if gap >= alignment and ivar.offset % (wider := 1 << gap.bit_length()) == 0:
+            return wider
+    return alignment
+
+
 class Members:
     """`objects` gathers the classes and protocols that need forward declarations."""
 
@@ -63,9 +77,9 @@ class Members:
         self.objects: set[Object] = set()
 
     def iter_ivars(self, ivars: Sequence[Ivar], names: Namespace, slide: int) -> Iterator[str]:
-        for ivar in ivars:
+        for before, ivar in zip([None, *ivars], ivars, strict=False):
             name = names.fresh(identifier(ivar.name))
-            declaration, exact = self._ivar(ivar, name)
+            declaration, exact = self._ivar(replace(ivar, alignment=_alignment(ivar, before)), name)
             offset = "set at run time" if ivar.offset is None else str(ivar.offset)
             offset += (
                 f", {ivar.offset + slide} once slid" if slide and ivar.offset is not None else ""
@@ -85,12 +99,15 @@ class Members:
         ):
             return f"unsigned {_BITFIELD_BASES[ivar.size]} {name} : {parsed.width}", True
         measured = size_and_alignment(parsed, self._arch)
-        sized_right = measured is None or measured[0] == ivar.size
+        # An encoding omits a bitfield's base type, so it is written as an int, and aligned as one.
+        narrow = ivar.alignment < 4 and any(isinstance(part, Bitfield) for part in walk(parsed))
+        sized_right = not narrow if measured is None else measured[0] == ivar.size
+        aligned = f" __attribute__((aligned({min(ivar.alignment, 4096)})))" * (ivar.alignment > 1)
         if sized_right and self._types.is_plain_c(parsed):
             reduced = self._types.reduce(parsed)
             self.objects |= objects_in([reduced])
-            return self._types.declare(reduced, name), True
-        aligned = f" __attribute__((aligned({min(ivar.alignment, 4096)})))" * (ivar.alignment > 1)
+            overaligned = measured is not None and ivar.alignment > measured[1]
+            return self._types.declare(reduced, name) + aligned * overaligned, True
         return f"char {name}[{min(ivar.size, 1 << 24)}]{aligned}", False
 
     def iter_body(self, owner: Class | Category) -> Iterator[str]:
@@ -149,7 +166,7 @@ class Members:
             or isinstance(bare, Array)
         ):
             return None
-        if not (isinstance(bare, Object) or bare in (UNKNOWN_BLOCK, Primitive("#"))):
+        if not is_retainable(bare):
             decoded = replace(decoded, ownership="assign")
         keywords = ["class"] * (sign == "+") + replace(
             decoded, setter=None if decoded.readonly else decoded.setter
@@ -197,8 +214,9 @@ class Members:
             *(self._types.reduce(t, True) for t in given[1:]),
         ]
         returns, *arguments = (
-            _passing_qualifiers(before) + self._types.declare(after)
-            for before, after in zip(given, reduced, strict=True)
+            _passing_qualifiers(before)
+            + (self._types.declare_argument if number else self._types.declare)(after)
+            for number, (before, after) in enumerate(zip(given, reduced, strict=True))
         )
         has_block = any(isinstance(part, Block) for type_ in reduced for part in walk(type_))
         return _Spelled(returns, tuple(arguments), objects_in(reduced), has_block)

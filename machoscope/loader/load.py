@@ -75,16 +75,14 @@ def _program(
 
 
 def _absent_libraries(process: Process) -> frozenset[str]:
-    """A whole app shows what it lacks. Swift's own libraries may still come from the system."""
+    """A whole app shows what it lacks."""
     if process.executable is None or process.executable.bundle is None:
         return frozenset()
     return frozenset(
         dependency.name
         for unit, found in process.links.items()
         for dependency in unit.first.dependencies
-        if dependency.name.startswith("@")
-        and dependency.name not in found
-        and "/libswift" not in dependency.name
+        if dependency.is_bundled and dependency.name not in found
     )
 
 

@@ -59,6 +59,11 @@ class Dependency(Struct, frozen=True):
     name: str
     kind: str = "load"
 
+    @property
+    def is_bundled(self) -> bool:
+        """Whether it ships with the program. Swift's own libraries may come from the system."""
+        return self.name.startswith("@") and "/libswift" not in self.name
+
 
 class LoadCommand(Struct, frozen=True):
     code: int

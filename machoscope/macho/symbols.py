@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from ..diagnostics import DiagnosticLog
 from ..errors import FormatError
+from ..limits import MAX_LONG_STRING_BYTES
 from .model import (
     ORDINAL_EXECUTABLE,
     ORDINAL_FLAT,
@@ -138,6 +139,38 @@ class Symbols:
         if stream.uleb() & _EXPORT_REEXPORT:
             return _REEXPORTED
         return self._macho.base_address + stream.uleb()
+
+    def exports_starting(self, *prefixes: str) -> list[str]:
+        if "export" not in self._macho.tables:
+            return [name for name in self._external_addresses if name.startswith(prefixes)]
+        try:
+            return list(self._iter_trie(prefixes))
+        except FormatError as error:
+            self._log.failed("export trie", None, error)
+            return []
+
+    def _iter_trie(self, prefixes: tuple[str, ...]) -> Iterator[str]:
+        stream, pending = Stream(self._trie), [("", 0)]
+        seen, budget = set(), MAX_LONG_STRING_BYTES
+        while pending:
+            name, stream.position = pending.pop()
+            wanted = name.startswith(prefixes)
+            if not (wanted or any(prefix.startswith(name) for prefix in prefixes)):
+                continue
+            if stream.position in seen or budget < 0:
+                raise FormatError("its branches loop or overlap")
+            seen.add(stream.position)
+            if terminal_size := stream.uleb():
+                stream.position += terminal_size
+                if wanted:
+                    yield name
+            for _ in range(stream.byte()):
+                pending.append((name + stream.string(), stream.uleb()))
+                budget -= len(pending[-1][0]) + 16
+
+    def mentions(self, name: str) -> bool:
+        """Whether a symbol's name ends so. Imports stay in the table of a stripped file."""
+        return name.encode() + b"\0" in self._names
 
     def localize(self, imported: Import) -> int | Import:
         """A bind may name a symbol of this very image (dyld's `Loader::resolveSymbol`)."""

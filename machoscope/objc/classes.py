@@ -14,6 +14,7 @@ from .protocols import ProtocolReader
 
 CLASS_SYMBOL = "_OBJC_CLASS_$_"
 METACLASS_SYMBOL = "_OBJC_METACLASS_$_"
+IVAR_SYMBOL = "_OBJC_IVAR_$_"
 _UNKNOWN = ClassRef(None)
 _SWIFT_STUB_ISAS = range(1, 16)
 _MAX_IVAR_LAYOUT_BYTES = 4096

@@ -1,5 +1,6 @@
 """Assemble an Image from the Objective-C sections, in whichever segment they sit."""
 
+from functools import cache
 from typing import Any
 
 from ..diagnostics import DiagnosticLog
@@ -7,7 +8,7 @@ from ..errors import FormatError
 from ..macho.address_space import AddressSpace, local
 from ..macho.header import CUT_FROM_SHARED_CACHE
 from ..macho.model import Contents, Import, Target
-from .classes import CLASS_SYMBOL, ClassReader
+from .classes import CLASS_SYMBOL, IVAR_SYMBOL, ClassReader
 from .flags import ImageFlag
 from .lazy import LazyList
 from .legacy import LegacyReader
@@ -26,6 +27,7 @@ def read_image(contents: Contents, file: str, member: str | None = None, offset:
     if info and info.flags & ImageFlag.OPTIMIZED_BY_DYLD and macho.file_type == "dylib":
         raise FormatError(CUT_FROM_SHARED_CACHE)
     legacy = macho.sections_named("__module_info") and macho.pointer_size == 4
+    exports = cache(lambda: frozenset(space.symbols.exports_starting(CLASS_SYMBOL, IVAR_SYMBOL)))
     return Image(
         file=file,
         member=member,
@@ -36,6 +38,7 @@ def read_image(contents: Contents, file: str, member: str | None = None, offset:
         install_name=macho.install_name,
         dependencies=macho.dependencies,
         rpaths=macho.rpaths,
+        exports=exports if macho.file_type == "dylib" and not legacy else None,
         info=info,
         log=log,
         space=space,

@@ -1,6 +1,6 @@
 """Images, and the program that they make together."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import chain, groupby
 from pathlib import PurePath
 
@@ -17,7 +17,10 @@ from .model import Category, Class, ClassRef, ImageInfo, Protocol
 
 
 class Image(Struct, frozen=True, eq=False, kw_only=True):
-    """One slice of one Mach-O file, or one member of an archive."""
+    """One slice of one Mach-O file, or one member of an archive.
+
+    A library's `exports` gives the class and ivar symbols that its clients can link against.
+    """
 
     file: str
     member: str | None = None
@@ -36,6 +39,7 @@ class Image(Struct, frozen=True, eq=False, kw_only=True):
     non_lazy_categories: Sequence[Category] = ()
     selector_refs: Sequence[str] = ()
     class_refs: Sequence[ClassRef] = ()
+    exports: Callable[[], frozenset[str]] | None = None
     info: ImageInfo | None = None
     log: DiagnosticLog = field(default_factory=lambda: DiagnosticLog("model"))
     space: AddressSpace | None = None

@@ -1,5 +1,6 @@
 """NSObject and NSProxy, from the data file beside this module."""
 
+import re
 import tomllib
 from functools import cache
 from pathlib import Path
@@ -11,6 +12,8 @@ from ..objc.model import Category, Class, ClassRef, Method
 from ..objc.program import Image
 
 BUILT_IN = "builtin"
+# UIKit and AppKit give these to every NSObject, by categories that are not built in.
+ADDED_BY_UI_FRAMEWORKS = re.compile(r"(is|set)?[aA]ccessibility.*|awakeFromNib")
 
 
 def _lists(entry: dict[str, Any]) -> tuple[tuple[Method, ...], tuple[Method, ...]]:

@@ -6,8 +6,9 @@ from xml.etree import ElementTree
 import jsonschema
 import pytest
 
+import toolchain
 from corpus import wheel
-from support import APP, SAMPLES, SUITE, TYPES, form, refusal, run, saved
+from support import APP, SAMPLES, SUITE, TYPES, compiled, form, refusal, run, saved
 
 CUT = SAMPLES / "checks/malformed-metadata/fault"
 
@@ -72,6 +73,8 @@ def test_expectations_and_deny_lists():
         ("[check.severity]\nmalformed-metadata = 'off'", "never passes"),
         ("[[check.expect]]\nlands-in = 'A'", "check.expect[0]"),
         ("version = 2", "upgrade"),
+        ("fail-on = 'error'", "it belongs under [check]"),
+        ("[check]\ndeny-selectors = ['-[A b]']", "write the selector alone, `b`"),
     ],
 )
 def test_a_mistake_in_the_config(config, cause):
@@ -96,6 +99,29 @@ def test_a_baseline_survives_a_relink_and_hides_only_what_it_lists():
     assert "stale in known.json: category-collision LGTeacher" in ran.err
 
 
+def test_a_baseline_passes_a_fault_that_shrinks_and_fails_one_that_grows():
+    copies = [saved(f"{n}.dylib", (SAMPLES / "releases/v1.dylib").read_bytes()) for n in range(4)]
+    run("check", *copies[:3], "--write-baseline", "known.json")
+    codes = [run("check", *copies[:n], "--baseline", "known.json").code for n in (2, 3, 4)]
+    assert codes == [0, 0, 1]
+
+
+def test_a_baseline_survives_merging_and_stripping_together():
+    source = """@interface A : NSObject @end @implementation A - (int)n { return 1; } @end
+        @implementation A (K) - (int)n { return 2; } @end"""
+    merged = toolchain.Target(link_flags=("-objc_category_merging", "-x"))
+    run("check", compiled("plain.dylib", source), "--write-baseline", "known.json")
+    ran = run(
+        "check", compiled("merged.dylib", source, merged), "--baseline", "known.json", "--json"
+    )
+    assert (ran.code, len(ran.json["baselined"]), ran.json["stale"]) == (0, 1, [])
+
+
+def test_a_lone_executable_names_the_libraries_that_went_unchecked():
+    assert "not checked: Kit" in run("check", SUITE / "Suite").err
+    assert "not checked" not in run("check", SUITE).err
+
+
 def test_the_stored_baseline_of_version_1_opens():
     ran = run("check", SUITE, "--baseline", SAMPLES / "suite-baseline.json", "--json")
     assert (ran.code, ran.json["findings"], ran.json["stale"]) == (0, [], [])
@@ -103,6 +129,7 @@ def test_the_stored_baseline_of_version_1_opens():
 
 def test_a_report_never_replaces_an_input():
     assert "also an input" in refusal("check", saved("a.bin", APP.read_bytes()), "-o", "a.bin")
+    assert "name two files" in refusal("check", APP, "--write-baseline", "x", "-o", "./x")
 
 
 @pytest.fixture

@@ -73,8 +73,10 @@ ADOPTER = "@protocol P - (void)run; @end @interface A : %s <P> @end @implementat
         ADOPTER % ("NSObject", "- (id)forwardingTargetForSelector:(SEL)s { return nil; }"),
         ADOPTER % ("NSObject", "+ (void)initialize { class_addMethod(self, _cmd, 0, 0); }"),
         ADOPTER % ("NSObject", "") + "@interface B : A @end @implementation B - (void)run {} @end",
+        "@protocol P - (void)run; @end @interface NSObject (K) <P> @end"
+        " @implementation NSObject (K) @end",
     ],
-    ids=["out of view", "hook", "adds methods", "abstract"],
+    ids=["out of view", "hook", "adds methods", "abstract", "system class"],
 )
 def test_without_evidence_it_is_a_note_whatever_the_config_says(source):
     saved("machoscope.toml", '[check.severity]\nmissing-protocol-method = "error"')
@@ -88,6 +90,8 @@ def test_without_evidence_it_is_a_note_whatever_the_config_says(source):
         ("long", "id", False),
         ("void", "int", False),
         ("char", "_Bool", False),
+        ("void", "struct B { int x, y; }", False),
+        ("struct A { int x; float y; }", "struct B { float y; int x; }", True),
         ("struct A { double x, y; }", "struct B { double v[2]; }", False),
         ("int", "void", True),
         ("long", "int", True),
@@ -101,6 +105,51 @@ def test_which_result_types_break_the_convention(inherited, own, breaks):
         @interface P : NSObject @end @implementation P - (Old)value {{ __builtin_trap(); }} @end
         @interface C : P @end @implementation C - (New)value {{ __builtin_trap(); }} @end"""
     assert findings(compiled("a.dylib", source))[0] == breaks
+
+
+def faults(*arguments):
+    return [(f["severity"], f["class"], f["selector"]) for f in findings(*arguments)[1]]
+
+
+SUBCLASS = "@interface {0} : {1} @end @implementation {0} {2} @end "
+
+
+def test_the_leaves_of_an_abstract_class_must_each_answer():
+    source = ADOPTER % ("NSObject", "") + SUBCLASS.format("Good", "A", "- (void)run {}")
+    binary = compiled("a.dylib", source + SUBCLASS.format("Bad", "A", ""))
+    assert faults(binary) == [("note", "A", "run"), ("warning", "Bad", "run")]
+
+
+def test_an_override_is_compared_with_its_ancestors_and_not_its_cousins():
+    source = SUBCLASS.format("A", "NSObject", "- (int)n { return 0; } - (double)hash { return 0; }")
+    source += SUBCLASS.format("B", "NSObject", "- (double)n { return 0; }")
+    source += SUBCLASS.format("C", "A", "") + SUBCLASS.format("D", "C", "- (void)n {}")
+    assert faults(compiled("a.dylib", source)) == [("warning", "A", "hash"), ("warning", "D", "n")]
+
+
+def test_a_denied_send_that_the_compiler_turned_into_a_call():
+    saved("machoscope.toml", '[check]\ndeny-selectors = ["alloc", "new"]')
+    binary = compiled("a.dylib", "id make(void) { return [NSObject alloc]; }")
+    assert faults(binary) == [("error", None, "alloc")]
+
+
+def test_an_expectation_holds_in_every_program_that_has_the_class():
+    saved("machoscope.toml", '[[check.expect]]\nmessage = "-[A run]"')
+    good, bad = (
+        compiled(name, SUBCLASS.format("A", "NSObject", body) + "int main() {}", link=())
+        for name, body in (("good", "- (void)run {}"), ("bad", ""))
+    )
+    assert faults(good, bad) == faults(bad, good) == [("error", "A", "run")]
+
+
+def test_a_dropped_selector_that_another_class_has_is_a_note():
+    folder = SAMPLES / "checks/dropped-category"
+    source = SUBCLASS.format("A", "NSObject", "- (void)shout {}")
+    binary = compiled(
+        "a.dylib", source + "SEL use(void) { return @selector(shout); }", toolchain.Target("x86_64")
+    )
+    archive = folder / "libextras.a"
+    assert faults(binary, "--archive", archive) == [("note", "NSString", "shout")]
 
 
 @pytest.mark.corpus

@@ -1,3 +1,4 @@
+import json
 import subprocess
 import sys
 
@@ -5,7 +6,7 @@ import click
 import pytest
 from machoscope_cli.main import cli
 
-from support import APP, SUITE, compiled, form, refusal, run, saved
+from support import APP, SUITE, TYPES, compiled, form, refusal, run, saved
 
 
 def class_names(*options):
@@ -96,3 +97,22 @@ def test_a_closed_pipe_is_no_error():
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
         process.stdout.close()
         assert (process.stderr.read(), process.wait()) == (b"", 0)
+
+
+def test_find_takes_the_spellings_that_it_prints():
+    def labels(*words):
+        return [line.split(None, 2)[2] for line in run("find", APP, *words).out.splitlines()]
+
+    assert labels("-[LGTeacher teach]") == labels("-teach", "--implements") != []
+    assert labels("+say") == labels("+[LG* say*]") == ["+[LGPerson sayHappy]"]
+
+
+def test_a_dump_is_the_same_from_one_core_or_several(monkeypatch):
+    for number, path in enumerate((APP, TYPES)):
+        saved(f"folder/{number}", path.read_bytes())
+    saved("folder/bad", APP.read_bytes().replace(b"sayHello\0", b"\0ayHello\0"))
+    alone = run("dump", "folder")
+    monkeypatch.setattr("machoscope_cli.parallel._worker_count", lambda images: 2)
+    assert run("dump", "folder") == alone
+    assert any("empty selector" in d["message"] for d in alone.json["diagnostics"])
+    assert alone.out == json.dumps(alone.json, indent=2, ensure_ascii=False) + "\n"

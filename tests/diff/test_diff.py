@@ -1,7 +1,10 @@
+import shutil
+
 import pytest
 
 import machoscope
-from support import APP, FORMS_64, SAMPLES, SUITE, form, refusal, run, saved
+import toolchain
+from support import APP, FORMS_64, SAMPLES, SUITE, compiled, form, refusal, run, saved
 
 OLD, NEW = (SAMPLES / f"releases/v{number}.dylib" for number in (1, 2))
 CHANGES = {
@@ -100,3 +103,91 @@ def test_markdown_keeps_a_name_inside_its_code_span():
         "- `` -[A a`<b>] no longer lands ``"
         in run("diff", old, library("new", "Base", []), "--format", "markdown").out
     )
+
+
+def compiled_changes(old, new):
+    code, found = changes(compiled("1/a.dylib", old), compiled("2/a.dylib", new))
+    return code, {(kind, breaking) for kind, _, _, breaking in found}
+
+
+IVARS = "@interface A : NSObject { %s } @end @implementation A @end"
+HIDDEN = '__attribute__((visibility("hidden"))) '
+PROTOCOLS = """@protocol Q - (void)q; @end @protocol P %s @end
+    id use(int n) { return n ? @protocol(P) : @protocol(Q); }"""
+METHODS = "struct S { %s }; @interface A : NSObject @end @implementation A %s @end"
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "code", "expected"),
+    [
+        (IVARS % "@public int x;", IVARS % "", 1, {("ivar-removed", True)}),
+        (IVARS % "@private int x;", IVARS % "", 0, {("ivar-removed", False)}),
+        (IVARS % "int x;", IVARS % "@private int x;", 1, {("ivar-changed", True)}),
+        (IVARS % "int x;", IVARS % "float x;", 1, {("ivar-changed", True)}),
+        (IVARS % "int x;", IVARS % "unsigned x;", 0, {("ivar-changed", False)}),
+        (IVARS % "", HIDDEN + IVARS % "", 1, {("class-unexported", True)}),
+        (HIDDEN + IVARS % "", IVARS % "", 0, set()),
+        (
+            PROTOCOLS % "",
+            PROTOCOLS % "<Q>",
+            1,
+            {("protocol-inheritance-changed", False), ("protocol-method-added", True)},
+        ),
+        (
+            PROTOCOLS % "<Q>",
+            PROTOCOLS % "- (void)q;",
+            1,
+            {("protocol-inheritance-changed", True)},
+        ),
+        (PROTOCOLS % "<Q>", PROTOCOLS % "<Q> - (void)q;", 0, set()),
+        (
+            METHODS % ("int a; float b;", "- (void)s:(struct S)s {}"),
+            METHODS % ("float b; int a;", "- (void)s:(struct S)s {}"),
+            1,
+            {("method-retyped", True)},
+        ),
+        (
+            METHODS % ("", "- (void)awakeFromNib {}"),
+            METHODS % ("", ""),
+            3,
+            {("method-removed", False)},
+        ),
+    ],
+)
+def test_what_a_compiled_client_would_meet(old, new, code, expected):
+    assert compiled_changes(old, new) == (code, expected)
+    assert changes(saved("old.json", run("dump", "1/a.dylib").out), "2/a.dylib")[0] == code
+
+
+def test_a_class_that_moves_to_another_library():
+    for release, sources in (("1", (IVARS % "", "")), ("2", ("", IVARS % ""))):
+        for name, source in zip("ab", sources, strict=True):
+            compiled(
+                f"{release}/{name}.dylib", source, link=toolchain.dylib(f"@rpath/{name}.dylib")
+            )
+    assert changes("1", "2") == (1, {("class-unexported", "A", None, True)})
+
+
+def programs(folder, **sources):
+    for name, source in sources.items():
+        compiled(f"{folder}/{name}/tool", source + " int main(void) { return 0; }", link=())
+    return folder
+
+
+def test_each_program_is_compared_with_its_own_successor():
+    first, second = METHODS % ("", "- (void)one {}"), METHODS % ("", "- (void)two {}")
+    old = programs("old", app=first, extension=second)
+    assert changes(old, programs("same", app=first, extension=second)) == (0, set())
+    lost = (1, {("class-removed", "A", None, True)})
+    assert changes(old, programs("emptied", app=first, extension="")) == lost
+    assert changes(old, programs("dropped", app=first)) == lost
+
+
+def test_an_extension_that_goes_leaves_the_frameworks_that_it_shared():
+    shutil.copytree(SUITE, "Suite.app", ignore=shutil.ignore_patterns("PlugIns"))
+    own = machoscope.load_all(SUITE)[1].images[0].classes.names
+    assert {name for kind, name, *_ in changes(SUITE, "Suite.app")[1]} == set(own)
+
+
+def test_a_name_that_matches_nothing_is_no_pass():
+    assert "matches Nope" in refusal("diff", OLD, NEW, "--name", "Nope")

@@ -10,7 +10,7 @@ import pytest
 import machoscope
 import toolchain
 from corpus import wheel
-from support import APP, SUITE, TYPES, compiled, form, run, saved, tool
+from support import APP, SUITE, TYPES, compiled, form, refusal, run, saved, tool
 
 MAC = ("-target", "arm64-apple-macos13")
 
@@ -27,7 +27,11 @@ def written(path, *options):
 
 
 @pytest.mark.parametrize("path", [APP, TYPES, SUITE, form("legacy")], ids=lambda p: p.name)
-@pytest.mark.parametrize("flags", [MAC, ()], ids=["mac", "host"])
+@pytest.mark.parametrize(
+    "flags",
+    [MAC, (), (*MAC, "-fobjc-arc"), (*MAC, "-x", "objective-c++")],
+    ids=["mac", "host", "arc", "c++"],
+)
 def test_each_header_compiles_alone_and_so_does_stdout(path, flags):
     headers = written(path, "--offsets", "--addresses")
     assert_compiles(*headers, saved("all.h", run("headers", path).out), flags=flags)
@@ -209,3 +213,26 @@ def test_a_link_in_the_folder_is_replaced_and_not_followed():
     Path("out/LGPerson.h").symlink_to(precious.absolute())
     written(APP)
     assert precious.read_text() == "keep"
+
+
+def test_a_header_of_the_users_own_is_never_replaced():
+    assert written(APP) == written(APP)
+    mine = saved("out/LGPerson.h", "// mine")
+    assert "did not write it" in refusal("headers", APP, "-o", "out")
+    assert mine.read_text() == "// mine"
+
+
+def test_unusual_alignments_keep_their_offsets_and_arc_accepts_pointers_to_objects():
+    source = """struct Bits { unsigned char a : 1, b : 1; };
+        struct State { __unsafe_unretained id *items; };
+        @interface A : NSObject {
+            char c; char wide __attribute__((aligned(16))); struct Bits bits; char last;
+            struct State state; __unsafe_unretained id *list;
+        } @end @implementation A @end"""
+    first = compiled("a.dylib", source)
+    written(first)
+    again = saved("again.m", '#import "out/A.h"\n@implementation A @end')
+    second = toolchain.build(Path("again.dylib"), [again], link=["-dylib"])
+    for path in (first, second):
+        offsets = [ivar.offset for ivar in machoscope.load(path).find_class("A").ivars]
+        assert offsets == [8, 16, 17, 18, 24, 32]

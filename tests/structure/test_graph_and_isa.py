@@ -71,3 +71,8 @@ def test_a_binary_and_a_slide_name_the_class():
         run("isa", value, form("x86_64"), "--slide", "0x7000", "--json").json["class"] == "LGPerson"
     )
     assert run("isa", value, form("x86_64")).code == 1
+
+
+def test_haswell_has_the_isa_of_x86_64():
+    decoded = run("isa", "0x011d800100008129", "--arch", "x86_64h", "--json").json
+    assert decoded["class_address"] == 0x100008128

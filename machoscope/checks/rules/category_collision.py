@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator
 
-from ..evidence import iter_contests, placed
+from ..evidence import iter_contests
 from ..findings import Finding, Rule, Subject, about
 
 
 def _find(subject: Subject) -> Iterator[Finding]:
     for cls in subject.holders:
-        for selector, (categories, _, merged) in iter_contests(cls):
+        for selector, contest in iter_contests(cls):
+            categories, placed = contest.categories, contest.placed
             if len(categories) < 2:
                 continue
             winner, *losers = categories
@@ -18,9 +19,9 @@ def _find(subject: Subject) -> Iterator[Finding]:
                     f"{winner} is listed {len(categories)} times: the linker merged a category "
                     f"that repeats it. The one at {winner.imp or 0:#x} wins"
                 )
-            elif merged:
+            elif contest.merged:
                 message += " (merged by the linker)"
-            yield about(cls, selector, "warning", message, categories, f"{len(categories)} copies")
+            yield about(cls, selector, "warning", message, categories, contest.size)
 
 
 RULE = Rule(

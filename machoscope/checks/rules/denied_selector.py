@@ -8,6 +8,18 @@ from ...patterns import Matcher, glob_matcher
 from ...swift import readable_name
 from ..findings import Finding, Rule, Subject
 
+# Clang turns these sends into calls, which leave no selector reference.
+_SENT_BY_CALLS = {
+    "_objc_alloc": ["alloc"],
+    "_objc_alloc_init": ["alloc", "init"],
+    "_objc_allocWithZone": ["allocWithZone:"],
+    "_objc_opt_class": ["class"],
+    "_objc_opt_isKindOfClass": ["isKindOfClass:"],
+    "_objc_opt_new": ["new"],
+    "_objc_opt_respondsToSelector": ["respondsToSelector:"],
+    "_objc_opt_self": ["self"],
+}
+
 
 def _any_of(patterns: list[str]) -> Matcher:
     matchers = [glob_matcher(pattern.strip()) for pattern in patterns]
@@ -32,8 +44,11 @@ def _iter_selectors(image: Image, denied: Matcher) -> Iterator[Finding]:
     for match in defined:
         owner = (match.owner or "").partition("(")[0]
         yield _finding(image, f"{match.label}, a denied selector", owner, match.name, "defines")
+    used = set(image.selector_refs)
+    for call, selectors in _SENT_BY_CALLS.items():
+        used.update(selectors if image.space and image.space.symbols.mentions(call) else ())
     # A relative method list refers to each selector that it defines.
-    for selector in sorted(set(filter(denied, image.selector_refs)) - {m.name for m in defined}):
+    for selector in sorted(set(filter(denied, used)) - {m.name for m in defined}):
         yield _finding(image, f"the denied selector {selector}", None, selector, "refers to")
 
 

@@ -10,29 +10,27 @@ from ...runtime.results import Verdict
 from ..findings import Finding, Rule, Severity, Subject, about
 
 
-def _unanswered(subject: Subject) -> dict[str, Image]:
-    """The selectors that the program refers to and implements nowhere, each with a user."""
-    wanted = {s: image for image in subject.program.own_images for s in image.selector_refs}
-    for cls in subject.holders:
-        for methods in cls.method_lists:
-            for selector in methods.by_selector.keys() & wanted.keys():
-                del wanted[selector]
-    return wanted
-
-
 def _find(subject: Subject) -> Iterator[Finding]:
-    wanted = _unanswered(subject) if subject.archives else {}
+    if not subject.archives:
+        return
+    wanted = {s: image for image in subject.program.own_images for s in image.selector_refs}
+    lists = (methods for cls in subject.holders for methods in cls.method_lists)
+    others = {s: methods.class_name for methods in lists for s in methods.by_selector}
     archived = {name for member in subject.archives for name in member.classes.names}
     for member in subject.archives:
         for category in member.categories:
             name = category.target.name or ""
             # If the class itself stayed in the archive, nothing can be sent to it.
             if name not in archived or subject.registry.classes_named(name):
-                yield from _check(subject, member, category, wanted)
+                yield from _check(subject, member, category, wanted, others)
 
 
 def _check(
-    subject: Subject, member: Image, category: Category, wanted: dict[str, Image]
+    subject: Subject,
+    member: Image,
+    category: Category,
+    wanted: dict[str, Image],
+    others: dict[str, str],
 ) -> Iterator[Finding]:
     base = subject.registry.follow(ClassRef(category.target.name), member)
     for cls, methods in (
@@ -47,11 +45,14 @@ def _check(
                 Verdict.UNRECOGNIZED: "error",
                 Verdict.DYNAMIC: "note",
             }
+            severity = severities.get(result.verdict, "warning")
             message = (
-                f"{user.name} uses {selector}, which only {category.full_name} implements, "
-                f"and {member.name} was not linked"
+                f"{user.name} uses {selector}, which {'only ' * (selector not in others)}"
+                f"{category.full_name} implements, and {member.name} was not linked"
             )
-            finding = about(cls, selector, severities.get(result.verdict, "warning"), message)
+            if selector in others:
+                severity, message = "note", f"{message}; but {others[selector]}'s may be meant"
+            finding = about(cls, selector, severity, message)
             yield replace(finding, images=(user.path, member.path))
 
 

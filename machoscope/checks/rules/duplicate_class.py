@@ -9,7 +9,8 @@ from ..findings import Finding, Rule, Subject
 
 
 def _layout(cls: Class) -> object:
-    return cls.superclass_name, cls.instance_size, [(v.name, v.offset, v.size) for v in cls.ivars]
+    ivars = [(ivar.name, ivar.type, ivar.offset, ivar.size) for ivar in cls.ivars]
+    return cls.superclass_name, cls.instance_size, ivars
 
 
 def _find(subject: Subject) -> Iterator[Finding]:
@@ -29,7 +30,7 @@ def _find(subject: Subject) -> Iterator[Finding]:
             message=f"{readable_name(name)} is defined in {' and '.join(places)}; "
             f"the layouts {layouts}",
             class_name=name,
-            detail=f"{len(images)} copies",
+            count=len(images),
             images=tuple(image.path for image in images),
         )
 

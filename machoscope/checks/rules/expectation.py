@@ -6,7 +6,7 @@ from ...api import Runtime
 from ...config import Expectation
 from ...errors import UnknownNameError
 from ...patterns import is_spelling_of
-from ...runtime.messages import parse_message
+from ...runtime.messages import Message, parse_message
 from ...runtime.results import Verdict
 from ..findings import Finding, Rule, Severity, Subject
 
@@ -41,10 +41,9 @@ def _of_class(runtime: Runtime, name: str, protocol: str | None) -> _Failure:
     return None
 
 
-def _judge(subject: Subject, expected: Expectation) -> Iterator[Finding]:
-    message = parse_message(expected.message) if expected.message else None
-    name = message.class_name if message else (expected.class_name or "").strip()
-    runtime = max(subject.runtimes, key=lambda runtime: bool(runtime.program.classes_named(name)))
+def _judge(
+    runtime: Runtime, expected: Expectation, name: str, message: Message | None
+) -> Iterator[Finding]:
     try:
         if expected.message:
             failure = _of_message(runtime, expected.message, expected.lands_in)
@@ -69,7 +68,11 @@ def _judge(subject: Subject, expected: Expectation) -> Iterator[Finding]:
 
 def _find(subject: Subject) -> Iterator[Finding]:
     for expected in subject.settings.expect:
-        yield from _judge(subject, expected)
+        message = parse_message(expected.message) if expected.message else None
+        name = message.class_name if message else (expected.class_name or "").strip()
+        defining = [runtime for runtime in subject.runtimes if runtime.program.classes_named(name)]
+        for runtime in defining or subject.runtimes[:1]:
+            yield from _judge(runtime, expected, name, message)
 
 
 RULE = Rule(

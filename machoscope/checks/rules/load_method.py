@@ -23,7 +23,7 @@ def _find(subject: Subject) -> Iterator[Finding]:
             severity="error",
             message=f"{counted(len(calls), '+load method')}, past the budget of {budget}",
             selector="load",
-            detail=f"{len(calls)} methods",
+            count=len(calls),
             images=tuple(dict.fromkeys(code.image or "" for code in calls)),
         )
 

@@ -1,10 +1,15 @@
 """A @dynamic property has no accessor, and no resolver to supply one."""
 
 from collections.abc import Iterator
+from functools import partial
 
-from ...runtime.results import Verdict
-from ..evidence import doubt_about_miss
-from ..findings import Finding, Rule, Subject, about
+from ...runtime.results import Resolution, Verdict
+from ..evidence import iter_misses
+from ..findings import Finding, Rule, Subject
+
+
+def _describe(name: str, miss: Resolution) -> str:
+    return f"{name} is @dynamic, and {miss.message} is not implemented"
 
 
 def _find(subject: Subject) -> Iterator[Finding]:
@@ -16,10 +21,7 @@ def _find(subject: Subject) -> Iterator[Finding]:
                 result = subject.send(cls, selector)
                 # Leaving it to a resolver or a system superclass is what @dynamic is for.
                 if result.verdict is Verdict.UNRECOGNIZED:
-                    doubt = doubt_about_miss(subject, cls, result)
-                    message = f"{entry.name} is @dynamic, and {result.message} is not implemented"
-                    message += f", but {doubt}" if doubt else ""
-                    yield about(cls, selector, "note" if doubt else "warning", message)
+                    yield from iter_misses(subject, cls, result, partial(_describe, entry.name))
 
 
 RULE = Rule(

@@ -1,17 +1,25 @@
 """Nothing answers a method that an adopted protocol requires."""
 
 from collections.abc import Iterator
+from functools import partial
 
 from ...runtime.lookup import search
+from ...runtime.results import Resolution
 from ...swift import readable_name
-from ..evidence import doubt_about_miss
-from ..findings import Finding, Rule, Subject, about
+from ..evidence import iter_misses
+from ..findings import Finding, Rule, Subject
+
+
+def _describe(protocol: str, miss: Resolution) -> str:
+    return f"{miss.message} is required by {protocol} and not implemented"
 
 
 def _find(subject: Subject) -> Iterator[Finding]:
     root = subject.registry.class_named("NSObject")
-    for base in subject.classes:
-        adopted = [name for names in base.protocol_lists for name in names]
+    own = set(subject.program.own_images)
+    for base in (cls for cls in subject.holders if not cls.is_meta):
+        owners = (owner for owner, image in base.iter_owners() if image in own)
+        adopted = [name for owner in owners for name in owner.protocols]
         for protocol in subject.registry.iter_protocols(adopted) if adopted else ():
             name = readable_name(protocol.name)
             sides = (
@@ -26,10 +34,7 @@ def _find(subject: Subject) -> Iterator[Finding]:
                         result.external and search(root_side, selector).implementation
                     ):
                         continue
-                    doubt = doubt_about_miss(subject, cls, result)
-                    message = f"{result.message} is required by {name} and not implemented"
-                    message += f", but {doubt}" if doubt else ""
-                    yield about(cls, selector, "note" if doubt else "warning", message)
+                    yield from iter_misses(subject, cls, result, partial(_describe, name))
 
 
 RULE = Rule(

@@ -3,36 +3,64 @@
 from collections.abc import Iterator
 
 from ...encoding.abi import signature_differences
+from ...objc.model import Method
 from ...runtime.classes import RuntimeClass
-from ...runtime.lookup import iter_candidates
+from ...runtime.method_list import MethodList
 from ..findings import Finding, Rule, Subject, about
 
+# The built-in NSObject has no types. These are what the system calls on any object.
+_ROOT_TYPES = dict.fromkeys(("description", "debugDescription", "copy", "mutableCopy"), "@@:")
+_ROOT_TYPES |= {"hash": "Q@:", "isEqual:": "B@:@", "init": "@@:"}
 
-def _overriding(cls: RuntimeClass) -> list[str]:
-    own = [methods.by_selector.keys() for methods in cls.method_lists if methods.compiled]
-    repeated: set[str] = set()
-    for ancestor in cls.iter_chain() if own else ():
-        for methods in ancestor.method_lists:
-            if methods.compiled and (ancestor is not cls or len(own) > 1):
-                repeated.update(*(methods.by_selector.keys() & keys for keys in own))
-    return sorted(repeated)
+_Entry = tuple[MethodList, Method]
+
+
+def _iter_overrides(holders: list[RuntimeClass]) -> Iterator[tuple[RuntimeClass, _Entry, _Entry]]:
+    """(class, its entry, the one that it hides), by one walk down the tree, however deep."""
+    children: dict[RuntimeClass | None, list[RuntimeClass]] = {}
+    placed: set[RuntimeClass] = set()
+    for holder in holders:
+        for cls in holder.iter_chain():
+            if cls in placed:
+                break
+            placed.add(cls)
+            children.setdefault(cls.superclass, []).append(cls)
+    visible: dict[str, _Entry | None] = {}
+    pending: list[RuntimeClass | dict[str, _Entry | None]] = [*reversed(children.get(None, []))]
+    while pending:
+        current = pending.pop()
+        if isinstance(current, dict):  # leaving a class brings back what it hid
+            visible.update(current)
+            continue
+        hidden: dict[str, _Entry | None] = {}
+        overrides: dict[str, tuple[_Entry, _Entry]] = {}
+        for methods in reversed(current.method_lists):
+            for selector, method in methods.by_selector.items():
+                above = visible.get(selector)
+                hidden.setdefault(selector, above)
+                visible[selector] = methods, method
+                if above and above[0].kind == methods.kind and methods.compiled:
+                    overrides[selector] = (methods, method), above
+        yield from ((current, *overrides[selector]) for selector in sorted(overrides))
+        pending += [hidden, *reversed(children.get(current, []))]
 
 
 def _find(subject: Subject) -> Iterator[Finding]:
-    for cls in subject.holders:
-        for selector in _overriding(cls):
-            code, *hidden = iter_candidates(cls, selector)
-            expected = next(
-                (other for other in hidden if other.types and other.kind == code.kind), None
-            )
-            if expected is None or expected.types == code.types:
-                continue
-            found = signature_differences(
-                expected.types, code.types, selector, subject.registry.arch
-            )
-            if breaking := [difference.text for difference in found if difference.breaks]:
-                message = f"{code} hides {expected}, but {'; '.join(breaking)}"
-                yield about(cls, selector, "warning", message, [code, expected])
+    root_types = (
+        _ROOT_TYPES | {"hash": "I@:"}
+        if subject.program.images[0].pointer_size == 4
+        else _ROOT_TYPES
+    )
+    for cls, (methods, method), (above, hidden) in _iter_overrides(subject.holders):
+        selector = method.selector
+        types = hidden.types or ("" if cls.is_meta else root_types.get(selector, ""))
+        if not types or types == method.types:
+            continue
+        found = signature_differences(types, method.types, selector, subject.registry.arch)
+        if breaking := [difference.text for difference in found if difference.breaks]:
+            code, expected = methods.implementation_of(method), above.implementation_of(hidden)
+            message = f"{code} hides {expected}, but {'; '.join(breaking)}"
+            yield about(cls, selector, "warning", message, [code, expected])
 
 
 RULE = Rule(
