@@ -146,7 +146,9 @@ def test_a_dropped_selector_that_another_class_has_is_a_note():
     folder = SAMPLES / "checks/dropped-category"
     source = SUBCLASS.format("A", "NSObject", "- (void)shout {}")
     binary = compiled(
-        "a.dylib", source + "SEL use(void) { return @selector(shout); }", toolchain.Target("x86_64")
+        "a.dylib",
+        source + "SEL use(void) { return @selector(shout); }",
+        toolchain.Target("x86_64", link_flags=toolchain.OPCODES),
     )
     archive = folder / "libextras.a"
     assert faults(binary, "--archive", archive) == [("note", "NSString", "shout")]
