@@ -6,7 +6,7 @@ BIN := $(VENV)/bin
 
 demo: $(VENV)/.installed
 	$(BIN)/machoscope classes samples/app.bin
-	$(BIN)/machoscope resolve samples/app.bin LGStudent sayHello
+	$(BIN)/machoscope resolve samples/app.bin LGTeacher sayHello
 
 test: $(VENV)/.installed-test
 	$(BIN)/python -m pytest -q

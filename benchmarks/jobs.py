@@ -23,7 +23,8 @@ PEERS = {
         ["icdump==1.1.0"],
         """
 import sys, icdump
-for cls in icdump.objc.parse(sys.argv[1]).classes:
+metadata = icdump.objc.parse(sys.argv[1])
+for cls in filter(None, metadata.classes):
     for method in cls.methods:
         print(cls.name, method.name, method.mangled_type)
 """,
@@ -82,6 +83,12 @@ def _matches(pattern: bytes) -> Callable[[bytes], int]:
 
 def floor(path: Path) -> Job:
     return Job("floor", [sys.executable, "-c", FLOOR, path], _lines, 1)
+
+
+def hasty_floor(path: Path) -> Job:
+    """machoscope leaves without Python's teardown, so this is the harder comparison."""
+    script = FLOOR + "sys.stdout.flush(); import os; os._exit(0)"
+    return Job("floor, no teardown", [sys.executable, "-c", script, path], _lines, 1)
 
 
 def dump(path: Path, methods: int, target: float | None = None) -> Job:

@@ -35,7 +35,7 @@ def run_once(job: jobs.Job) -> tuple[float, float]:
             command, stdout=output, stderr=subprocess.PIPE, env=ENVIRONMENT, check=True
         )
     seconds, memory, code = ran.stderr.split()[-3:]
-    if int(code) != job.exit_code and not job.peer:
+    if int(code) != job.exit_code:
         sys.exit(f"{job.name} exited {int(code)}: {ran.stderr.decode()}")
     return float(seconds), int(memory) / MEMORY_UNIT
 
@@ -64,6 +64,7 @@ def table(title: str, heading: list[str], rows: list[list[str]]) -> None:
 def targets(runs: int) -> None:
     for fixups in inputs.FORMATS:
         chosen = jobs.on_generated(10_000, fixups)
+        chosen.insert(1, jobs.hasty_floor(inputs.generated(10_000, fixups)))
         results = measure(chosen, runs)
         rows = []
         for job in chosen:

@@ -90,7 +90,7 @@ def show(lines: Iterable[Line]) -> None:
 
 def _tell(label: str, message: str) -> None:
     with suppress(OSError):
-        print(f"{label}: {printable(message)}", file=sys.stderr)
+        print(f"{label}: {printable(message)}", file=sys.stderr, flush=True)
 
 
 def note(message: str) -> None:

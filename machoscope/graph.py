@@ -103,11 +103,10 @@ def iter_dot(graph: Graph) -> Iterator[str]:
         if node.metaclass:
             yield f"  {{ rank=same; c{node.id[1:]}; {node.id}; }}"
     for edge in graph.edges:
-        attributes = [f'label=" {edge.kind}"']
-        attributes += ["style=dashed", f"constraint={str(edge.source[0] == 'c').lower()}"] * (
-            edge.kind == "isa"
-        )
-        attributes += ["tailport=e", "headport=e"] * (edge.kind == "isa" and edge.source[0] == "m")
+        # An isa's label stays out of the layout, where it would make the edges snake.
+        is_isa = edge.kind == "isa"
+        attributes = ['xlabel="isa"', "style=dashed"] if is_isa else [f'label=" {edge.kind}"']
+        attributes += ["weight=0", 'color="gray50"'] * (is_isa and edge.source[0] == "m")
         attributes += ["constraint=false"] * (edge.source[0] + edge.target[0] == "mc")
         attributes += [f'color="{_PATH_COLOUR}"', "penwidth=2.5"] * edge.marked
         yield f"  {edge.source} -> {edge.target} [{', '.join(attributes)}];"

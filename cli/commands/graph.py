@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 import click
 
 from .. import output
+from ..completion import class_names
 from ..options import image_option, path_argument, with_session
 
 if TYPE_CHECKING:
@@ -13,7 +14,7 @@ if TYPE_CHECKING:
 
 @click.command()
 @path_argument
-@click.argument("class_name", metavar="[CLASS]", required=False)
+@click.argument("class_name", metavar="[CLASS]", required=False, shell_complete=class_names)
 @click.option("-s", "--selector", help="Mark the lookup of this selector; +name for the class.")
 @click.option("--format", "language", type=click.Choice(["dot", "mermaid"]), default="dot")
 @image_option

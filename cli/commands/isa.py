@@ -33,7 +33,7 @@ def isa(
     \b
     Examples:
       machoscope isa 0x001d800100001499 --arch x86_64
-      machoscope isa 0x01000001040c8a11 app.bin --slide 0x40c0000
+      machoscope isa 0x01000001040c8829 app.bin --slide 0x40c0000
     """
     from msgspec.structs import asdict
 

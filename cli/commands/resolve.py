@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import click
 
 from .. import output
+from ..completion import message_words
 from ..options import PATH, TakesSelectors, image_option, run_hooks_option, with_session
 
 if TYPE_CHECKING:
@@ -50,7 +51,7 @@ def _binaries(session: "Session", path: str | None, binary: str | None) -> list[
 
 
 @click.command(cls=TakesSelectors)
-@click.argument("words", nargs=-1, metavar="[PATH] CLASS SELECTOR", type=click.Path(readable=False))
+@click.argument("words", nargs=-1, metavar="[PATH] CLASS SELECTOR", shell_complete=message_words)
 @click.option("-b", "--binary", type=PATH, help="The binary, where no PATH is given.")
 @click.option("--batch", type=PATH, metavar="FILE", help="One message a line; - is stdin.")
 @image_option

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from ..completion import class_names
 from ..options import image_option, path_argument, with_session
 
 if TYPE_CHECKING:
@@ -12,7 +13,7 @@ if TYPE_CHECKING:
 
 @click.command()
 @path_argument
-@click.argument("name")
+@click.argument("name", shell_complete=class_names)
 @click.option("--raw", is_flag=True, help="Give the structs field by field, with their bytes.")
 @click.option("--inherited", is_flag=True, help="List all that a class answers to, and from where.")
 @image_option

@@ -8,6 +8,7 @@ from machoscope.objc.lazy import stated_length
 from machoscope.objc.model import Category, Protocol
 from machoscope.objc.program import Image
 from machoscope.runtime.classes import RuntimeClass
+from machoscope.runtime.queries import family_tree
 from machoscope.search import Selection, record_of
 from machoscope.swift import readable_name
 from machoscope.text import counted
@@ -98,14 +99,7 @@ def print_classes(session: Session, chosen: Selection, tree: bool) -> None:
 
 def _iter_tree(classes: list[RuntimeClass], name_images: bool) -> Iterator[Line]:
     """The classes under their ancestors, which are dimmed where they were not asked for."""
-    children: dict[RuntimeClass | None, list[RuntimeClass]] = {}
-    placed: set[RuntimeClass] = set()
-    for cls in classes:
-        for ancestor in cls.iter_chain():
-            if ancestor in placed:
-                break
-            placed.add(ancestor)
-            children.setdefault(ancestor.superclass, []).append(ancestor)
+    children = family_tree(classes)
     chosen = set(classes)
     pending = [(root, "", "") for root in sorted(children.get(None, []), key=str, reverse=True)]
     while pending:

@@ -10,6 +10,7 @@ from ..api import Runtime, engine_of
 from ..config import CheckSettings
 from ..objc.program import Image
 from ..runtime.classes import Instance, RuntimeClass
+from ..runtime.queries import family_tree
 from ..runtime.results import Implementation, Resolution
 from ..runtime.sending import send
 
@@ -91,10 +92,7 @@ class Subject:
 
     @cached_property
     def _children(self) -> dict[RuntimeClass | None, list[RuntimeClass]]:
-        children: dict[RuntimeClass | None, list[RuntimeClass]] = {}
-        for cls in self.classes:
-            children.setdefault(cls.superclass, []).append(cls)
-        return children
+        return family_tree(self.classes)
 
     def iter_leaves(self, cls: RuntimeClass) -> Iterator[RuntimeClass]:
         """The descendants that have none of their own."""

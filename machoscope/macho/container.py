@@ -110,7 +110,6 @@ def _segment(segment: Any) -> Segment:
             int(section.flags) | _number(section.type),
             section.relocation_offset,
             section.numberof_relocations,
-            section.reserved1,
         )
         for section in segment.sections
     )

@@ -28,7 +28,6 @@ class Section(Struct, frozen=True):
     flags: int
     relocation_offset: int
     relocation_count: int
-    first_indirect_symbol: int
 
     @property
     def zero_filled(self) -> bool:

@@ -1,6 +1,7 @@
 """Introspection. An answer of None means that the files cannot tell."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import takewhile
 
 from ..objc.model import Protocol
 from ..patterns import is_spelling_of
@@ -53,3 +54,14 @@ def allocates_fast(cls: RuntimeClass) -> bool | None:
             if is_override(code) or code.class_name != "NSObject":
                 return False
     return None if leaves_view(cls) else True
+
+
+def family_tree(classes: Iterable[RuntimeClass]) -> dict[RuntimeClass | None, list[RuntimeClass]]:
+    """The classes and their ancestors, by superclass. The roots are under None."""
+    children: dict[RuntimeClass | None, list[RuntimeClass]] = {}
+    placed: set[RuntimeClass] = set()
+    for cls in classes:
+        for ancestor in takewhile(lambda other: other not in placed, cls.iter_chain()):
+            placed.add(ancestor)
+            children.setdefault(ancestor.superclass, []).append(ancestor)
+    return children

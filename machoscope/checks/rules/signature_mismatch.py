@@ -6,6 +6,7 @@ from ...encoding.abi import signature_differences
 from ...objc.model import Method
 from ...runtime.classes import RuntimeClass
 from ...runtime.method_list import MethodList
+from ...runtime.queries import family_tree
 from ..findings import Finding, Rule, Subject, about
 
 # The built-in NSObject has no types. These are what the system calls on any object.
@@ -17,14 +18,7 @@ _Entry = tuple[MethodList, Method]
 
 def _iter_overrides(holders: list[RuntimeClass]) -> Iterator[tuple[RuntimeClass, _Entry, _Entry]]:
     """(class, its entry, the one that it hides), by one walk down the tree, however deep."""
-    children: dict[RuntimeClass | None, list[RuntimeClass]] = {}
-    placed: set[RuntimeClass] = set()
-    for holder in holders:
-        for cls in holder.iter_chain():
-            if cls in placed:
-                break
-            placed.add(cls)
-            children.setdefault(cls.superclass, []).append(cls)
+    children = family_tree(holders)
     visible: dict[str, _Entry | None] = {}
     pending: list[RuntimeClass | dict[str, _Entry | None]] = [*reversed(children.get(None, []))]
     while pending:

@@ -1,0 +1,45 @@
+"""Complete class names and selectors from the binary that the command line already names."""
+
+import os
+import re
+from collections.abc import Iterable, Sequence
+
+import click
+from click.shell_completion import CompletionItem
+
+from machoscope.errors import MachoscopeError
+
+# A shell shows and inserts what is offered, so an odd name from a binary is left out.
+_PLAIN = re.compile(r"\+?[\w:.]+", re.ASCII)
+
+
+def _offers(words: Sequence[str], typed: str) -> list[str]:
+    """After PATH, its classes. After PATH and a class, what that class answers to."""
+    from machoscope import Runtime, load_all
+    from machoscope.runtime.lookup import visible_methods
+    from machoscope.swift import readable_name
+
+    names: Iterable[str]
+    try:
+        programs = load_all(os.path.expanduser(words[0]))
+        if len(words) == 1:
+            images = (image for program in programs for image in program.images)
+            names = (readable_name(name) for image in images for name in image.classes.names)
+        else:
+            program = max(programs, key=lambda program: bool(program.classes_named(words[1])))
+            cls = Runtime(program).get_class(words[1])
+            names = [*visible_methods(cls), *(f"+{s}" for s in visible_methods(cls.metaclass))]
+    except MachoscopeError:  # running the command will tell why
+        return []
+    return sorted({name for name in names if name.startswith(typed) and _PLAIN.fullmatch(name)})
+
+
+def class_names(ctx: click.Context, param: click.Parameter, typed: str) -> list[str]:
+    return _offers([path], typed) if (path := ctx.params.get("path")) else []
+
+
+def message_words(ctx: click.Context, param: click.Parameter, typed: str) -> list[CompletionItem]:
+    words = [*filter(None, [ctx.params.get("binary")]), *(ctx.params.get("words") or ())]
+    if not words:
+        return [CompletionItem(typed, type="file")]
+    return list(map(CompletionItem, _offers(words, typed))) if len(words) < 3 else []
