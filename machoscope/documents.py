@@ -13,6 +13,7 @@ from .text import near_names
 
 T = TypeVar("T")
 _UNKNOWN_FIELD = re.compile(r"Object contains unknown field `(.*?)`", re.DOTALL)
+_WRONG_CHOICE = re.compile(r"Invalid enum value .*[`.]([\w-]+)(\[\.\.\.\])?`$", re.DOTALL)
 
 
 class _Versioned(msgspec.Struct):
@@ -51,9 +52,12 @@ def convert(table: object, kind: type[T], path: object) -> T:
     try:
         return msgspec.convert(table, kind)
     except msgspec.ValidationError as error:
-        cause = _reworded(error)
-        if unknown := _UNKNOWN_FIELD.match(str(error)):
-            homes = dict(_iter_keys(msgspec.inspect.type_info(kind)))
+        cause, keys = _reworded(error), list(_iter_keys(msgspec.inspect.type_info(kind)))
+        if wrong := _WRONG_CHOICE.match(cause):
+            choices = next((choices for key, _, choices in keys if key == wrong[1]), ())
+            cause += f"; it takes {', '.join(choices)}" * bool(choices)
+        elif unknown := _UNKNOWN_FIELD.match(str(error)):
+            homes = {key: table for key, table, _ in keys}
             if unknown[1] in homes:
                 home = homes[unknown[1]]
                 cause += "; it belongs " + (f"under [{home}]" if home else "before the first table")
@@ -65,13 +69,15 @@ def convert(table: object, kind: type[T], path: object) -> T:
 def _reworded(error: Exception) -> str:
     text = str(error).replace("Object contains unknown field", "unknown key")
     text = text.replace("Object missing required field", "missing key")
+    text = text.replace(r"Expected `str` matching regex '\\S'", "empty text")
     return text.replace(" - at `$.", " at `").replace("Expected", "expected")
 
 
-def _iter_keys(info: Any, table: str = "") -> Iterator[tuple[str, str]]:
-    """Every key, with the table that holds it."""
+def _iter_keys(info: Any, table: str = "") -> Iterator[tuple[str, str, tuple[str, ...]]]:
+    """Every key, with the table that holds it and the words that it takes, if they are fixed."""
     for field in getattr(info, "fields", ()):
-        yield field.encode_name, table
+        value = getattr(field.type, "value_type", field.type)
+        yield field.encode_name, table, getattr(value, "values", ())
         yield from _iter_keys(field.type, f"{table}.{field.encode_name}".lstrip("."))
     inner = [getattr(info, name, None) for name in ("item_type", "value_type")]
     for nested in filter(None, [*inner, *getattr(info, "types", ())]):
