@@ -1,7 +1,7 @@
 """One run of `check`: load, judge, compare with the baseline, report."""
 
 from importlib import import_module
-from os.path import realpath
+from os.path import exists, realpath
 
 from machoscope.checks import baseline as baselines
 from machoscope.checks.findings import RANKS, Finding
@@ -10,6 +10,7 @@ from machoscope.errors import InputError
 from machoscope.files import refuse_to_replace, write_atomically
 from machoscope.loader.load import load
 from machoscope.objc.program import Image
+from machoscope.runtime.results import method_name
 from machoscope.text import counted
 
 from . import documents, exits, output
@@ -41,7 +42,10 @@ def _note_unread_libraries(session: Session) -> None:
 
 
 def _describe(entry: Finding) -> str:
-    return " ".join(filter(None, entry.identity))
+    name = entry.selector or entry.class_name
+    if entry.selector and entry.class_name:
+        name = method_name(entry.kind or "instance", entry.class_name, entry.selector)
+    return f"{entry.rule} of {name}" + (f" ({entry.detail})" if entry.detail else "")
 
 
 def run_check(
@@ -64,6 +68,8 @@ def run_check(
         refuse_to_replace(written, [*paths, *libraries, *filter(None, (baseline, config.path))])
     if write_baseline and destination and realpath(write_baseline) == realpath(destination):
         raise InputError(destination, "the report would replace the baseline; name two files")
+    if baseline and not exists(baseline):
+        raise InputError(baseline, f"no such baseline; make it with --write-baseline {baseline}")
     known = baselines.read_baseline(baseline) if baseline else []
     session.diagnostics_are_findings = True
     runtimes = list(map(session.runtime, session.load(*paths)))

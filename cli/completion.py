@@ -16,6 +16,7 @@ _PLAIN = re.compile(r"\+?[\w:.]+", re.ASCII)
 def _offers(words: Sequence[str], typed: str) -> list[str]:
     """After PATH, its classes. After PATH and a class, what that class answers to."""
     from machoscope import Runtime, load_all
+    from machoscope.finding import iter_owner_names
     from machoscope.runtime.lookup import visible_methods
     from machoscope.swift import readable_name
 
@@ -24,7 +25,7 @@ def _offers(words: Sequence[str], typed: str) -> list[str]:
         programs = load_all(os.path.expanduser(words[0]))
         if len(words) == 1:
             images = (image for program in programs for image in program.images)
-            names = (readable_name(name) for image in images for name in image.classes.names)
+            names = map(readable_name, iter_owner_names(images, with_protocols=False))
         else:
             program = max(programs, key=lambda program: bool(program.classes_named(words[1])))
             cls = Runtime(program).get_class(words[1])
@@ -42,4 +43,7 @@ def message_words(ctx: click.Context, param: click.Parameter, typed: str) -> lis
     words = [*filter(None, [ctx.params.get("binary")]), *(ctx.params.get("words") or ())]
     if not words:
         return [CompletionItem(typed, type="file")]
-    return list(map(CompletionItem, _offers(words, typed))) if len(words) < 3 else []
+    # Bash splits a word at each colon, and replaces only what follows the last.
+    whole = "".join(words[2:]) + typed
+    kept = whole.rfind(":") + 1 if words[2:] else 0
+    return [CompletionItem(name[kept:]) for name in _offers(words[:2], whole) if name[kept:]]

@@ -67,6 +67,8 @@ def with_session(command: Command) -> Command:
         from .session import Session
 
         names = ("as_json", "arch", "platform", "more", "sysroot", "sdks", "config_path")
+        if given["as_json"] and given.get("style") in ("sarif", "junit", "github", "markdown"):
+            raise click.UsageError("give --json or --format, not both")
         session: Session = Session(**{name: given.pop(name) for name in names})
         try:
             code = command(session, **given)

@@ -6,6 +6,7 @@ from typing import Any
 from msgspec.structs import asdict
 
 from .errors import RequestError, UnknownNameError, needing_extra
+from .objc.model import Class
 from .objc.program import Program
 from .runtime import queries
 from .runtime.classes import Instance, Receiver, RuntimeClass
@@ -21,7 +22,7 @@ from .runtime.results import CacheState, Implementation, Resolution, Send, Stati
 from .runtime.sending import send, super_start
 from .system.clusters import public_name
 
-ClassOrName = RuntimeClass | str
+ClassOrName = RuntimeClass | Class | str
 Code = Implementation | Callable[..., Any] | None
 
 
@@ -75,6 +76,7 @@ class Runtime:
             message = _message(cls, selector)
             cls = self.get_class(message.class_name, image)
         else:
+            cls = self._class(cls)
             message = message_to(cls.name, selector or "")
         return resolve(self._dispatcher, cls, message, thorough=True)
 
@@ -161,6 +163,11 @@ class Runtime:
         self._state.exchange(self._entry(first), self._entry(second))
 
     def _class(self, cls: ClassOrName) -> RuntimeClass:
+        if isinstance(cls, Class):
+            namesakes = self._registry.classes_named(cls.name)
+            return next((c for c in namesakes if c.record is cls), None) or self.get_class(cls.name)
+        if not isinstance(cls, RuntimeClass | str):
+            raise TypeError(f"expected a class or its name, not {cls!r}")
         return self.get_class(cls) if isinstance(cls, str) else cls
 
     def _slot(self, cls: ClassOrName, selector: str) -> tuple[RuntimeClass, str]:
@@ -170,6 +177,10 @@ class Runtime:
     def _addressed(
         self, receiver: Receiver | str | None, selector: str | None
     ) -> tuple[Receiver | None, str]:
+        if not isinstance(receiver, Instance | RuntimeClass | str | None):
+            raise TypeError(
+                f"expected a name, or a receiver from new or get_class, not {receiver!r}"
+            )
         if not isinstance(receiver, str):
             message = message_to("", selector or "")
             if message.to_class and isinstance(receiver, Instance):

@@ -90,12 +90,12 @@ def iter_named(
                 )
 
 
-def iter_owner_names(images: Iterable[Image]) -> Iterator[str]:
+def iter_owner_names(images: Iterable[Image], with_protocols: bool = True) -> Iterator[str]:
     """Of the classes, the extended classes and the protocols."""
     for image in images:
         yield from image.classes.names
         yield from (category.target.name or "" for category in image.categories)
-        yield from (protocol.name for protocol in image.protocols)
+        yield from (protocol.name for protocol in image.protocols if with_protocols)
 
 
 def iter_subclasses(registry: Registry, matches: Matcher) -> Iterator[Match]:

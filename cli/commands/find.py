@@ -47,6 +47,7 @@ def find(
     from machoscope import finding
     from machoscope.patterns import glob_matcher, name_matcher
     from machoscope.runtime.messages import looks_like_message, parse_message
+    from machoscope.runtime.queries import leaves_view
 
     from ..render.matches import print_matches
 
@@ -54,7 +55,7 @@ def find(
         raise click.UsageError("give one of --kind, --implements, --adopts and --subclasses")
     wanted, sign, owner = pattern.strip(), "", "*"
     if not regex and looks_like_message(wanted):
-        owner, wanted, to_class = parse_message(wanted)
+        owner, wanted, to_class, _ = parse_message(wanted)
         sign, implements = "+" if to_class else "-", True
     elif not regex and wanted.startswith(("-", "+")):
         sign, wanted = wanted[0], wanted[1:]
@@ -73,6 +74,14 @@ def find(
         owns = glob_matcher(owner)
         found = [m for m in found if m.label[0] == sign and owns((m.owner or "").partition("(")[0])]
     print_matches(session, list(dict.fromkeys(found)))
+    if adopts or subclasses:
+        unsure = (c for r in session.registries for c in r.iter_classes() if leaves_view(c))
+        names = {cls.name for cls in unsure} - {match.name for match in found}
+        own = subclasses and any(matches(n) for i in session.images for n in i.classes.names)
+        if names and not own:
+            output.note(
+                f"{len(names):,} more may match: their ancestors are not in view (--sdk adds them)"
+            )
     if not found:
         output.note(f"nothing matches {pattern}")
     return exits.SUCCESS if found else exits.NEGATIVE

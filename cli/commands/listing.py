@@ -15,6 +15,18 @@ _name_option = click.option(
 )
 
 
+def _note_near_protocols(session: "Session", wanted: str) -> None:
+    from machoscope.swift import readable_name
+    from machoscope.text import near_names
+
+    names = [readable_name(p.name) for image in session.images for p in image.protocols]
+    near = [name for name in names if name.endswith(f".{wanted}")] or near_names(wanted, names, 1)
+    if wanted not in names:
+        output.note(
+            f"no protocol {wanted} is in view" + (f"; did you mean {near[0]}?" if near else "")
+        )
+
+
 @click.command()
 @path_argument
 @_name_option
@@ -51,6 +63,8 @@ def classes(
     ancestor = session.find_class(inherits)[1] if inherits else None
     chosen = select_classes(registries, name, inherits, adopts, swift)
     listing.print_classes(session, chosen, tree)
+    if adopts and not any(chosen.values()):
+        _note_near_protocols(session, adopts)
     system_ancestor = ancestor is not None and not ancestor.compiled
     if (system_ancestor or adopts) and (unsure := count_unjudged(registries, chosen)):
         output.note(f"{unsure:,} more may match: their ancestors are not in view (--sdk adds them)")

@@ -12,7 +12,7 @@ from .listing import library_name
 
 _OUTCOMES = {"missed": "no", "found": "found", "cached": "in its cache", "unknown": "not in view"}
 _MOST_CATEGORY_TEXT = 28
-_SYSTEM_FOLDERS = ("/System/", "/usr/lib/")
+_SYSTEM_PREFIXES = ("/System/", "/usr/lib/", "NS", "UI")
 
 
 def verdict_span(result: Resolution) -> Span:
@@ -68,11 +68,12 @@ def _advice(result: Resolution, ran_hooks: bool) -> str | None:
     external = result.external
     if result.verdict is Verdict.DYNAMIC and not result.reason:
         return None if ran_hooks else "A hook may answer. --run-hooks runs it to find out."
-    if not external or external.reason != "its methods are not in view":
+    if not external or not external.reason.endswith("are not in view"):
         return None
     if external.class_name in SWIFT_ROOTS:
         return "That is Swift's root class. No header declares it; --sysroot DIR can supply it."
-    if (external.library or "").startswith(_SYSTEM_FOLDERS):
+    # An object file does not say where its imports come from, so the prefix has to tell.
+    if (external.library or external.class_name or "").startswith(_SYSTEM_PREFIXES):
         return "To search on, give --sdk FILE (see `machoscope sdk`) or --sysroot DIR."
     library = library_name(external.library) or f"the library that defines {external.class_name}"
     return f"To search on, add {library} with --with PATH."

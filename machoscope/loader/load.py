@@ -27,6 +27,7 @@ def load_all(
     units = reader.read([path, *more])
     finder = LibraryFinder(units, reader, None if sysroot is None else os.fspath(sysroot))
     processes = group_into_processes(units, finder)
+    sdks = [sdks] if isinstance(sdks, str | os.PathLike) else sdks
     declarations = tuple(image for sdk in sdks for image in read_sdk(sdk, reader.notes))
     return [_program(process, reader, finder, declarations) for process in processes]
 

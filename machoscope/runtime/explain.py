@@ -5,33 +5,37 @@ from itertools import islice
 
 from ..swift import SWIFT_ROOTS
 from ..system.clusters import public_name
-from ..system.roots import BUILT_IN
+from ..system.roots import ADDED_BY_UI_FRAMEWORKS, BUILT_IN
 from ..system.sdk_file import DECLARED
 from ..text import near_names
 from .classes import Instance, RuntimeClass
 from .dispatch import Dispatcher
+from .hints import iter_hints
 from .hooks import HOOK_SELECTORS, as_hook, is_override
 from .lookup import iter_candidates, search
 from .messages import Message
-from .queries import iter_adopted
+from .queries import dynamic_property
 from .registry import Registry
-from .results import Resolution, Verdict, method_name
+from .results import External, Resolution, Verdict, method_name
 from .sending import send
 
 _ASSUMPTIONS = {
     BUILT_IN: "System frameworks may add further categories to {}.",
     DECLARED: "Headers omit private methods, so {} or a class above it may still answer.",
 }
+_UI_FRAMEWORKS = {"UIKit", "AppKit", "Cocoa"}
 _MOST_SUGGESTIONS = 4
 
 
 def resolve(
     dispatcher: Dispatcher, cls: RuntimeClass, message: Message, thorough: bool = False
 ) -> Resolution:
-    """Rehearse a send. Only a `thorough` one looks for typos, which costs more than the send."""
+    """Rehearse a send. Only a `thorough` one looks for typos and hints."""
     receiver = cls if message.to_class else Instance(cls)
     result: Resolution = dispatcher.rehearse(send, dispatcher, receiver, message.selector)
     explain(result, receiver.isa, dispatcher.registry, thorough)
+    if thorough:
+        result.notes += iter_hints(result, receiver.isa, dispatcher.registry, message)
     if public_name(message.class_name) and message.class_name != cls.name:
         result.notes.append(
             f"{message.class_name} is a private subclass of {cls}, and may add more."
@@ -54,12 +58,10 @@ def explain(result: Resolution, isa: RuntimeClass, registry: Registry, thorough:
     if result.verdict is Verdict.EXTERNAL:
         _explain_external(result, isa, registry)
     elif result.verdict is Verdict.UNRECOGNIZED:
-        _explain_unrecognized(result, isa)
+        _explain_unrecognized(result, isa, registry)
     result.suggestions = list(
         islice(dict.fromkeys(_iter_near(isa, result.selector, thorough)), _MOST_SUGGESTIONS)
     )
-    if thorough:
-        result.notes += _iter_declarations(isa, result.selector, registry)
 
 
 def _explain_external(result: Resolution, isa: RuntimeClass, registry: Registry) -> None:
@@ -75,7 +77,12 @@ def _explain_external(result: Resolution, isa: RuntimeClass, registry: Registry)
         result.notes.append(f"If the chain ends at NSObject, {code} answers unless overridden.")
 
 
-def _explain_unrecognized(result: Resolution, isa: RuntimeClass) -> None:
+def _explain_unrecognized(result: Resolution, isa: RuntimeClass, registry: Registry) -> None:
+    of_ui = ADDED_BY_UI_FRAMEWORKS.fullmatch(result.selector)
+    if of_ui and (library := _unseen_ui_framework(registry)):
+        result.verdict, result.exception = Verdict.EXTERNAL, None
+        result.external = External("NSObject", library, "its categories there are not in view")
+        return
     known_by = {c.image.file_type: c for c in reversed(list(isa.iter_chain())) if c.image}
     result.assumptions += [
         text.format(known_by[kind]) for kind, text in _ASSUMPTIONS.items() if kind in known_by
@@ -86,17 +93,17 @@ def _explain_unrecognized(result: Resolution, isa: RuntimeClass) -> None:
     if code := next((code for code in setup if code.imp is not None and is_override(code)), None):
         result.assumptions.append(f"{code} is not run, and could add methods.")
     # NSManagedObject and CALayer supply such accessors, by resolvers that no header shows.
-    if DECLARED in known_by and (name := _dynamic_property(isa, result.selector)):
+    if DECLARED in known_by and (name := dynamic_property(isa, result.selector)):
         result.verdict, result.exception = Verdict.DYNAMIC, None
         result.reason = f"{name} is @dynamic, and {known_by[DECLARED]} may supply its accessors"
 
 
-def _dynamic_property(isa: RuntimeClass, selector: str) -> str | None:
-    for cls in isa.iter_chain():
-        for entry in (entry for properties in cls.property_lists for entry in properties):
-            if entry.decoded.dynamic and selector in entry.decoded.accessors(entry.name):
-                return entry.name
-    return None
+def _unseen_ui_framework(registry: Registry) -> str | None:
+    program = registry.program
+    seen = {image.name for image in (*program.images, *program.declarations)}
+    linked = (dependency.name for image in program.images for dependency in image.dependencies)
+    unseen = (name for name in linked if name.rpartition("/")[2] in _UI_FRAMEWORKS)
+    return None if seen & _UI_FRAMEWORKS else next(unseen, None)
 
 
 def _iter_near(isa: RuntimeClass, selector: str, thorough: bool) -> Iterator[str]:
@@ -115,14 +122,3 @@ def _iter_near(isa: RuntimeClass, selector: str, thorough: bool) -> Iterator[str
         longer = [name for name in selectors if name.startswith(selector.rstrip(":") + ":")]
         for name in (*near_names(selector, selectors), *longer):
             yield method_name(isa.kind, isa.name, name)
-
-
-def _iter_declarations(isa: RuntimeClass, selector: str, registry: Registry) -> Iterator[str]:
-    """Promises that the class makes and does not keep: the usual causes of the crash."""
-    if name := _dynamic_property(isa, selector):
-        yield f"The property {name} is @dynamic, so the compiler made no accessor."
-    for protocol in iter_adopted(registry, isa):
-        for sign, required, method in protocol.methods:
-            if method.selector == selector and (sign == "+") == isa.is_meta:
-                need = "required" if required else "optional"
-                yield f"It is {need} in the adopted protocol {protocol.name}."

@@ -18,6 +18,7 @@ class Message(NamedTuple):
     class_name: str
     selector: str
     to_class: bool = False
+    crashed: bool = False
 
 
 def parse_message(text: str) -> Message:
@@ -25,8 +26,14 @@ def parse_message(text: str) -> Message:
     matches = list(_BRACKETED.finditer(text))
     if not matches:
         raise RequestError(f"expected a message such as -[Class selector:], not {text.strip()!r}")
-    blamed = next((m for m in matches if _UNRECOGNIZED.match(text, m.end())), matches[0])
-    return Message(blamed[2], blamed[3], blamed[1] == "+")
+    blamed = next((m for m in matches if _UNRECOGNIZED.match(text, m.end())), None)
+    sign, class_name, selector = (blamed or matches[0]).groups()
+    hook, _, refused = selector.partition(":")
+    if hook == "doesNotRecognizeSelector" and refused:  # how NSProxy words its exception
+        raise RequestError(
+            f"that line does not name the proxy's class; give {sign}[Class {refused}]"
+        )
+    return Message(class_name, selector, sign == "+", blamed is not None)
 
 
 def looks_like_message(text: str) -> bool:

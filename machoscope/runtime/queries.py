@@ -65,3 +65,12 @@ def family_tree(classes: Iterable[RuntimeClass]) -> dict[RuntimeClass | None, li
             placed.add(ancestor)
             children.setdefault(ancestor.superclass, []).append(ancestor)
     return children
+
+
+def dynamic_property(isa: RuntimeClass, selector: str) -> str | None:
+    """The @dynamic property that the selector is an accessor of."""
+    for cls in isa.iter_chain():
+        for entry in (entry for properties in cls.property_lists for entry in properties):
+            if entry.decoded.dynamic and selector in entry.decoded.accessors(entry.name):
+                return entry.name
+    return None

@@ -7,6 +7,7 @@ from ..objc.lazy import is_whole
 from ..objc.model import Class, ClassRef, Method, Protocol
 from ..objc.program import Image, Program, unknown_class
 from ..swift import swift_spellings
+from ..system.clusters import FOUNDATION, VALUE_CLASSES
 from ..system.roots import root_images
 from ..system.sdk_file import DECLARED
 from .classes import RuntimeClass
@@ -175,6 +176,8 @@ class Registry:
             return self.follow(*self._references[name])
         if self._imports.exporting_library(name, None):
             return self._system_class(name, None)
+        if name in VALUE_CLASSES:
+            return self._system_class(name, FOUNDATION)
         raise unknown_class(name, self.program.images)
 
     @cached_property

@@ -99,7 +99,7 @@ def test_a_baseline_survives_a_relink_and_hides_only_what_it_lists():
         assert run("check", form(name), "--baseline", "known.json").code == 0
     ran = run("check", SUITE, "--baseline", "known.json", "--json")
     assert (ran.code, len(ran.json["stale"]), ran.json["baselined"]) == (1, 4, [])
-    assert "stale in known.json: category-collision LGTeacher" in ran.err
+    assert "stale in known.json: category-collision of -[LGTeacher teach]" in ran.err
 
 
 def test_a_baseline_passes_a_fault_that_shrinks_and_fails_one_that_grows():
@@ -163,3 +163,22 @@ def test_github_annotations(hostile):
     assert lines[0].startswith(
         "::warning file=a%2Cb%3A c.bin,title=category-collision::-[<\\n::%25"
     )
+
+
+def test_a_baseline_does_not_hide_a_denied_use_by_one_more_image():
+    saved("machoscope.toml", '[check]\ndeny-selectors = ["secret"]')
+    first, second = (compiled(f"{n}.dylib", "SEL s() { return @selector(secret); }") for n in "ab")
+    run("check", first, "--write-baseline", "known.json")
+    assert run("check", first, "--baseline", "known.json").code == 0
+    assert run("check", first, second, "--baseline", "known.json").code == 1
+
+
+def test_a_class_in_view_that_lacks_the_method_fails_lands_in_whatever_is_above_it():
+    config = '[[check.expect]]\nmessage = "-[LGView gone]"\nlands-in = "%s"'
+    assert ("expectation", "error") in checked(config % "LGView", APP)[1]
+    assert ("expectation", "note") in checked(config % "UIView", APP)[1]
+
+
+def test_options_that_cannot_work_say_what_would():
+    assert "--write-baseline known.json" in refusal("check", APP, "--baseline", "known.json")
+    assert "not both" in refusal("check", APP, "--json", "--format", "sarif")

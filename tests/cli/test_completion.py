@@ -25,6 +25,8 @@ def offers(*words):
         (["resolve", "-b", APP, "LGT"], ["LGTeacher"]),
         (["resolve", APP, "LGTeacher", "say"], ["sayHello"]),
         (["resolve", APP, "LGTeacher", "+say"], ["+sayHappy"]),
+        (["resolve", APP, "LGTeacher", "setValue", ":", "forKeyP"], ["forKeyPath:"]),
+        (["resolve", APP, "UIV"], ["UIView"]),
         (["show", APP, "LGS"], ["LGStudent"]),
         (["graph", APP, "LGS"], ["LGStudent"]),
         (["show", "absent.bin", "LG"], []),

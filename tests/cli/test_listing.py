@@ -116,3 +116,7 @@ def test_a_dump_is_the_same_from_one_core_or_several(monkeypatch):
     assert run("dump", "folder") == alone
     assert any("empty selector" in d["message"] for d in alone.json["diagnostics"])
     assert alone.out == json.dumps(alone.json, indent=2, ensure_ascii=False) + "\n"
+
+
+def test_a_misspelled_protocol_is_pointed_out():
+    assert "did you mean LGLearner?" in run("classes", APP, "--adopts", "LGLerner").err

@@ -1,6 +1,6 @@
 import pytest
 
-from support import APP, ROOT, TYPES, compiled, refusal, run, saved
+from support import APP, ROOT, SAMPLES, TYPES, compiled, refusal, run, saved
 
 CRASH = (
     "*** Terminating app due to uncaught exception 'NSInvalidArgumentException', "
@@ -124,3 +124,48 @@ def test_a_private_class_from_a_crash_log_stands_for_its_public_one():
     path = compiled("a.bin", "@implementation NSString (A) - (void)trim {} @end")
     ran = run("resolve", path, "-[NSTaggedPointerString trim]")
     assert (ran.code, "private subclass of NSString" in ran.out) == (0, True)
+
+
+CRASH = ": unrecognized selector sent to instance 0x1"
+DROPPED = SAMPLES / "checks/dropped-category"
+
+
+@pytest.mark.parametrize(
+    ("logged", "public"),
+    [
+        ("NSNull", "NSNull"),
+        ("__NSCFNumber", "NSNumber"),
+        ("__NSCFConstantString", "NSString"),
+        ("__NSArrayM", "NSMutableArray"),
+        ("Swift.__SwiftDeferredNSArray", "NSArray"),
+        ("_TtGCs26_SwiftDeferredNSDictionarySSP__$", "NSDictionary"),
+        ("_NSInlineData", "NSData"),
+    ],
+)
+def test_a_value_where_another_object_was_expected(logged, public):
+    ran = run("resolve", APP, f"-[{logged} nickName]{CRASH}", "--json")
+    assert (ran.code, ran.json["external"]["class"]) == (3, public)
+    assert "another receiver, as in -[LGPerson nickName]" in " ".join(ran.json["notes"])
+
+
+def test_a_category_on_a_possible_ancestor_is_named():
+    ran = run("resolve", DROPPED / "twin", "-[__NSCFString shout]")
+    assert ran.code == 3
+    assert "If NSMutableString descends from NSString, -[NSString(" in ran.out
+
+
+def test_a_crash_that_should_not_have_happened():
+    assert "another build" in run("resolve", APP, f"-[LGPerson sayHello]{CRASH}").out
+    assert "another build" not in run("resolve", APP, "-[LGPerson sayHello]").out
+    assert "-ObjC" in run("resolve", DROPPED / "libextras.a", f"-[NSString shout]{CRASH}").out
+    assert "--sdk" in run("resolve", DROPPED / "libextras.a", "NSString", "length").out
+
+
+def test_what_uikit_gives_nsobject_is_not_called_unrecognized():
+    ran = run("resolve", APP, "LGPerson", "awakeFromNib", "--json")
+    assert (ran.code, ran.json["external"]["library"].rpartition("/")[2]) == (3, "UIKit")
+
+
+def test_the_exception_of_a_proxy_does_not_name_its_class():
+    line = "*** -[NSProxy doesNotRecognizeSelector:foo:] called!"
+    assert "give -[Class foo:]" in refusal("resolve", APP, line)

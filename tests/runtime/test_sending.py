@@ -223,3 +223,12 @@ def test_a_cached_answer_equals_an_uncached_one(steps):
             runtime.exchange_implementations(*(f"{s[0]}[{c} {s[1:]}]" for c, s in (first, second)))
         for method in (first, second, steps[0][1]):
             assert runtime.send(*method).implementation is runtime.resolve(*method).implementation
+
+
+def test_a_record_stands_for_its_class_but_not_for_a_receiver():
+    runtime = runtime_of(APP)
+    person = runtime.program.find_class("LGPerson")
+    assert runtime.resolve(person, "sayHello").verdict == "found"
+    assert runtime.new(person).isa is runtime.get_class("LGPerson")
+    with pytest.raises(TypeError, match="new or get_class"):
+        runtime.send(person, "sayHello")

@@ -1,6 +1,9 @@
 """A selector or class on the deny list is defined or referred to."""
 
+from collections import Counter
 from collections.abc import Iterator
+
+from msgspec.structs import replace
 
 from ...finding import iter_named
 from ...objc.program import Image
@@ -66,11 +69,15 @@ def _iter_classes(image: Image, denied: Matcher) -> Iterator[Finding]:
 
 def _find(subject: Subject) -> Iterator[Finding]:
     selectors = [pattern.strip().lstrip("-+") for pattern in subject.settings.deny_selectors]
-    for image in subject.program.own_images:
+    findings: list[Finding] = []
+    for image in dict.fromkeys(i for r in subject.runtimes for i in r.program.own_images):
         if selectors:
-            yield from _iter_selectors(image, _any_of(selectors))
+            findings += _iter_selectors(image, _any_of(selectors))
         if subject.settings.deny_classes:
-            yield from _iter_classes(image, _any_of(subject.settings.deny_classes))
+            findings += _iter_classes(image, _any_of(subject.settings.deny_classes))
+    # Counted, so that a baseline does not hide a use by one more image.
+    users = Counter(finding.identity for finding in dict.fromkeys(findings))
+    return (replace(finding, count=users[finding.identity]) for finding in findings)
 
 
 RULE = Rule(
@@ -78,4 +85,5 @@ RULE = Rule(
     __doc__,
     "Remove the use, or take the name off the list.",
     _find,
+    once=True,
 )

@@ -18,13 +18,16 @@ def _of_message(runtime: Runtime, text: str, lands_in: str | None) -> _Failure:
     if result.verdict is Verdict.UNRECOGNIZED:
         return "error", f"{result.message} is expected to resolve, but is unrecognized"
     code = result.implementation
+    name, _, category = (lands_in or "").strip().removesuffix(")").partition("(")
+    missed = (step.class_name for step in result.steps if step.outcome == "missed")
+    if code is None and not result.hooks and any(is_spelling_of(name, each) for each in missed):
+        return "error", f"{result.message} is expected to land in {lands_in}, which lacks it"
     if code is None:
         return (
             "note",
             f"{result.message} is expected to resolve, but the verdict is {result.verdict}",
         )
-    name, _, category = (lands_in or code.class_name).strip().removesuffix(")").partition("(")
-    if is_spelling_of(name, code.class_name) and category in ("", code.category):
+    if is_spelling_of(name or code.class_name, code.class_name) and category in ("", code.category):
         return None
     return "error", f"{result.message} is expected to land in {lands_in}, but lands in {code}"
 
