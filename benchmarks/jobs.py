@@ -17,7 +17,7 @@ config = lief.MachO.ParserConfig()
 config.parse_dyld_rebases = config.parse_dyld_exports = False
 print(len(lief.MachO.parse(sys.argv[1], config=config).at(0).segments))
 """
-# Each prints a line for every method of every class and category.
+# Each prints a line for every method that it finds. iCDump offers no categories.
 PEERS = {
     "iCDump": (
         ["icdump==1.1.0"],
@@ -81,6 +81,12 @@ def _matches(pattern: bytes) -> Callable[[bytes], int]:
     return lambda output: len(re.findall(pattern, output, re.MULTILINE))
 
 
+def _objdump_methods(output: bytes) -> int:
+    """Distinct IMPs. A relative list shows its offset first, and a protocol's methods show 0."""
+    imps = re.findall(rb"^\s+imp (?:0x\w+ \()?(0x\w+)", output, re.MULTILINE)
+    return len(set(imps) - {b"0x0"})
+
+
 def floor(path: Path) -> Job:
     return Job("floor", [sys.executable, "-c", FLOOR, path], _lines, 1)
 
@@ -137,7 +143,7 @@ def on_large_inputs() -> list[Job]:
 
 def peers(path: Path, methods: int) -> list[Job]:
     objdump = [inputs.toolchain.find_tool("llvm-objdump"), "--macho", "--objc-meta-data", path]
-    jobs = [Job("llvm-objdump", objdump, _matches(rb"^\s+imp (?!0x0$)"), methods, peer=True)]
+    jobs = [Job("llvm-objdump", objdump, _objdump_methods, methods, peer=True)]
     for name, (requirements, script) in PEERS.items():
         if python := inputs.peer_python(*requirements):
             jobs.append(Job(name, [python, "-c", script, path], _lines, methods, peer=True))
