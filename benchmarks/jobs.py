@@ -94,7 +94,7 @@ def floor(path: Path) -> Job:
 def hasty_floor(path: Path) -> Job:
     """machoscope leaves without Python's teardown, so this is the harder comparison."""
     script = FLOOR + "sys.stdout.flush(); import os; os._exit(0)"
-    return Job("floor, no teardown", [sys.executable, "-c", script, path], _lines, 1)
+    return Job("floor, quick exit", [sys.executable, "-c", script, path], _lines, 1)
 
 
 def dump(path: Path, methods: int, target: float | None = None) -> Job:
