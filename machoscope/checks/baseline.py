@@ -4,6 +4,7 @@ from typing import Literal, NamedTuple
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from ..documents import read_document
 from ..files import StrPath
@@ -25,12 +26,21 @@ class Comparison(NamedTuple):
     stale: list[Finding]
 
 
+def _worst_of(first: Finding, second: Finding) -> Finding:
+    """Programs of one app may share a fault, and each be the worse in another way."""
+    return replace(
+        first,
+        severity=max(first.severity, second.severity, key=RANKS.__getitem__),
+        count=max(first.count, second.count),
+        variants=max(first.variants, second.variants),
+    )
+
+
 def encode_baseline(findings: list[Finding]) -> bytes:
     """Sorted, and without messages or paths, so that a relink leaves the file as it is."""
-    weakest_first = sorted(findings, key=lambda finding: (RANKS[finding.severity], finding.count))
-    entries = {
-        finding.identity: finding for finding in weakest_first if finding.rule != NEVER_SILENCED
-    }
+    entries: dict[object, Finding] = {}
+    for finding in (finding for finding in findings if finding.rule != NEVER_SILENCED):
+        entries[finding.identity] = _worst_of(entries.get(finding.identity, finding), finding)
     records = [
         {
             key: value
@@ -60,7 +70,7 @@ def _key(finding: Finding) -> tuple[str | None, ...]:
 
 
 def compare(findings: list[Finding], baseline: list[Finding]) -> Comparison:
-    """A finding that has grown, in severity or in count, is new."""
+    """A finding that has grown, in severity, count or variants, is new."""
     accepted: dict[object, list[Finding]] = {}
     for entry in (entry for entry in baseline if entry.rule != NEVER_SILENCED):
         accepted.setdefault(_key(entry), []).append(entry)
@@ -68,7 +78,7 @@ def compare(findings: list[Finding], baseline: list[Finding]) -> Comparison:
         finding: None
         for finding in findings
         for entry in accepted.get(_key(finding), ())
-        if RANKS[entry.severity] >= RANKS[finding.severity] and entry.count >= finding.count
+        if _worst_of(entry, finding) == entry
     }
     present = set(map(_key, findings))
     stale = [entry for entry in baseline if _key(entry) not in present]

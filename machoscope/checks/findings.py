@@ -22,6 +22,7 @@ class Finding(Struct, frozen=True, kw_only=True):
     """`kind` is the selector's, instance or class. `detail` tells apart what else is alike.
 
     `count` is the number of copies or methods, where a fault has a size that can grow.
+    `variants` is the number of different layouts among the copies of a class.
     """
 
     rule: str = ""
@@ -32,6 +33,7 @@ class Finding(Struct, frozen=True, kw_only=True):
     selector: str | None = None
     detail: str | None = None
     count: int = 1
+    variants: int = 1
     images: tuple[str, ...] = ()
 
     @property

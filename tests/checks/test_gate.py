@@ -109,6 +109,32 @@ def test_a_baseline_passes_a_fault_that_shrinks_and_fails_one_that_grows():
     assert codes == [0, 0, 1]
 
 
+def widget(path, ivars):
+    source = f"@interface Widget : NSObject {{ {ivars} }} @end @implementation Widget @end"
+    return compiled(path, source, link=toolchain.dylib(f"@rpath/{Path(path).name}"))
+
+
+def test_a_baseline_fails_copies_whose_layouts_begin_to_differ():
+    alike = widget("a.dylib", "int x;"), widget("b.dylib", "int x;")
+    unlike = alike[0], widget("c.dylib", "int y, x;")
+    for known, now, code in ((alike, alike, 0), (alike, unlike, 1), (unlike, alike, 0)):
+        run("check", *known, "--write-baseline", "known.json")
+        assert run("check", *now, "--baseline", "known.json").code == code
+
+
+def test_a_baseline_covers_programs_that_are_each_worse_in_one_way():
+    programs = {"A.app": ["int x;"] * 3, "A.app/PlugIns/B.appex": ["int x;", "double x;"]}
+    for folder, layouts in programs.items():
+        name = Path(folder).stem
+        libraries = [widget(f"{folder}/{name}{n}.dylib", ivars) for n, ivars in enumerate(layouts)]
+        link = ["-rpath", "@executable_path", *libraries]
+        compiled(f"{folder}/{name}", "int main() { return 0; }", link=link)
+    found = run("check", "A.app", "--json").json["findings"]
+    assert sorted((f["count"], f["variants"]) for f in found) == [(2, 2), (3, 1)]
+    run("check", "A.app", "--write-baseline", "known.json")
+    assert run("check", "A.app", "--baseline", "known.json").code == 0
+
+
 def test_a_baseline_survives_merging_and_stripping_together():
     source = """@interface A : NSObject @end @implementation A - (int)n { return 1; } @end
         @implementation A (K) - (int)n { return 2; } @end"""

@@ -1,15 +1,15 @@
 """Two images of one program define a class of the same name."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 
 from ...objc.model import Class
 from ...swift import readable_name
 from ..findings import Finding, Rule, Subject
 
 
-def _layout(cls: Class) -> object:
-    ivars = [(ivar.name, ivar.type, ivar.offset, ivar.size) for ivar in cls.ivars]
+def _layout(cls: Class) -> Hashable:
+    ivars = tuple((ivar.name, ivar.type, ivar.offset, ivar.size) for ivar in cls.ivars)
     return cls.superclass_name, cls.instance_size, ivars
 
 
@@ -22,15 +22,14 @@ def _find(subject: Subject) -> Iterator[Finding]:
             continue
         names = [image.name for image in images]
         places = names if len(set(names)) == len(names) else [image.path for image in images]
-        layouts = (
-            "are the same" if all(_layout(c) == _layout(copies[0]) for c in copies) else "differ"
-        )
+        variants = len(set(map(_layout, copies)))
         yield Finding(
             severity="warning",
             message=f"{readable_name(name)} is defined in {' and '.join(places)}; "
-            f"the layouts {layouts}",
+            f"the layouts {'differ' if variants > 1 else 'are the same'}",
             class_name=name,
             count=len(images),
+            variants=variants,
             images=tuple(image.path for image in images),
         )
 
