@@ -25,6 +25,8 @@ def read_binary(data):
     for image in program.images:
         with contextlib.suppress(FormatError):
             list(image.space.fixups)
+        for symbol in image.space.symbols.exports_starting("_")[:8]:
+            image.exported_class(symbol)
         reader = RecordReader(image)
         for cls in image.classes[:2]:
             runtime.resolve(cls.name, "teach")

@@ -129,6 +129,21 @@ def test_seeded_mutations_end_in_an_answer_or_a_message(name):
             assert ran.out or ran.err, seed
 
 
+def test_seeded_mutations_of_the_export_trie_lose_no_class():
+    library = SAMPLES / "releases/v1.dylib"
+    (image,) = machoscope.load(library).images
+    start, size = image.space.macho.tables["export"]
+    codes = set()
+    for seed in range(100):
+        rng = random.Random(seed)
+        data = patched(library, start + rng.randrange(size - 2), rng.randbytes(2))
+        ran = run("dump", saved("mutant.dylib", data))
+        codes.add(ran.code)
+        assert len(ran.json["images"][0]["classes"]) == len(image.classes), seed
+        assert ("export trie" in ran.err) == (ran.code == 3), seed
+    assert codes == {0, 3}
+
+
 @pytest.mark.parametrize(
     "name", ["__objc_methname", "__objc_methlist", "__objc_const", "__objc_data"]
 )
