@@ -3,15 +3,15 @@
 from importlib import import_module
 from os.path import exists, realpath
 
+from machoscope.base.files import refuse_to_replace, write_atomically
+from machoscope.base.text import counted
 from machoscope.checks import baseline as baselines
 from machoscope.checks.findings import RANKS, Finding
 from machoscope.checks.run import check, validate
 from machoscope.errors import InputError
-from machoscope.files import refuse_to_replace, write_atomically
 from machoscope.loader.load import load
-from machoscope.objc.program import Image
-from machoscope.runtime.results import method_name
-from machoscope.text import counted
+from machoscope.model.program import Image
+from machoscope.model.resolution import method_name
 
 from . import documents, exits, output
 from .render.findings import iter_findings

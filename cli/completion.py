@@ -16,9 +16,9 @@ _PLAIN = re.compile(r"\+?[\w:.]+", re.ASCII)
 def _offers(words: Sequence[str], typed: str) -> list[str]:
     """After PATH, its classes. After PATH and a class, what that class answers to."""
     from machoscope import Runtime, load_all
-    from machoscope.finding import iter_owner_names
+    from machoscope.base.demangling import readable_name
+    from machoscope.query.names import iter_owner_names
     from machoscope.runtime.lookup import visible_methods
-    from machoscope.swift import readable_name
 
     names: Iterable[str]
     try:

@@ -50,7 +50,7 @@ class _Commands(click.Group):
         self, ctx: click.Context, args: list[str]
     ) -> tuple[str | None, click.Command | None, list[str]]:
         if args[0] not in _COMMANDS and not args[0].startswith("-") and not ctx.resilient_parsing:
-            from machoscope.text import near_names
+            from machoscope.base.text import near_names
 
             near = near_names(args[0], _COMMANDS, 1)
             ctx.fail(

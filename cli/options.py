@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from machoscope.text import parse_address
+from machoscope.base.text import parse_address
 
 Command = Callable[..., int | None]
 

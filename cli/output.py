@@ -7,8 +7,8 @@ from contextlib import contextmanager, suppress
 from itertools import islice
 from time import monotonic
 
+from machoscope.base.text import printable
 from machoscope.errors import InputError
-from machoscope.text import printable
 
 # A span is plain text, or (text, rich style). A line is a span, or a list of them.
 Span = str | tuple[str, str]

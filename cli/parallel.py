@@ -12,9 +12,9 @@ from contextlib import suppress
 
 import msgspec
 
-from machoscope.diagnostics import Diagnostic
-from machoscope.dump import image_record
-from machoscope.objc.program import Image
+from machoscope.base.diagnostics import Diagnostic
+from machoscope.model.program import Image
+from machoscope.store.writer import image_record
 
 from .documents import iter_encoded
 

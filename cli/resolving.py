@@ -4,13 +4,13 @@ from collections.abc import Collection, Iterator
 
 import msgspec
 
-from machoscope.api import engine_of
+from machoscope.api.runtime import engine_of
+from machoscope.base.files import iter_script_lines, read_text_or_stdin, shown_path
 from machoscope.errors import InputError, RequestError, UnknownNameError
-from machoscope.files import iter_script_lines, read_text_or_stdin, shown_path
-from machoscope.objc.program import Program
+from machoscope.model.messages import Message, parse_message
+from machoscope.model.program import Program
+from machoscope.model.resolution import Resolution, Verdict
 from machoscope.runtime.explain import resolve
-from machoscope.runtime.messages import Message, parse_message
-from machoscope.runtime.results import Resolution, Verdict
 from machoscope.version import SCHEMA_VERSION
 
 from . import documents, exits, output

@@ -3,15 +3,15 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from machoscope.api import Runtime, engine_of
-from machoscope.config import find_config
-from machoscope.diagnostics import Diagnostic
+from machoscope.api.runtime import Runtime, engine_of
+from machoscope.base.diagnostics import Diagnostic
+from machoscope.base.text import counted, near_names
 from machoscope.errors import UnknownNameError
 from machoscope.loader.load import load_all
-from machoscope.objc.program import Image, Program, unknown_class
+from machoscope.model.program import Image, Program, unknown_class
 from machoscope.runtime.classes import RuntimeClass
 from machoscope.runtime.registry import Registry
-from machoscope.text import counted, near_names
+from machoscope.store.config import find_config
 
 from . import documents, exits, output
 

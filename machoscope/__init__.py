@@ -14,15 +14,15 @@ from typing import TYPE_CHECKING
 from .version import VERSION as __version__
 
 if TYPE_CHECKING:
-    from .api import Runtime
-    from .diagnostics import Diagnostic
+    from .api.runtime import Runtime
+    from .base.diagnostics import Diagnostic
     from .errors import InputError, MachoscopeError, RequestError, UnknownNameError
     from .loader.load import load, load_all
-    from .objc.model import Category, Class, Ivar, Method, Property, Protocol
-    from .objc.program import Image, Program
+    from .model.program import Image, Program
+    from .model.records import Category, Class, Ivar, Method, Property, Protocol
+    from .model.resolution import Implementation, Resolution, Send, Verdict
     from .runtime.classes import Instance, RuntimeClass
     from .runtime.hooks import Invocation, Undetermined
-    from .runtime.results import Implementation, Resolution, Send, Verdict
     from .synth.synthesize import synthesize
 
 __all__ = [
@@ -55,16 +55,16 @@ __all__ = [
 ]
 
 _HOMES = {
-    "diagnostics": "Diagnostic",
+    "base.diagnostics": "Diagnostic",
     "errors": "InputError MachoscopeError RequestError UnknownNameError",
     "loader.load": "load load_all",
-    "objc.model": "Category Class Ivar Method Property Protocol",
-    "objc.program": "Image Program",
+    "model.records": "Category Class Ivar Method Property Protocol",
+    "model.program": "Image Program",
     "runtime.classes": "Instance RuntimeClass",
     "runtime.hooks": "Invocation Undetermined",
-    "runtime.results": "Implementation Resolution Send Verdict",
+    "model.resolution": "Implementation Resolution Send Verdict",
     "synth.synthesize": "synthesize",
-    "api": "Runtime",
+    "api.runtime": "Runtime",
 }
 
 if not TYPE_CHECKING:

@@ -9,13 +9,13 @@ import sys
 import atheris
 
 with atheris.instrument_imports(include=["machoscope"]):
-    from machoscope.api import Runtime
+    from machoscope.api.runtime import Runtime
     from machoscope.containers.tbd import parse_stubs
-    from machoscope.dump import read_everything
     from machoscope.encoding.declarations import describe_method, describe_property
     from machoscope.errors import FormatError, MachoscopeError
     from machoscope.loader.load import load
-    from machoscope.structure.records import RecordReader
+    from machoscope.store.writer import read_everything
+    from machoscope.views.structure.records import RecordReader
 
 
 def read_binary(data):

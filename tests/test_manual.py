@@ -12,7 +12,7 @@ from machoscope_cli.main import cli
 import machoscope
 from machoscope.checks.rules import RULES
 from machoscope.checks.run import validate
-from machoscope.config import read_config
+from machoscope.store.config import read_config
 from support import ROOT, SAMPLES, run, saved
 
 PAGES = {page.name: page for page in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))}

@@ -12,15 +12,15 @@ from textual.binding import Binding, BindingType
 from textual.containers import Horizontal, Vertical
 from textual.widgets import Footer, OptionList, Static, Tree
 
-from machoscope.api import Runtime
+from machoscope.api.runtime import Runtime
+from machoscope.base.patterns import name_matcher
+from machoscope.base.text import counted, parse_address, printable
 from machoscope.errors import MachoscopeError
-from machoscope.finding import Match, iter_named
-from machoscope.objc.program import Program
-from machoscope.patterns import name_matcher
-from machoscope.structure.locate import locate
-from machoscope.structure.records import FieldView, Link, RecordView
-from machoscope.structure.tree import Children, ImageTree
-from machoscope.text import counted, parse_address, printable
+from machoscope.model.program import Program
+from machoscope.query.names import Match, iter_named
+from machoscope.views.structure.locate import locate
+from machoscope.views.structure.records import FieldView, Link, RecordView
+from machoscope.views.structure.tree import Children, ImageTree
 
 from ..output import plain
 from ..render.resolution import iter_resolution

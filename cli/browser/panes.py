@@ -6,10 +6,10 @@ from rich.text import Text
 from textual.widgets import OptionList, Static, Tree
 from textual.widgets.tree import TreeNode
 
-from machoscope.objc.program import Image
-from machoscope.structure.records import FieldView
-from machoscope.structure.tree import Children, ImageTree, Node
-from machoscope.text import printable
+from machoscope.base.text import printable
+from machoscope.model.program import Image
+from machoscope.views.structure.records import FieldView
+from machoscope.views.structure.tree import Children, ImageTree, Node
 
 _PAGE = 100
 _WIDE = 78

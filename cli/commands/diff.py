@@ -31,11 +31,11 @@ def diff(
       machoscope diff v1/My.framework v2/My.framework
       machoscope diff api.json My.framework --format markdown
     """
-    from machoscope.diff.compare import compare
-    from machoscope.dump import read_everything
+    from machoscope.base.patterns import name_matcher
+    from machoscope.diffs.compare import compare
     from machoscope.errors import UnknownNameError
-    from machoscope.finding import iter_owner_names
-    from machoscope.patterns import name_matcher
+    from machoscope.query.names import iter_owner_names
+    from machoscope.store.writer import read_everything
 
     from ..render.changes import iter_markdown, iter_text
 

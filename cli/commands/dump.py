@@ -21,7 +21,7 @@ def dump(session: "Session", path: str) -> None:
     Example:
       machoscope dump app.bin > app.json
     """
-    from machoscope.dump import program_records
+    from machoscope.store.writer import program_records
 
     from ..parallel import iter_image_documents
 

@@ -44,10 +44,10 @@ def find(
       machoscope find app.bin teach --implements
       machoscope find app.bin '-[LG* say*]'
     """
-    from machoscope import finding
-    from machoscope.patterns import glob_matcher, name_matcher
-    from machoscope.runtime.messages import looks_like_message, parse_message
-    from machoscope.runtime.queries import leaves_view
+    from machoscope.base.patterns import glob_matcher, name_matcher
+    from machoscope.model.messages import looks_like_message, parse_message
+    from machoscope.query import names as finding
+    from machoscope.runtime.queries import reaches_unloaded
 
     from ..render.matches import print_matches
 
@@ -75,12 +75,12 @@ def find(
         found = [m for m in found if m.label[0] == sign and owns((m.owner or "").partition("(")[0])]
     print_matches(session, list(dict.fromkeys(found)))
     if adopts or subclasses:
-        unsure = (c for r in session.registries for c in r.iter_classes() if leaves_view(c))
+        unsure = (c for r in session.registries for c in r.iter_classes() if reaches_unloaded(c))
         names = {cls.name for cls in unsure} - {match.name for match in found}
         own = subclasses and any(matches(n) for i in session.images for n in i.classes.names)
         if names and not own:
             output.note(
-                f"{len(names):,} more may match: their ancestors are not in view (--sdk adds them)"
+                f"{len(names):,} more may match: their ancestors are not loaded (--sdk adds them)"
             )
     if not found:
         output.note(f"nothing matches {pattern}")

@@ -35,7 +35,7 @@ def graph(
     Example:
       machoscope graph app.bin LGStudent -s +sayHappy | dot -Tsvg > isa.svg
     """
-    from machoscope.graph import build_graph, iter_dot, iter_mermaid
+    from machoscope.views.graph import build_graph, iter_dot, iter_mermaid
 
     if selector and not class_name:
         raise click.UsageError("--selector needs a CLASS to start from")

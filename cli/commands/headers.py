@@ -29,10 +29,10 @@ def headers(
       machoscope headers app.bin -o include
       machoscope headers app.bin --offsets --addresses | less
     """
-    from machoscope.files import write_folder
-    from machoscope.headers.layout import SUPPORT, HeaderSet
-    from machoscope.headers.members import Options
-    from machoscope.text import counted
+    from machoscope.base.files import write_folder
+    from machoscope.base.text import counted
+    from machoscope.views.headers.layout import SUPPORT, HeaderSet
+    from machoscope.views.headers.members import Options
 
     session.load(path)
     session.report_cycles()
@@ -54,8 +54,8 @@ def headers(
 
 def _refuse_foreign_files(folder: str, names: Iterable[str], support: str) -> None:
     """Each of our headers names the support header first. A link is replaced, never followed."""
+    from machoscope.base.files import reporting_os_errors
     from machoscope.errors import InputError
-    from machoscope.files import reporting_os_errors
 
     for path in (os.path.join(folder, name) for name in names if name != support):
         if os.path.isfile(path) and not os.path.islink(path):

@@ -37,8 +37,8 @@ def isa(
     """
     from msgspec.structs import asdict
 
-    from machoscope.isa import class_at, decode_isa
-    from machoscope.swift import readable_name
+    from machoscope.base.demangling import readable_name
+    from machoscope.views.isa import class_at, decode_isa
 
     arch, platform, home = session.arch, session.platform, None
     if given := path or binary:

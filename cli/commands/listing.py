@@ -16,14 +16,14 @@ _name_option = click.option(
 
 
 def _note_near_protocols(session: "Session", wanted: str) -> None:
-    from machoscope.swift import readable_name
-    from machoscope.text import near_names
+    from machoscope.base.demangling import readable_name
+    from machoscope.base.text import near_names
 
     names = [readable_name(p.name) for image in session.images for p in image.protocols]
     near = [name for name in names if name.endswith(f".{wanted}")] or near_names(wanted, names, 1)
     if wanted not in names:
         output.note(
-            f"no protocol {wanted} is in view" + (f"; did you mean {near[0]}?" if near else "")
+            f"no protocol {wanted} is loaded" + (f"; did you mean {near[0]}?" if near else "")
         )
 
 
@@ -53,7 +53,7 @@ def classes(
       machoscope classes app.bin
       machoscope classes My.app --name 'LG*' --tree
     """
-    from machoscope.search import count_unjudged, select_classes
+    from machoscope.query.hierarchy import count_unjudged, select_classes
 
     from ..render import listing
 
@@ -67,7 +67,7 @@ def classes(
         _note_near_protocols(session, adopts)
     system_ancestor = ancestor is not None and not ancestor.compiled
     if (system_ancestor or adopts) and (unsure := count_unjudged(registries, chosen)):
-        output.note(f"{unsure:,} more may match: their ancestors are not in view (--sdk adds them)")
+        output.note(f"{unsure:,} more may match: their ancestors are not loaded (--sdk adds them)")
 
 
 @click.command()
@@ -84,7 +84,7 @@ def categories(session: "Session", path: str, name: str | None, on: str | None) 
     Example:
       machoscope categories app.bin --on NSObject
     """
-    from machoscope.patterns import glob_matcher, name_matcher
+    from machoscope.base.patterns import glob_matcher, name_matcher
 
     from ..render import listing
 
@@ -113,7 +113,7 @@ def protocols(session: "Session", path: str, name: str | None) -> None:
     Example:
       machoscope protocols app.bin --name Delegate
     """
-    from machoscope.patterns import name_matcher
+    from machoscope.base.patterns import name_matcher
 
     from ..render import listing
 

@@ -12,7 +12,7 @@ from ..completion import message_words
 from ..options import PATH, TakesSelectors, image_option, run_hooks_option, with_session
 
 if TYPE_CHECKING:
-    from machoscope.runtime.messages import Message
+    from machoscope.model.messages import Message
 
     from ..session import Session
 
@@ -21,7 +21,7 @@ _PATH_LIKE = re.compile(r"/|\.[a-z]+$")
 
 
 def _split_arguments(words: tuple[str, ...]) -> tuple[str | None, "Message"]:
-    from machoscope.runtime.messages import looks_like_message, message_to, parse_message
+    from machoscope.model.messages import looks_like_message, message_to, parse_message
 
     if sum(map(looks_like_message, words)) > 1:
         raise click.UsageError("give one message, or several with --batch")

@@ -55,7 +55,7 @@ def sdk(
     """
     from tempfile import TemporaryDirectory
 
-    from machoscope.files import refuse_to_replace, write_atomically
+    from machoscope.base.files import refuse_to_replace, write_atomically
     from machoscope.system.clang import Headers, find_clang, xcode_sdk_path
     from machoscope.system.sdk_builder import describe_headers
 

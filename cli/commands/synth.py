@@ -27,7 +27,12 @@ def synth(spec: str, destination: str, as_json: bool, **options: Any) -> None:
     Example:
       machoscope synth person.toml -o person.dylib --arch arm64e
     """
-    from machoscope.files import read_text_or_stdin, refuse_to_replace, shown_path, write_atomically
+    from machoscope.base.files import (
+        read_text_or_stdin,
+        refuse_to_replace,
+        shown_path,
+        write_atomically,
+    )
     from machoscope.synth.synthesize import synthesize
 
     from .. import documents

@@ -41,9 +41,9 @@ def trace(session: "Session", path: str, script: str, run_hooks: bool) -> int:
     Example:
       machoscope trace app.bin swizzle.trace
     """
-    from machoscope.files import read_text_or_stdin, shown_path
-    from machoscope.trace.script import parse_script
-    from machoscope.trace.tracer import Tracer
+    from machoscope.base.files import read_text_or_stdin, shown_path
+    from machoscope.traces.script import parse_script
+    from machoscope.traces.tracer import Tracer
 
     from ..render.trace import iter_trace
     from ..resolving import exit_code_of

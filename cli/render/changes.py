@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from machoscope.diff.changes import Change
-from machoscope.text import counted, printable
+from machoscope.base.text import counted, printable
+from machoscope.diffs.changes import Change
 
 from .. import output
 from ..output import BAD, HEADING, UNSURE, Line

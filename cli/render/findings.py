@@ -3,9 +3,9 @@
 from collections import Counter
 from collections.abc import Iterator
 
+from machoscope.base.text import counted
 from machoscope.checks.findings import Finding
 from machoscope.checks.rules import RULES
-from machoscope.text import counted
 
 from .. import output
 from ..output import BAD, DIM, HEADING, UNSURE, Line
@@ -24,7 +24,7 @@ def iter_findings(findings: list[Finding], images: int, silenced: dict[str, int]
                 f"{finding.severity}: {finding.message}", "", _STYLES[finding.severity]
             )
         if any(finding.severity != "note" for finding in own):
-            yield from output.paragraph(rule.cure, "  ", DIM)
+            yield from output.paragraph(rule.fix, "  ", DIM)
         yield ""
     totals: Counter[str] = Counter(finding.severity for finding in findings)
     parts = [counted(totals[severity], severity) for severity in _STYLES]

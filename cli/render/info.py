@@ -4,10 +4,10 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from machoscope.errors import RequestError
-from machoscope.objc.program import Image
-from machoscope.structure.locate import Location, locate
-from machoscope.structure.summary import summarize
-from machoscope.structure.tree import ImageTree, Node
+from machoscope.model.program import Image
+from machoscope.views.structure.locate import Location, locate
+from machoscope.views.structure.summary import summarize
+from machoscope.views.structure.tree import ImageTree, Node
 
 from .. import output
 from ..output import DIM, HEADING, Line, Span

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from itertools import groupby
 
+from machoscope.base.demangling import readable_name
+from machoscope.model.resolution import External, Implementation
 from machoscope.runtime.classes import RuntimeClass
 from machoscope.runtime.lookup import visible_methods
-from machoscope.runtime.results import External, Implementation
-from machoscope.swift import readable_name
 
 from .. import output
 from ..output import DIM, HEADING, NAME, UNSURE, Line

@@ -3,15 +3,15 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, TypeVar
 
-from machoscope.dump import category_record, class_identity, image_identity, protocol_record
-from machoscope.objc.lazy import stated_length
-from machoscope.objc.model import Category, Protocol
-from machoscope.objc.program import Image
+from machoscope.base.demangling import readable_name
+from machoscope.base.text import counted
+from machoscope.model.lazy import stated_length
+from machoscope.model.program import Image
+from machoscope.model.records import Category, Protocol
+from machoscope.query.hierarchy import Selection, record_of
 from machoscope.runtime.classes import RuntimeClass
 from machoscope.runtime.queries import family_tree
-from machoscope.search import Selection, record_of
-from machoscope.swift import readable_name
-from machoscope.text import counted
+from machoscope.store.writer import category_record, class_identity, image_identity, protocol_record
 
 from .. import output
 from ..output import DIM, HEADING, NAME, Line, Span

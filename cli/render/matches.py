@@ -1,6 +1,6 @@
 """What `find` found."""
 
-from machoscope.finding import Match
+from machoscope.query.names import Match
 
 from .. import output
 from ..output import DIM, NAME, Span

@@ -2,15 +2,15 @@
 
 from collections.abc import Iterator
 
-from machoscope.runtime.results import External, Implementation, Resolution, Step, Verdict
-from machoscope.swift import SWIFT_ROOTS, readable_name
-from machoscope.text import counted
+from machoscope.base.demangling import SWIFT_ROOTS, readable_name
+from machoscope.base.text import counted
+from machoscope.model.resolution import External, Implementation, Resolution, Step, Verdict
 
 from .. import output
 from ..output import BAD, DIM, GOOD, HEADING, NAME, UNSURE, Line, Span
 from .listing import library_name
 
-_OUTCOMES = {"missed": "no", "found": "found", "cached": "in its cache", "unknown": "not in view"}
+_OUTCOMES = {"missed": "no", "found": "found", "cached": "in its cache", "unknown": "not loaded"}
 _MOST_CATEGORY_TEXT = 28
 _SYSTEM_PREFIXES = ("/System/", "/usr/lib/", "NS", "UI")
 
@@ -68,7 +68,7 @@ def _advice(result: Resolution, ran_hooks: bool) -> str | None:
     external = result.external
     if result.verdict is Verdict.DYNAMIC and not result.reason:
         return None if ran_hooks else "A hook may answer. --run-hooks runs it to find out."
-    if not external or not external.reason.endswith("are not in view"):
+    if not external or not external.reason.endswith("are not loaded"):
         return None
     if external.class_name in SWIFT_ROOTS:
         return "That is Swift's root class. No header declares it; --sysroot DIR can supply it."

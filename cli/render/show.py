@@ -3,16 +3,16 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from machoscope import dump
+from machoscope.base.demangling import readable_name
+from machoscope.base.patterns import is_spelling_of
+from machoscope.base.text import near_names
 from machoscope.encoding.declarations import describe_method, describe_property, describe_variable
 from machoscope.errors import UnknownNameError
-from machoscope.objc.model import Category, Class, Method, Owner, Protocol
-from machoscope.objc.program import Image
-from machoscope.patterns import is_spelling_of
+from machoscope.model.program import Image
+from machoscope.model.records import Category, Class, Method, Owner, Protocol
 from machoscope.runtime.classes import RuntimeClass
 from machoscope.runtime.ivars import ivar_slide
-from machoscope.swift import readable_name
-from machoscope.text import near_names
+from machoscope.store import writer as dump
 
 from .. import output
 from ..output import DIM, HEADING, NAME, Line, Span
@@ -83,7 +83,7 @@ def _record(session: Session, image: Image, owner: Owner) -> tuple[str, dict[str
 
 
 def _raw_records(image: Image, owner: Owner) -> list[Any]:
-    from machoscope.structure.records import RecordReader
+    from machoscope.views.structure.records import RecordReader
 
     reader = RecordReader(image)
     records = [record for _, record in reader.walk(reader.link_to(owner))]
@@ -158,7 +158,7 @@ def _class_facts(cls: RuntimeClass, record: Class, image: Image) -> list[tuple[s
     slide = ivar_slide(cls)
     size = f"{record.instance_size} bytes; its own ivars start at {record.instance_start}"
     moved = f"by {slide.distance} bytes at run time, to a size of {slide.instance_size}"
-    unsure = "unknown: an ancestor's size is not in view" if record.ivars else ""
+    unsure = "unknown: an ancestor's size is not loaded" if record.ivars else ""
     marked = [
         f"{word} at {', '.join(map(str, offsets))}"
         for word, layout in (("strong", record.ivar_layout), ("weak", record.weak_ivar_layout))

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from machoscope.runtime.results import CacheState, Implementation, Send, Statistics
-from machoscope.swift import readable_name
-from machoscope.text import counted
-from machoscope.trace.tracer import TraceStep
+from machoscope.base.demangling import readable_name
+from machoscope.base.text import counted
+from machoscope.model.resolution import CacheState, Implementation, Send, Statistics
+from machoscope.traces.tracer import TraceStep
 
 from .. import output
 from ..output import BAD, DIM, HEADING, UNSURE, Line

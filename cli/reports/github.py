@@ -1,7 +1,7 @@
 """GitHub Actions workflow commands, which become annotations."""
 
+from machoscope.base.text import printable
 from machoscope.checks.findings import Finding
-from machoscope.text import printable
 
 
 def _data(text: str) -> str:

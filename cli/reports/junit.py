@@ -2,9 +2,9 @@
 
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
+from machoscope.base.text import printable
 from machoscope.checks.findings import Finding
 from machoscope.checks.rules import RULES
-from machoscope.text import printable
 
 
 def render(findings: list[Finding], failing: list[Finding]) -> bytes:
@@ -22,7 +22,7 @@ def render(findings: list[Finding], failing: list[Finding]) -> bytes:
             message = printable(finding.message)
             if finding in failed:
                 failure = SubElement(case, "failure", type=finding.severity, message=message)
-                failure.text = "\n".join([message, *map(printable, finding.images), rule.cure])
+                failure.text = "\n".join([message, *map(printable, finding.images), rule.fix])
             else:
                 SubElement(case, "system-out").text = f"{finding.severity}: {message}"
     suite.set("tests", str(len(suite)))

@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
+from machoscope.base.text import printable
 from machoscope.checks.findings import Finding
 from machoscope.checks.rules import RULES
-from machoscope.text import printable
 from machoscope.version import VERSION
 
 from .. import documents
@@ -39,7 +39,7 @@ def _result(finding: Finding) -> dict[str, Any]:
 
 def render(findings: list[Finding], failing: list[Finding]) -> bytes:
     rules = [
-        {"id": r.name, "shortDescription": {"text": r.summary}, "help": {"text": r.cure}}
+        {"id": r.name, "shortDescription": {"text": r.summary}, "help": {"text": r.fix}}
         for r in RULES
     ]
     run = {

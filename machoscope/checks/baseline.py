@@ -6,8 +6,8 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ..documents import read_document
-from ..files import StrPath
+from ..base.documents import read_document
+from ..base.files import StrPath
 from .findings import RANKS, Finding
 from .run import NEVER_SILENCED
 

@@ -6,24 +6,24 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from ..objc.program import Image
+from ..model.program import Image
+from ..model.resolution import Implementation, Resolution, Verdict
 from ..runtime.classes import RuntimeClass
 from ..runtime.method_list import MethodList
-from ..runtime.results import Implementation, Resolution, Verdict
 from ..system.roots import ADDED_BY_UI_FRAMEWORKS
 from ..system.sdk_file import DECLARED
-from .findings import Finding, Subject, about
+from .findings import Context, Finding, about
 
 _CATEGORY_IN_SYMBOL = re.compile(r"[-+]\[[^ (]+(?:\((.*)\))? .*\]")
 
 
 def iter_misses(
-    subject: Subject, cls: RuntimeClass, miss: Resolution, describe: Callable[[Resolution], str]
+    context: Context, cls: RuntimeClass, miss: Resolution, describe: Callable[[Resolution], str]
 ) -> Iterator[Finding]:
     """A class whose subclass has the method may be abstract. Its other leaves are not."""
     selector, doubt = miss.selector, _doubt(cls, miss)
     misses = [(cls, miss, doubt)]
-    leaves = {} if doubt else {c: subject.send(c, selector) for c in subject.iter_leaves(cls)}
+    leaves = {} if doubt else {c: context.send(c, selector) for c in context.iter_leaves(cls)}
     if any(result.verdict.lands for result in leaves.values()):
         misses = [(cls, miss, f"{cls} may be abstract, since a subclass has it")]
         misses += [(c, r, _doubt(c, r)) for c, r in leaves.items() if not r.verdict.lands]
@@ -35,7 +35,7 @@ def iter_misses(
 def _doubt(cls: RuntimeClass, result: Resolution) -> str | None:
     """Why a send that finds no method may still be answered."""
     if result.external:
-        return f"{result.external.class_name or 'a superclass'} is not in view and may have it"
+        return f"{result.external.class_name or 'a superclass'} is not loaded and may have it"
     if result.verdict is Verdict.DYNAMIC:
         return f"{result.hooks[0]} may answer"
     if ADDED_BY_UI_FRAMEWORKS.fullmatch(result.selector):
@@ -56,7 +56,7 @@ def _adds_methods(image: Image | None) -> bool:
     return space is not None and any(map(space.symbols.mentions, calls))
 
 
-class Contest(NamedTuple):
+class Collision(NamedTuple):
     """The entries of one class for one selector, winner first.
 
     A linker that merges categories leaves repeats in one list. Symbols tell where each came
@@ -80,7 +80,7 @@ class Contest(NamedTuple):
         return f"{code} in {path.rpartition('/')[2] if len(names) == len(paths) else path}"
 
 
-def iter_contests(cls: RuntimeClass) -> Iterator[tuple[str, Contest]]:
+def iter_collisions(cls: RuntimeClass) -> Iterator[tuple[str, Collision]]:
     lists = cls.method_lists
     if len(lists) == 1 and len(lists[0].by_selector) == len(lists[0].methods):
         return
@@ -90,10 +90,10 @@ def iter_contests(cls: RuntimeClass) -> Iterator[tuple[str, Contest]]:
             holders.setdefault(method.selector, []).append(methods)
     for selector, holding in holders.items():
         if len(holding) > 1 and not (cls.is_meta and selector == "load"):
-            yield selector, _contest(selector, list(dict.fromkeys(holding)))
+            yield selector, _collision(selector, list(dict.fromkeys(holding)))
 
 
-def _contest(selector: str, lists: list[MethodList]) -> Contest:
+def _collision(selector: str, lists: list[MethodList]) -> Collision:
     categories, own, merged = [], None, False
     for methods in lists:
         entries = [methods.implementation_of(m) for m in methods.methods if m.selector == selector]
@@ -106,7 +106,7 @@ def _contest(selector: str, lists: list[MethodList]) -> Contest:
                 own = own or code
             elif methods.compiled:
                 categories.append(code)
-    return Contest(categories, own, merged)
+    return Collision(categories, own, merged)
 
 
 def _as_written(code: Implementation, image: Image | None) -> Implementation:

@@ -6,13 +6,13 @@ from typing import Literal, NamedTuple
 
 from msgspec import Struct, field
 
-from ..api import Runtime, engine_of
-from ..config import CheckSettings
-from ..objc.program import Image
+from ..api.runtime import Runtime, engine_of
+from ..model.program import Image
+from ..model.resolution import Implementation, Resolution
 from ..runtime.classes import Instance, RuntimeClass
 from ..runtime.queries import family_tree
-from ..runtime.results import Implementation, Resolution
 from ..runtime.sending import send
+from ..store.config import CheckSettings
 
 Severity = Literal["error", "warning", "note"]
 RANKS = {"note": 0, "warning": 1, "error": 2, "never": 3}
@@ -63,7 +63,7 @@ def about(
     )
 
 
-class Subject:
+class Context:
     """One program under check. `runtimes` are those of all the programs that were given."""
 
     def __init__(
@@ -107,7 +107,7 @@ class Subject:
     def send(self, cls: RuntimeClass, selector: str) -> Resolution:
         dispatcher = engine_of(self.runtime)
         receiver = cls.base if cls.is_meta else Instance(cls)
-        result: Resolution = dispatcher.rehearse(send, dispatcher, receiver, selector)
+        result: Resolution = dispatcher.dry_run(send, dispatcher, receiver, selector)
         return result
 
 
@@ -116,6 +116,6 @@ class Rule(NamedTuple):
 
     name: str
     summary: str
-    cure: str
-    find: Callable[[Subject], Iterable[Finding]]
+    fix: str
+    find: Callable[[Context], Iterable[Finding]]
     once: bool = False

@@ -6,14 +6,14 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from ..api import Runtime
-from ..config import CheckSettings, Config, Ignore
+from ..api.runtime import Runtime
+from ..base.patterns import glob_matcher
+from ..base.text import near_names
 from ..errors import InputError, RequestError
-from ..objc.program import Image
-from ..patterns import glob_matcher
-from ..runtime.messages import looks_like_message, parse_message
-from ..text import near_names
-from .findings import Finding, Subject
+from ..model.messages import looks_like_message, parse_message
+from ..model.program import Image
+from ..store.config import CheckSettings, Config, Ignore
+from .findings import Context, Finding
 from .rules import RULES
 
 NEVER_SILENCED = "malformed-metadata"
@@ -59,14 +59,14 @@ def validate(config: Config) -> None:
 def check(
     runtimes: Sequence[Runtime], settings: CheckSettings, archives: Sequence[Image] = ()
 ) -> Outcome:
-    subjects = [Subject(runtime, runtimes, settings, archives) for runtime in runtimes]
+    contexts = [Context(runtime, runtimes, settings, archives) for runtime in runtimes]
     findings: dict[object, Finding] = {}
     for rule in RULES:
         chosen = settings.severity.get(rule.name)
         if chosen == "off":
             continue
-        for subject in subjects[:1] if rule.once else subjects:
-            for finding in rule.find(subject):
+        for context in contexts[:1] if rule.once else contexts:
+            for finding in rule.find(context):
                 # A note lacks evidence, which no setting can supply. Each +load is certain.
                 adjustable = finding.severity != "note" or rule.name == "load-method"
                 severity = chosen if chosen and adjustable else finding.severity

@@ -4,10 +4,10 @@ import os
 import stat
 from pathlib import Path
 
-from ..diagnostics import Diagnostic
+from ..base.diagnostics import Diagnostic
+from ..base.limits import MAX_FILES
+from ..base.text import decode
 from ..errors import InputError
-from ..limits import MAX_FILES
-from ..text import decode
 from .identify import HEAD_SIZE
 from .sources import Findings, Progress, Source, is_passed_over
 

@@ -5,8 +5,8 @@ import os
 import stat
 from functools import partial
 
+from ..base.files import StrPath, reporting_os_errors
 from ..errors import InputError
-from ..files import StrPath, reporting_os_errors
 from .folders import file_source, scan_folder
 from .identify import BINARY_KINDS, HEAD_SIZE, Kind, explain_not_macho, identify
 from .sources import Findings, Progress, Source

@@ -8,8 +8,8 @@ from typing import BinaryIO, NamedTuple
 
 import ar
 
+from ..base.limits import MAX_SLICES, MIB
 from ..errors import FormatError
-from ..limits import MAX_SLICES, MIB
 from ..macho.architectures import architecture_name
 from ..macho.header import BIG_ENDIAN_MAGICS
 from ..macho.model import Contents

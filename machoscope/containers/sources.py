@@ -9,8 +9,8 @@ from typing import BinaryIO
 from msgspec import Struct, field
 from msgspec.structs import replace
 
-from ..diagnostics import Diagnostic
-from ..limits import MIB
+from ..base.diagnostics import Diagnostic
+from ..base.limits import MIB
 from .identify import BINARY_KINDS, Kind, explain_not_macho, identify
 
 Opener = Callable[[], AbstractContextManager[BinaryIO]]

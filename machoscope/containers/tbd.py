@@ -5,11 +5,11 @@ from typing import Any
 
 import msgspec
 
+from ..base.limits import MAX_STUB_BYTES, MIB
 from ..errors import FormatError
-from ..limits import MAX_STUB_BYTES, MIB
 from ..macho.architectures import family
+from ..model.program import Stub
 from ..objc.classes import CLASS_SYMBOL
-from ..objc.program import Stub
 
 _YAML_TAGS = ("!tapi-tbd", "!tapi-tbd-v3")
 _MAX_DEPTH = 16

@@ -15,9 +15,9 @@ from contextlib import contextmanager
 from functools import partial
 from typing import IO, BinaryIO
 
-from ..diagnostics import Diagnostic
+from ..base.diagnostics import Diagnostic
+from ..base.limits import MAX_FILES, MAX_ZIP_BYTES, MAX_ZIP_RATIO, MIB, ZIP_RATIO_ALLOWANCE
 from ..errors import FormatError, InputError
-from ..limits import MAX_FILES, MAX_ZIP_BYTES, MAX_ZIP_RATIO, MIB, ZIP_RATIO_ALLOWANCE
 from .identify import HEAD_SIZE
 from .sources import Findings, Opener, Progress, Source, is_passed_over
 

@@ -12,7 +12,7 @@ import unicorn
 from unicorn import arm64_const as arm
 from unicorn import x86_const as x86
 
-from ..limits import MAX_HOOK_BLOCKS, MAX_HOOK_NESTING, MIB
+from ..base.limits import MAX_HOOK_BLOCKS, MAX_HOOK_NESTING, MIB
 from ..runtime.hooks import Undetermined
 
 WORD_MASK = (1 << 64) - 1

@@ -4,12 +4,12 @@ import struct
 from collections.abc import Callable
 from functools import partial
 
+from ..base.limits import MAX_HOOK_IMAGE_BYTES, MIB
 from ..encoding.sizes import round_up
 from ..errors import FormatError
-from ..limits import MAX_HOOK_IMAGE_BYTES, MIB
 from ..macho.address_space import AddressSpace
 from ..macho.model import Import, Segment
-from ..objc.program import Image
+from ..model.program import Image
 from ..runtime.hooks import Undetermined
 from .cpu import WORD_MASK, Cpu
 from .memory import Memory

@@ -4,12 +4,12 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from ..errors import UnknownNameError
-from ..objc.model import Property
+from ..model.records import Property
+from ..model.resolution import Implementation
 from ..runtime import queries
 from ..runtime.classes import RuntimeClass
 from ..runtime.hooks import Undetermined
 from ..runtime.method_list import added_implementation
-from ..runtime.results import Implementation
 from .cpu import Answer, Pair
 from .machine import Machine
 from .messages import dispatch
@@ -34,7 +34,7 @@ def _send_super(machine: Machine, pair: int, selector: int, *arguments: int) -> 
     receiver = machine.memory.load(pair)
     start = machine.expect(machine.memory.load(pair + 8), RuntimeClass).superclass
     if start is None:
-        raise Undetermined("it sends to the superclass of a class that has none in view")
+        raise Undetermined("it sends to a superclass that is not loaded")
     machine.cpu.set_first_argument(receiver)
     return dispatch(machine, receiver, machine.text(selector), list(arguments), start)
 
@@ -52,7 +52,7 @@ def _class_named(machine: Machine, name: str) -> RuntimeClass:
     try:
         return machine.registry.class_named(name)
     except UnknownNameError as error:
-        raise Undetermined(f"it looks for the class {name}, which is not in view") from error
+        raise Undetermined(f"it looks for the class {name}, which is not loaded") from error
 
 
 def _isa(machine: Machine, address: int, *_: int) -> int:
@@ -71,7 +71,7 @@ def _code_at(
         0,
     )
     if image is None:
-        raise Undetermined("it adds a method whose code is not in view")
+        raise Undetermined("it adds a method whose code is not loaded")
     encoding = machine.text(types) if types else ""
     code = added_implementation(cls.name, cls.kind, selector, encoding, unslid, image.path)
     if isinstance(value, BlockImp):
@@ -107,7 +107,7 @@ def _get_method(machine: Machine, cls: RuntimeClass, selector: int) -> int:
 def _types(machine: Machine, method: int, *_: int) -> int:
     code = machine.expect(method, MethodHandle).code
     if not code.types:
-        raise Undetermined(f"it needs the types of {code}, which are not in view")
+        raise Undetermined(f"it needs the types of {code}, which are not loaded")
     return machine.memory.new_c_string(code.types.encode())
 
 
@@ -128,7 +128,9 @@ def _property(machine: Machine, cls: int, name: int, *_: int) -> int:
         if found := next((entry for entry in listed if entry.name == wanted), None):
             return machine.handle(found)
     if not all(c.compiled or (c.superclass is None and not c.external) for c in owner.iter_chain()):
-        raise Undetermined(f"it asks for the property {wanted}, which may be out of view")
+        raise Undetermined(
+            f"it asks for the property {wanted}, which may be in a class that is not loaded"
+        )
     return 0
 
 

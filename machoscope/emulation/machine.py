@@ -5,17 +5,17 @@ from contextlib import suppress
 from functools import partial
 from typing import NamedTuple, TypeVar
 
-from ..limits import MIB
+from ..base.limits import MIB
+from ..base.text import decode
 from ..macho.model import Import
+from ..model.program import Image
+from ..model.records import ClassRef
+from ..model.resolution import Implementation
 from ..objc.classes import CLASS_SYMBOL, METACLASS_SYMBOL
-from ..objc.model import ClassRef
-from ..objc.program import Image
 from ..runtime.classes import Instance, Receiver, RuntimeClass
 from ..runtime.dispatch import Dispatcher
 from ..runtime.hooks import Invocation, Undetermined
 from ..runtime.ivars import ivar_slide
-from ..runtime.results import Implementation
-from ..text import decode
 from .cpu import TRAPS, Answer, Cpu
 from .images import Images
 from .memory import Memory, Spoiled
@@ -28,7 +28,7 @@ _UNSEEN_IVAR_BYTES = 4096
 
 
 class Function(NamedTuple):
-    """An imported symbol that is modelled, or that no image in view exports."""
+    """An imported symbol that is modelled, or that no loaded image exports."""
 
     name: str
 
@@ -155,7 +155,7 @@ class Machine:
         for protocol in image.protocols if image else ():
             if protocol.address == unslid:
                 return protocol.name
-        raise Undetermined("it uses a protocol that is not in view")
+        raise Undetermined("it uses a protocol that is not loaded")
 
     def text(self, address: int) -> str:
         return decode(self.memory.c_string(address))

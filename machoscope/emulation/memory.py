@@ -5,8 +5,8 @@ Reading such a byte spoils the run: it goes on only to find better words for the
 
 from collections.abc import Callable
 
+from ..base.limits import MAX_HOOK_HEAP_BYTES, MAX_HOOK_STRING_BYTES
 from ..encoding.sizes import round_up
-from ..limits import MAX_HOOK_HEAP_BYTES, MAX_HOOK_STRING_BYTES
 from ..runtime.hooks import Undetermined
 from .cpu import WORD_MASK, Cpu
 

@@ -1,10 +1,10 @@
 """objc_msgSend for emulated code. The engine finds the method; compiled ones are entered."""
 
 from ..macho.architectures import TRAPS
-from ..objc.program import Image
+from ..model.program import Image
+from ..model.resolution import Implementation, method_name
 from ..runtime.classes import Instance, RuntimeClass
 from ..runtime.hooks import Undetermined, is_override
-from ..runtime.results import Implementation, method_name
 from .cpu import Jump
 from .foundation import send_to_model
 from .machine import Machine
@@ -21,7 +21,7 @@ def image_of(machine: Machine, code: Implementation) -> Image | None:
 def entry_of(machine: Machine, code: Implementation) -> int:
     image = image_of(machine, code)
     if image is None or code.imp is None or code in machine.blocks:
-        raise Undetermined(f"it needs {code}, whose code is not in view")
+        raise Undetermined(f"it needs {code}, whose code is not loaded")
     machine.images.load(image)
     entry = machine.images.address_in(image, code.imp)
     if machine.cpu.read(entry, 4) in TRAPS.values():
@@ -59,4 +59,4 @@ def dispatch(
     if code and code.imp is not None:
         return Jump(entry_of(machine, code))
     message = method_name(isa.kind, isa.name, selector)
-    raise Undetermined(f"it sends {message}, whose code is not in view")
+    raise Undetermined(f"it sends {message}, whose code is not loaded")

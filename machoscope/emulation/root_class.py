@@ -30,7 +30,7 @@ def imp_for(machine: Machine, isa: RuntimeClass, selector: int) -> int:
     name = machine.text(selector)
     code = machine.dispatcher.lookup(isa, name, hooks=[]).implementation
     if code is None:
-        raise Undetermined(f"it asks {isa} for the code of {name}, which is not in view")
+        raise Undetermined(f"it asks {isa} for the code of {name}, which is not loaded")
     return machine.handle(code)
 
 
@@ -54,7 +54,7 @@ def _conforms(machine: Machine, receiver: Receiver, _: int, protocol: int, *rest
 
 def superclass_address(machine: Machine, cls: RuntimeClass) -> int:
     if cls.external:
-        raise Undetermined(f"it asks for the superclass of {cls}, which is not in view")
+        raise Undetermined(f"it asks for the superclass of {cls}, which is not loaded")
     return machine.address_of(cls.superclass)
 
 

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from ..model.resolution import Implementation
 from ..runtime.classes import Receiver
 from ..runtime.dispatch import Dispatcher
 from ..runtime.hooks import (
@@ -11,7 +12,6 @@ from ..runtime.hooks import (
     Undetermined,
     Unrecognized,
 )
-from ..runtime.results import Implementation
 from .c_library import C_FUNCTIONS
 from .cpu import Answer, Jump
 from .foundation import Signature, Thrown

@@ -2,7 +2,7 @@
 
 from functools import lru_cache
 
-from ..swift import readable_name
+from ..base.demangling import readable_name
 from .parser import EncodingError, parse_signature, parse_type
 from .properties import parse_attributes
 from .types import (

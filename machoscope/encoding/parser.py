@@ -3,8 +3,8 @@
 import re
 from functools import lru_cache
 
+from ..base.limits import MAX_TYPE_DEPTH
 from ..errors import FormatError
-from ..limits import MAX_TYPE_DEPTH
 from .types import (
     QUALIFIERS,
     Array,

@@ -9,7 +9,7 @@ from ..containers.folders import file_source
 from ..containers.sources import Findings
 from ..errors import InputError
 from ..macho.architectures import family
-from ..objc.program import Stub
+from ..model.program import Stub
 from .inputs import InputReader, Unit
 
 SYSTEM_PREFIXES = ("/usr/lib/", "/System/")

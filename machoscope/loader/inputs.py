@@ -7,20 +7,20 @@ from typing import BinaryIO
 from msgspec import Struct
 from msgspec.structs import replace
 
+from ..base.diagnostics import Diagnostic
+from ..base.files import StrPath
+from ..base.limits import MAX_STUB_BYTES
+from ..base.text import counted
 from ..containers.identify import HEAD_SIZE, Kind, explain_not_macho, identify
 from ..containers.scan import IN_MEMORY, scan
 from ..containers.slices import Slice, head_architectures, iter_members, list_slices, read_range
 from ..containers.sources import PROGRAM_BUNDLES, Findings, Progress, Source
 from ..containers.xcframework import canonical_platform, choose_platform, in_xcframework
-from ..diagnostics import Diagnostic
 from ..errors import FormatError, InputError
-from ..files import StrPath
-from ..limits import MAX_STUB_BYTES
 from ..macho.architectures import BIG_ENDIAN, PREFERRED, default_architecture, family
 from ..macho.model import Contents
+from ..model.program import Image, Stub, member_path
 from ..objc.image import read_image
-from ..objc.program import Image, Stub, member_path
-from ..text import counted
 
 _MH_DSYM = (10).to_bytes(4, "little")
 

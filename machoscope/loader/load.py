@@ -3,10 +3,10 @@
 import os
 from collections.abc import Iterable
 
+from ..base.diagnostics import Diagnostic
+from ..base.files import StrPath
 from ..containers.sources import Findings, Progress
-from ..diagnostics import Diagnostic
-from ..files import StrPath
-from ..objc.program import Image, Program
+from ..model.program import Image, Program
 from ..system.sdk_file import read_sdk
 from .dependencies import LibraryFinder, Links
 from .inputs import InputReader, Unit

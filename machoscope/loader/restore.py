@@ -3,11 +3,11 @@
 import os
 from collections.abc import Iterable
 
+from ..base.diagnostics import Diagnostic
+from ..base.files import read_text, reporting_os_errors
 from ..containers.identify import HEAD_SIZE, looks_like_json
-from ..diagnostics import Diagnostic
-from ..files import read_text, reporting_os_errors
-from ..objc.program import Program
-from ..stored import decode_dump
+from ..model.program import Program
+from ..store.reader import decode_dump
 from ..system.sdk_file import read_sdk
 
 

@@ -4,10 +4,10 @@ import struct
 from functools import lru_cache
 from typing import Any
 
-from ..diagnostics import DiagnosticLog
+from ..base.diagnostics import DiagnosticLog
+from ..base.limits import MAX_LONG_STRING_BYTES, MAX_STRING_BYTES, MIB
+from ..base.text import decode
 from ..errors import FormatError
-from ..limits import MAX_LONG_STRING_BYTES, MAX_STRING_BYTES, MIB
-from ..text import decode
 from .container import parse_container
 from .fixups import read_fixups
 from .model import ORDINAL_SELF, Contents, Import, Target

@@ -10,8 +10,8 @@ import warnings
 from collections.abc import Sequence
 from typing import Any
 
+from ..base.text import decode
 from ..errors import FormatError
-from ..text import decode
 from .header import DEPENDENCY_KINDS, Header, check_commands, read_header
 from .model import Contents, Dependency, LoadCommand, MachO, Section, Segment, Span
 

@@ -3,7 +3,7 @@
 import struct
 from collections.abc import Callable, Iterator
 
-from ..diagnostics import DiagnosticLog
+from ..base.diagnostics import DiagnosticLog
 from ..errors import FormatError
 from . import chained
 from .chained_table import ChainedTable

@@ -4,8 +4,8 @@ import struct
 from collections import Counter
 from typing import NamedTuple
 
+from ..base.limits import MAX_LOAD_COMMAND_BYTES, MAX_SEGMENTS
 from ..errors import FormatError
-from ..limits import MAX_LOAD_COMMAND_BYTES, MAX_SEGMENTS
 from .architectures import architecture_name
 from .model import Contents, LoadCommand
 

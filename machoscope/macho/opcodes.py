@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
+from ..base.limits import MAX_BINDS
 from ..errors import FormatError
-from ..limits import MAX_BINDS
 from .model import ORDINAL_WEAK_DEFINITION, Import, Localizer, MachO, Segment
 from .stream import Stream
 

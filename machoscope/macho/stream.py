@@ -1,7 +1,7 @@
 """A cursor over the byte streams in link-edit data."""
 
+from ..base.text import decode
 from ..errors import FormatError
-from ..text import decode
 
 _MAX_SYMBOL_BYTES = 1 << 16
 

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple
 
-from ..diagnostics import DiagnosticLog
+from ..base.diagnostics import DiagnosticLog
+from ..base.limits import MAX_LONG_STRING_BYTES
 from ..errors import FormatError
-from ..limits import MAX_LONG_STRING_BYTES
 from .model import (
     ORDINAL_EXECUTABLE,
     ORDINAL_FLAT,

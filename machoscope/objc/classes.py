@@ -1,15 +1,15 @@
 """Read objc_class, class_ro_t and category_t."""
 
+from ..base.demangling import class_name_of_metadata
 from ..errors import EncryptedError, FormatError
 from ..macho.address_space import local
 from ..macho.model import Import, Target
-from ..swift import class_name_of_metadata
-from .class_table import ClassTable
-from .flags import RO_META, RO_ROOT
+from ..model.class_table import ClassTable
+from ..model.flags import RO_META, RO_ROOT
+from ..model.lazy import UNREADABLE
+from ..model.records import Category, Class, ClassRef, Metaclass
 from .layouts import SWIFT_BITS
-from .lazy import UNREADABLE
 from .lists import ListReader
-from .model import Category, Class, ClassRef, Metaclass
 from .protocols import ProtocolReader
 
 CLASS_SYMBOL = "_OBJC_CLASS_$_"

@@ -3,18 +3,18 @@
 from functools import cache
 from typing import Any
 
-from ..diagnostics import DiagnosticLog
+from ..base.diagnostics import DiagnosticLog
 from ..errors import FormatError
 from ..macho.address_space import AddressSpace, local
 from ..macho.header import CUT_FROM_SHARED_CACHE
 from ..macho.model import Contents, Import, Target
+from ..model.flags import ImageFlag
+from ..model.lazy import LazyList
+from ..model.program import Image, member_path
+from ..model.records import Category, Class, ClassRef, ImageInfo
 from .classes import CLASS_SYMBOL, IVAR_SYMBOL, ClassReader
-from .flags import ImageFlag
-from .lazy import LazyList
 from .legacy import LegacyReader
 from .lists import ListReader
-from .model import Category, Class, ClassRef, ImageInfo
-from .program import Image, member_path
 from .protocols import ProtocolReader
 
 

@@ -9,11 +9,21 @@ from ..encoding.sizes import size_and_alignment
 from ..errors import FormatError
 from ..macho.address_space import local
 from ..macho.model import Target
-from .class_table import ClassTable
-from .flags import RO_META, RO_ROOT
-from .lazy import LazyList, stated_length
+from ..model.class_table import ClassTable
+from ..model.flags import RO_META, RO_ROOT
+from ..model.lazy import LazyList, stated_length
+from ..model.records import (
+    Category,
+    Class,
+    ClassRef,
+    Ivar,
+    Metaclass,
+    Method,
+    Property,
+    Protocol,
+    has_load,
+)
 from .lists import ListReader
-from .model import Category, Class, ClassRef, Ivar, Metaclass, Method, Property, Protocol, has_load
 from .protocols import ProtocolReader
 
 T = TypeVar("T")

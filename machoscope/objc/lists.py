@@ -3,15 +3,15 @@
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
-from ..diagnostics import DiagnosticLog
+from ..base.diagnostics import DiagnosticLog
+from ..base.limits import MAX_TYPE_DEPTH
 from ..encoding.parser import EncodingError, NestingError, parse_signature
 from ..errors import FormatError
-from ..limits import MAX_TYPE_DEPTH
 from ..macho.address_space import AddressSpace, local
 from ..macho.model import Import, Target
+from ..model.lazy import UNREADABLE, LazyList
+from ..model.records import Ivar, Method, Property
 from .layouts import DIRECT_SELECTORS, LAYOUTS, METHOD_ENTRY_SIZE, RELATIVE_METHODS, Layout
-from .lazy import UNREADABLE, LazyList
-from .model import Ivar, Method, Property
 
 T = TypeVar("T")
 _WORD_ALIGNED = 0xFFFFFFFF

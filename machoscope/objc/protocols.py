@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from ..macho.address_space import local
 from ..macho.model import Import, Target
-from .lazy import stated_length
+from ..model.lazy import stated_length
+from ..model.records import Protocol
 from .lists import ListReader
-from .model import Protocol
 
 _SYMBOL_PREFIXES = ("__OBJC_PROTOCOL_$_", "_OBJC_PROTOCOL_$_", "__PROTOCOL_")
 

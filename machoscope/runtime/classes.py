@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from ..objc.model import Category, Class, Property
-from ..objc.program import Image
-from ..swift import readable_name
+from ..base.demangling import readable_name
+from ..model.program import Image
+from ..model.records import Category, Class, Property
+from ..model.resolution import CacheState, External, Implementation, Step
 from .cache import MethodCache
 from .method_list import COMPILED, MethodList, origin_of
-from .results import CacheState, External, Implementation, Step
 
 if TYPE_CHECKING:
     from .lookup import Lookup
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 
 class RuntimeClass:
-    """A realized class or metaclass. One that is out of view has no `record`, but `external`.
+    """A realized class or metaclass. One that is not loaded has no `record`, but `external`.
 
     Its lists are built when first searched, and run in search order: the last attached first.
     """

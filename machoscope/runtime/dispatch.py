@@ -3,7 +3,8 @@
 from collections.abc import Callable
 from typing import Any
 
-from ..limits import MAX_FORWARDING_HOPS
+from ..base.limits import MAX_FORWARDING_HOPS
+from ..model.resolution import Hook, Implementation
 from .classes import Receiver, RuntimeClass
 from .hooks import (
     RESOLVE_CLASS,
@@ -19,7 +20,6 @@ from .hooks import (
 )
 from .lookup import Lookup, Trail, search
 from .registry import Registry
-from .results import Hook, Implementation
 from .state import State
 
 
@@ -134,10 +134,10 @@ class Dispatcher:
             return as_hook(code, "undetermined", f"it raises {error}")
         return None
 
-    def rehearse(self, action: Callable[..., Any], *arguments: Any) -> Any:
+    def dry_run(self, action: Callable[..., Any], *arguments: Any) -> Any:
         """Run `action` without caches, and take back whatever it changes."""
-        mark = self.state.enter_rehearsal()
+        mark = self.state.begin_dry_run()
         try:
             return action(*arguments)
         finally:
-            self.state.leave_rehearsal(mark)
+            self.state.end_dry_run(mark)

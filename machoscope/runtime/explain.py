@@ -3,20 +3,20 @@
 from collections.abc import Iterator
 from itertools import islice
 
-from ..swift import SWIFT_ROOTS
+from ..base.demangling import SWIFT_ROOTS
+from ..base.text import near_names
+from ..model.messages import Message
+from ..model.resolution import External, Resolution, Verdict, method_name
 from ..system.clusters import public_name
 from ..system.roots import ADDED_BY_UI_FRAMEWORKS, BUILT_IN
 from ..system.sdk_file import DECLARED
-from ..text import near_names
 from .classes import Instance, RuntimeClass
 from .dispatch import Dispatcher
 from .hints import iter_hints
 from .hooks import HOOK_SELECTORS, as_hook, is_override
 from .lookup import iter_candidates, search
-from .messages import Message
 from .queries import dynamic_property
 from .registry import Registry
-from .results import External, Resolution, Verdict, method_name
 from .sending import send
 
 _ASSUMPTIONS = {
@@ -32,7 +32,7 @@ def resolve(
 ) -> Resolution:
     """Rehearse a send. Only a `thorough` one looks for typos and hints."""
     receiver = cls if message.to_class else Instance(cls)
-    result: Resolution = dispatcher.rehearse(send, dispatcher, receiver, message.selector)
+    result: Resolution = dispatcher.dry_run(send, dispatcher, receiver, message.selector)
     explain(result, receiver.isa, dispatcher.registry, thorough)
     if thorough:
         result.notes += iter_hints(result, receiver.isa, dispatcher.registry, message)
@@ -81,7 +81,7 @@ def _explain_unrecognized(result: Resolution, isa: RuntimeClass, registry: Regis
     of_ui = ADDED_BY_UI_FRAMEWORKS.fullmatch(result.selector)
     if of_ui and (library := _unseen_ui_framework(registry)):
         result.verdict, result.exception = Verdict.EXTERNAL, None
-        result.external = External("NSObject", library, "its categories there are not in view")
+        result.external = External("NSObject", library, "its categories there are not loaded")
         return
     known_by = {c.image.file_type: c for c in reversed(list(isa.iter_chain())) if c.image}
     result.assumptions += [

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from itertools import islice
 
+from ..model.messages import Message
+from ..model.resolution import Resolution, Verdict, method_name
 from .classes import RuntimeClass
-from .messages import Message
 from .queries import dynamic_property, iter_adopted
 from .registry import Registry
-from .results import Resolution, Verdict, method_name
 
 _MOST_NAMED = 3
 
@@ -50,7 +50,7 @@ def _iter_broken_promises(isa: RuntimeClass, selector: str, registry: Registry) 
 def _iter_unreached_categories(
     result: Resolution, isa: RuntimeClass, registry: Registry
 ) -> Iterator[str]:
-    """The ancestors of a class out of view are unknown, and the program may extend one."""
+    """The ancestors of a class that is not loaded are unknown, and the program may extend one."""
     *_, last = isa.base.iter_chain()
     unseen = (cls for cls in dict.fromkeys(registry.iter_extended()) if cls.external)
     for cls in unseen if last.external else ():

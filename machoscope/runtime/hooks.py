@@ -6,9 +6,9 @@ from typing import Any
 from msgspec.structs import astuple
 
 from ..errors import MachoscopeError
+from ..model.resolution import Hook, Implementation, Resolution
 from .classes import Receiver
 from .method_list import ADDED, COMPILED
-from .results import Hook, Implementation, Resolution
 
 RESOLVE_INSTANCE = "resolveInstanceMethod:"
 RESOLVE_CLASS = "resolveClassMethod:"

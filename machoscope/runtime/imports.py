@@ -2,8 +2,8 @@
 
 from functools import cached_property
 
-from ..objc.model import Class, ClassRef
-from ..objc.program import Image, Program, Stub
+from ..model.program import Image, Program, Stub
+from ..model.records import Class, ClassRef
 from ..system.roots import BUILT_IN
 from ..system.sdk_file import DECLARED
 
@@ -39,7 +39,7 @@ class ImportResolver:
         return index
 
     def _with_reexports(self, library: str, user: Image) -> tuple[list[Image], list[str]]:
-        """The library and those that it re-exports: the ones in view, and the names of the rest."""
+        """The library and those that it re-exports: the loaded ones, and the names of the rest."""
         images: dict[Image, None] = {}
         unseen = []
         pending = [(library, user)]
@@ -65,7 +65,7 @@ class ImportResolver:
         return all(name in self._program.absent_libraries for name in unseen)
 
     def unseen_library(self, reference: ClassRef, user: Image) -> str | None:
-        """The bound library or, if that is in view, the likeliest that it re-exports."""
+        """The bound library or, if that is loaded, the likeliest that it re-exports."""
         unseen = self._with_reexports(reference.library, user)[1] if reference.library else []
         return min(unseen, key=lambda name: name.startswith("/"), default=reference.library)
 

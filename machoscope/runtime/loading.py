@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
-from ..objc.model import Category, Class
-from ..objc.program import Image, Program
+from ..model.program import Image, Program
+from ..model.records import Category, Class
+from ..model.resolution import Implementation
 from .classes import RuntimeClass
 from .method_list import MethodList
 from .registry import Registry
-from .results import Implementation
 
 
 def load_order(registry: Registry) -> list[Implementation]:

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
+from ..model.resolution import External, Hook, Implementation, Step
 from .classes import RuntimeClass
 from .method_list import MethodList
-from .results import External, Hook, Implementation, Step
 
 
 class Lookup(Struct, frozen=True, gc=False):

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 
 from ..encoding.declarations import describe_method
-from ..objc.lazy import is_whole
-from ..objc.model import Method
-from ..objc.program import Image
+from ..model.lazy import is_whole
+from ..model.program import Image
+from ..model.records import Method
+from ..model.resolution import Implementation, sign_of
 from ..system.roots import BUILT_IN
 from ..system.sdk_file import DECLARED
-from .results import Implementation, sign_of
 
 COMPILED = "binary"
 ADDED = "added"

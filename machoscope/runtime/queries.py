@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Iterator
 from itertools import takewhile
 
-from ..objc.model import Protocol
-from ..patterns import is_spelling_of
+from ..base.patterns import is_spelling_of
+from ..model.records import Protocol
 from .classes import RuntimeClass
 from .dispatch import Dispatcher
 from .hooks import is_override
@@ -18,8 +18,8 @@ def iter_adopted(registry: Registry, cls: RuntimeClass) -> Iterator[Protocol]:
     return registry.iter_protocols(n for c in chain for names in c.protocol_lists for n in names)
 
 
-def leaves_view(cls: RuntimeClass) -> bool:
-    """Whether the chain reaches a class that is not in view, so that a "no" is not certain."""
+def reaches_unloaded(cls: RuntimeClass) -> bool:
+    """Whether the chain reaches a class that is not loaded, so that a "no" is not certain."""
     return any(ancestor.external for ancestor in cls.iter_chain())
 
 
@@ -38,13 +38,13 @@ def is_kind_of(isa: RuntimeClass, ancestor: RuntimeClass) -> bool | None:
     """A class object walks from its metaclass, so Foo is a kind of NSObject but not of Foo."""
     if ancestor in isa.iter_chain():
         return True
-    return None if leaves_view(isa) else False
+    return None if reaches_unloaded(isa) else False
 
 
 def conforms(registry: Registry, cls: RuntimeClass, protocol: str) -> bool | None:
     if any(is_spelling_of(protocol, adopted.name) for adopted in iter_adopted(registry, cls)):
         return True
-    return None if leaves_view(cls) else False
+    return None if reaches_unloaded(cls) else False
 
 
 def allocates_fast(cls: RuntimeClass) -> bool | None:
@@ -53,7 +53,7 @@ def allocates_fast(cls: RuntimeClass) -> bool | None:
         for code in iter_candidates(cls.metaclass, selector):
             if is_override(code) or code.class_name != "NSObject":
                 return False
-    return None if leaves_view(cls) else True
+    return None if reaches_unloaded(cls) else True
 
 
 def family_tree(classes: Iterable[RuntimeClass]) -> dict[RuntimeClass | None, list[RuntimeClass]]:

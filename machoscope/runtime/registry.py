@@ -3,17 +3,17 @@
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 
-from ..objc.lazy import is_whole
-from ..objc.model import Class, ClassRef, Method, Protocol
-from ..objc.program import Image, Program, unknown_class
-from ..swift import swift_spellings
+from ..base.demangling import swift_spellings
+from ..model.lazy import is_whole
+from ..model.program import Image, Program, unknown_class
+from ..model.records import Class, ClassRef, Method, Protocol
+from ..model.resolution import External
 from ..system.clusters import FOUNDATION, VALUE_CLASSES
 from ..system.roots import root_images
 from ..system.sdk_file import DECLARED
 from .classes import RuntimeClass
 from .imports import ImportResolver
 from .method_list import MethodList
-from .results import External
 
 UNNAMED = "?"
 
@@ -91,7 +91,7 @@ class Registry:
                     break
             else:
                 library = self._imports.exporting_library(name, library)
-                external = External(name, library, "its methods are not in view")
+                external = External(name, library, "its methods are not loaded")
                 self._system[name] = RuntimeClass(self, name, external=external)
         return self._system[name]
 

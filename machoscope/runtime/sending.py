@@ -1,7 +1,8 @@
 """A whole send: lookup, then the forwarding that CoreFoundation's handler does."""
 
+from ..base.limits import MAX_FORWARDING_HOPS
 from ..errors import RequestError
-from ..limits import MAX_FORWARDING_HOPS
+from ..model.resolution import External, Implementation, Resolution, Verdict, method_name
 from ..system.sdk_file import DECLARED
 from .classes import Instance, Receiver, RuntimeClass
 from .dispatch import Dispatcher
@@ -19,7 +20,6 @@ from .hooks import (
 )
 from .lookup import Trail, search
 from .queries import iter_adopted
-from .results import External, Implementation, Resolution, Verdict, method_name
 
 _Hops = tuple[tuple[Receiver, str], ...]
 
@@ -45,7 +45,7 @@ def super_start(receiver: Receiver, caller: RuntimeClass) -> RuntimeClass:
         raise RequestError(f"{receiver.isa} does not descend from {caller}")
     parent = (caller.metaclass if receiver.isa.is_meta else caller).superclass
     if parent is None:
-        raise RequestError(f"{caller} has no superclass in view")
+        raise RequestError(f"{caller} has no superclass that is loaded")
     return parent
 
 

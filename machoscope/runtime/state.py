@@ -4,14 +4,14 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 
-from ..objc.model import Method
-from ..text import counted
+from ..base.text import counted
+from ..model.records import Method
+from ..model.resolution import Implementation
 from .cache import MethodCache
 from .classes import RuntimeClass
 from .hooks import Undetermined
 from .lookup import Lookup
 from .method_list import MethodList
-from .results import Implementation
 
 
 def cache_label(cls: RuntimeClass) -> str:
@@ -30,13 +30,13 @@ class State:
         self._changed: dict[RuntimeClass, None] = {}
         self.events: list[str] = []
 
-    def enter_rehearsal(self) -> tuple[bool, int]:
-        """Until `leave_rehearsal`, caches and events are off, and mutations are temporary."""
+    def begin_dry_run(self) -> tuple[bool, int]:
+        """Until `end_dry_run`, caches and events are off, and mutations are temporary."""
         mark = self.live, len(self._undo)
         self.live = False
         return mark
 
-    def leave_rehearsal(self, mark: tuple[bool, int]) -> None:
+    def end_dry_run(self, mark: tuple[bool, int]) -> None:
         while len(self._undo) > mark[1]:
             self._undo.pop()()
         self.live = mark[0]
@@ -50,7 +50,7 @@ class State:
             yield
         except Undetermined:
             if len(self._undo) > mark:
-                self.leave_rehearsal((self.live, mark))
+                self.end_dry_run((self.live, mark))
                 self._flush(lambda cls: True)
             raise
         finally:

@@ -5,7 +5,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from ..objc.model import Category, Class, ClassRef, Protocol
+from ..model.records import Category, Class, ClassRef, Protocol
 
 Arch = Literal["arm64", "arm64e", "x86_64"]
 FixupStyle = Literal["chained", "opcodes"]

@@ -9,16 +9,16 @@ from typing import Annotated, Any
 
 from msgspec import Meta, Struct, field
 
-from ..documents import check_version, convert, parse_toml
+from ..base.documents import check_version, convert, parse_toml
+from ..base.text import near_names
 from ..encoding.parser import parse_signature, parse_type
 from ..encoding.properties import parse_attributes
 from ..encoding.sizes import round_up, size_and_alignment
 from ..encoding.types import Block, Object, unqualified
 from ..errors import FormatError, InputError
-from ..objc.flags import RO_META, ClassFlag
-from ..objc.ivar_layout import layout_bitmap
-from ..objc.model import Category, Class, ClassRef, Ivar, Metaclass, Method, Property, Protocol
-from ..text import near_names
+from ..model.flags import RO_META, ClassFlag
+from ..model.ivar_layout import layout_bitmap
+from ..model.records import Category, Class, ClassRef, Ivar, Metaclass, Method, Property, Protocol
 from .blueprint import INSTALL_NAME, ROOT_LIBRARIES, Arch, Blueprint, FixupStyle, ListStyle
 
 DESCRIPTION_VERSION = 1

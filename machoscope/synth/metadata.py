@@ -4,10 +4,8 @@ from collections.abc import Sequence
 
 from ..errors import FormatError
 from ..macho.architectures import TRAPS, family
-from ..objc.classes import CLASS_SYMBOL, METACLASS_SYMBOL
-from ..objc.flags import ClassFlag, ImageFlag
-from ..objc.layouts import LAYOUTS, RELATIVE_METHODS
-from ..objc.model import (
+from ..model.flags import ClassFlag, ImageFlag
+from ..model.records import (
     Category,
     Class,
     ClassRef,
@@ -18,6 +16,8 @@ from ..objc.model import (
     Protocol,
     has_load,
 )
+from ..objc.classes import CLASS_SYMBOL, METACLASS_SYMBOL
+from ..objc.layouts import LAYOUTS, RELATIVE_METHODS
 from .blueprint import LIBOBJC, ROOT_LIBRARIES, Blueprint
 from .sections import Bound, Draft, Place, Value
 

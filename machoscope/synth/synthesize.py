@@ -3,7 +3,7 @@
 from typing import get_args
 
 from ..errors import FormatError, InputError, RequestError, UnknownNameError
-from ..stored import decode_dump
+from ..store.reader import decode_dump
 from .blueprint import Arch, Blueprint, FixupStyle, ListStyle
 from .container import Container
 from .description import read_description

@@ -6,10 +6,10 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from ..objc.class_table import ClassTable
-from ..objc.flags import RO_ROOT
-from ..objc.model import Category, Class, ClassRef, Method
-from ..objc.program import Image
+from ..model.class_table import ClassTable
+from ..model.flags import RO_ROOT
+from ..model.program import Image
+from ..model.records import Category, Class, ClassRef, Method
 
 BUILT_IN = "builtin"
 # UIKit and AppKit give these to every NSObject, by categories that are not built in.

@@ -3,11 +3,11 @@
 import msgspec
 from msgspec import Struct, field
 
-from ..documents import read_document
-from ..files import StrPath
-from ..objc.class_table import ClassTable
-from ..objc.model import Category, Class, ClassRef, Method, Protocol
-from ..objc.program import Image
+from ..base.documents import read_document
+from ..base.files import StrPath
+from ..model.class_table import ClassTable
+from ..model.program import Image
+from ..model.records import Category, Class, ClassRef, Method, Protocol
 
 DECLARED = "sdk"
 FORMAT = "machoscope-sdk"

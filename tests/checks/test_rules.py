@@ -76,7 +76,7 @@ ADOPTER = "@protocol P - (void)run; @end @interface A : %s <P> @end @implementat
         "@protocol P - (void)run; @end @interface NSObject (K) <P> @end"
         " @implementation NSObject (K) @end",
     ],
-    ids=["out of view", "hook", "adds methods", "abstract", "system class"],
+    ids=["not loaded", "hook", "adds methods", "abstract", "system class"],
 )
 def test_without_evidence_it_is_a_note_whatever_the_config_says(source):
     saved("machoscope.toml", '[check.severity]\nmissing-protocol-method = "error"')

@@ -7,7 +7,7 @@ import machoscope
 from machoscope.macho.chained_table import ChainedTable
 from machoscope.macho.model import Import
 from machoscope.macho.opcodes import BindStream
-from machoscope.objc.program import Image
+from machoscope.model.program import Image
 from support import APP, FORMS_64, form, patched
 
 

@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 
-from ..evidence import iter_contests
-from ..findings import Finding, Rule, Subject, about
+from ..evidence import iter_collisions
+from ..findings import Context, Finding, Rule, about
 
 
-def _find(subject: Subject) -> Iterator[Finding]:
-    for cls in subject.holders:
-        for selector, contest in iter_contests(cls):
-            categories, placed = contest.categories, contest.placed
+def _find(context: Context) -> Iterator[Finding]:
+    for cls in context.holders:
+        for selector, collision in iter_collisions(cls):
+            categories, placed = collision.categories, collision.placed
             if len(categories) < 2:
                 continue
             winner, *losers = categories
@@ -19,9 +19,9 @@ def _find(subject: Subject) -> Iterator[Finding]:
                     f"{winner} is listed {len(categories)} times: the linker merged a category "
                     f"that repeats it. The one at {winner.imp or 0:#x} wins"
                 )
-            elif contest.merged:
+            elif collision.merged:
                 message += " (merged by the linker)"
-            yield about(cls, selector, "warning", message, categories, contest.size)
+            yield about(cls, selector, "warning", message, categories, collision.size)
 
 
 RULE = Rule(

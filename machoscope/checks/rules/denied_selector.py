@@ -5,11 +5,11 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from ...finding import iter_named
-from ...objc.program import Image
-from ...patterns import Matcher, glob_matcher
-from ...swift import readable_name
-from ..findings import Finding, Rule, Subject
+from ...base.demangling import readable_name
+from ...base.patterns import Matcher, glob_matcher
+from ...model.program import Image
+from ...query.names import iter_named
+from ..findings import Context, Finding, Rule
 
 # Clang turns these sends into calls, which leave no selector reference.
 _SENT_BY_CALLS = {
@@ -67,14 +67,14 @@ def _iter_classes(image: Image, denied: Matcher) -> Iterator[Finding]:
         yield _finding(image, f"the denied class {readable_name(name)}", name, None, how)
 
 
-def _find(subject: Subject) -> Iterator[Finding]:
-    selectors = [pattern.strip().lstrip("-+") for pattern in subject.settings.deny_selectors]
+def _find(context: Context) -> Iterator[Finding]:
+    selectors = [pattern.strip().lstrip("-+") for pattern in context.settings.deny_selectors]
     findings: list[Finding] = []
-    for image in dict.fromkeys(i for r in subject.runtimes for i in r.program.own_images):
+    for image in dict.fromkeys(i for r in context.runtimes for i in r.program.own_images):
         if selectors:
             findings += _iter_selectors(image, _any_of(selectors))
-        if subject.settings.deny_classes:
-            findings += _iter_classes(image, _any_of(subject.settings.deny_classes))
+        if context.settings.deny_classes:
+            findings += _iter_classes(image, _any_of(context.settings.deny_classes))
     # Counted, so that a baseline does not hide a use by one more image.
     users = Counter(finding.identity for finding in dict.fromkeys(findings))
     return (replace(finding, count=users[finding.identity]) for finding in findings)

@@ -4,41 +4,41 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from ...objc.model import Category, ClassRef
-from ...objc.program import Image
-from ...runtime.results import Verdict
-from ..findings import Finding, Rule, Severity, Subject, about
+from ...model.program import Image
+from ...model.records import Category, ClassRef
+from ...model.resolution import Verdict
+from ..findings import Context, Finding, Rule, Severity, about
 
 
-def _find(subject: Subject) -> Iterator[Finding]:
-    if not subject.archives:
+def _find(context: Context) -> Iterator[Finding]:
+    if not context.archives:
         return
-    wanted = {s: image for image in subject.program.own_images for s in image.selector_refs}
-    lists = (methods for cls in subject.holders for methods in cls.method_lists)
+    wanted = {s: image for image in context.program.own_images for s in image.selector_refs}
+    lists = (methods for cls in context.holders for methods in cls.method_lists)
     others = {s: methods.class_name for methods in lists for s in methods.by_selector}
-    archived = {name for member in subject.archives for name in member.classes.names}
-    for member in subject.archives:
+    archived = {name for member in context.archives for name in member.classes.names}
+    for member in context.archives:
         for category in member.categories:
             name = category.target.name or ""
             # If the class itself stayed in the archive, nothing can be sent to it.
-            if name not in archived or subject.registry.classes_named(name):
-                yield from _check(subject, member, category, wanted, others)
+            if name not in archived or context.registry.classes_named(name):
+                yield from _check(context, member, category, wanted, others)
 
 
 def _check(
-    subject: Subject,
+    context: Context,
     member: Image,
     category: Category,
     wanted: dict[str, Image],
     others: dict[str, str],
 ) -> Iterator[Finding]:
-    base = subject.registry.follow(ClassRef(category.target.name), member)
+    base = context.registry.follow(ClassRef(category.target.name), member)
     for cls, methods in (
         (base, category.instance_methods),
         (base.metaclass, category.class_methods),
     ):
         for selector in (method.selector for method in methods if method.selector in wanted):
-            result, user = subject.send(cls, selector), wanted[selector]
+            result, user = context.send(cls, selector), wanted[selector]
             if result.verdict.lands:
                 continue
             severities: dict[Verdict, Severity] = {

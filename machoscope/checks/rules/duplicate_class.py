@@ -3,9 +3,9 @@
 from collections import Counter
 from collections.abc import Hashable, Iterator
 
-from ...objc.model import Class
-from ...swift import readable_name
-from ..findings import Finding, Rule, Subject
+from ...base.demangling import readable_name
+from ...model.records import Class
+from ..findings import Context, Finding, Rule
 
 
 def _layout(cls: Class) -> Hashable:
@@ -13,8 +13,8 @@ def _layout(cls: Class) -> Hashable:
     return cls.superclass_name, cls.instance_size, ivars
 
 
-def _find(subject: Subject) -> Iterator[Finding]:
-    program = subject.program
+def _find(context: Context) -> Iterator[Finding]:
+    program = context.program
     counts = Counter(name for image in program.images for name in set(image.classes.names))
     for name in sorted(name for name, count in counts.items() if count > 1):
         images, copies = zip(*program.classes_named(name), strict=True)

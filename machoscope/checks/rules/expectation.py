@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
-from ...api import Runtime
-from ...config import Expectation
+from ...api.runtime import Runtime
+from ...base.patterns import is_spelling_of
 from ...errors import UnknownNameError
-from ...patterns import is_spelling_of
-from ...runtime.messages import Message, parse_message
-from ...runtime.results import Verdict
-from ..findings import Finding, Rule, Severity, Subject
+from ...model.messages import Message, parse_message
+from ...model.resolution import Verdict
+from ...store.config import Expectation
+from ..findings import Context, Finding, Rule, Severity
 
 _Failure = tuple[Severity, str] | None
 
@@ -69,12 +69,12 @@ def _judge(
         )
 
 
-def _find(subject: Subject) -> Iterator[Finding]:
-    for expected in subject.settings.expect:
+def _find(context: Context) -> Iterator[Finding]:
+    for expected in context.settings.expect:
         message = parse_message(expected.message) if expected.message else None
         name = message.class_name if message else (expected.class_name or "").strip()
-        defining = [runtime for runtime in subject.runtimes if runtime.program.classes_named(name)]
-        for runtime in defining or subject.runtimes[:1]:
+        defining = [runtime for runtime in context.runtimes if runtime.program.classes_named(name)]
+        for runtime in defining or context.runtimes[:1]:
             yield from _judge(runtime, expected, name, message)
 
 

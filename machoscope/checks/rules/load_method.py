@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
-from ...text import counted
-from ..findings import Finding, Rule, Subject
+from ...base.text import counted
+from ..findings import Context, Finding, Rule
 
 
-def _find(subject: Subject) -> Iterator[Finding]:
-    calls, budget = subject.runtime.load_order(), subject.settings.load_budget
+def _find(context: Context) -> Iterator[Finding]:
+    calls, budget = context.runtime.load_order(), context.settings.load_budget
     for number, code in enumerate(calls, 1):
         yield Finding(
             severity="note",

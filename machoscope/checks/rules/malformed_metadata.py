@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 
-from ...dump import read_everything
-from ..findings import Finding, Rule, Subject
+from ...store.writer import read_everything
+from ..findings import Context, Finding, Rule
 
 
-def _find(subject: Subject) -> Iterator[Finding]:
-    read_everything([*subject.program.own_images, *subject.archives])
-    subject.registry.report_cycles()
-    for problem in (*subject.program.diagnostics, *(d for i in subject.archives for d in i.log)):
+def _find(context: Context) -> Iterator[Finding]:
+    read_everything([*context.program.own_images, *context.archives])
+    context.registry.report_cycles()
+    for problem in (*context.program.diagnostics, *(d for i in context.archives for d in i.log)):
         yield Finding(
             severity="error", message=str(problem), detail=str(problem), images=(problem.image,)
         )

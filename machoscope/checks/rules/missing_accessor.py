@@ -3,25 +3,25 @@
 from collections.abc import Iterator
 from functools import partial
 
-from ...runtime.results import Resolution, Verdict
+from ...model.resolution import Resolution, Verdict
 from ..evidence import iter_misses
-from ..findings import Finding, Rule, Subject
+from ..findings import Context, Finding, Rule
 
 
 def _describe(name: str, miss: Resolution) -> str:
     return f"{name} is @dynamic, and {miss.message} is not implemented"
 
 
-def _find(subject: Subject) -> Iterator[Finding]:
-    for cls in subject.holders:
+def _find(context: Context) -> Iterator[Finding]:
+    for cls in context.holders:
         for entry in (entry for listed in cls.property_lists for entry in listed):
             if ",D" not in entry.attributes or not entry.decoded.dynamic:
                 continue
             for selector in entry.decoded.accessors(entry.name):
-                result = subject.send(cls, selector)
+                result = context.send(cls, selector)
                 # Leaving it to a resolver or a system superclass is what @dynamic is for.
                 if result.verdict is Verdict.UNRECOGNIZED:
-                    yield from iter_misses(subject, cls, result, partial(_describe, entry.name))
+                    yield from iter_misses(context, cls, result, partial(_describe, entry.name))
 
 
 RULE = Rule(

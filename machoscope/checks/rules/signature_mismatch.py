@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 
 from ...encoding.abi import signature_differences
-from ...objc.model import Method
+from ...model.records import Method
 from ...runtime.classes import RuntimeClass
 from ...runtime.method_list import MethodList
 from ...runtime.queries import family_tree
-from ..findings import Finding, Rule, Subject, about
+from ..findings import Context, Finding, Rule, about
 
 # The built-in NSObject has no types. These are what the system calls on any object.
 _ROOT_TYPES = dict.fromkeys(("description", "debugDescription", "copy", "mutableCopy"), "@@:")
@@ -39,18 +39,18 @@ def _iter_overrides(holders: list[RuntimeClass]) -> Iterator[tuple[RuntimeClass,
         pending += [hidden, *reversed(children.get(current, []))]
 
 
-def _find(subject: Subject) -> Iterator[Finding]:
+def _find(context: Context) -> Iterator[Finding]:
     root_types = (
         _ROOT_TYPES | {"hash": "I@:"}
-        if subject.program.images[0].pointer_size == 4
+        if context.program.images[0].pointer_size == 4
         else _ROOT_TYPES
     )
-    for cls, (methods, method), (above, hidden) in _iter_overrides(subject.holders):
+    for cls, (methods, method), (above, hidden) in _iter_overrides(context.holders):
         selector = method.selector
         types = hidden.types or ("" if cls.is_meta else root_types.get(selector, ""))
         if not types or types == method.types:
             continue
-        found = signature_differences(types, method.types, selector, subject.registry.arch)
+        found = signature_differences(types, method.types, selector, context.registry.arch)
         if breaking := [difference.text for difference in found if difference.breaks]:
             code, expected = methods.implementation_of(method), above.implementation_of(hidden)
             message = f"{code} hides {expected}, but {'; '.join(breaking)}"

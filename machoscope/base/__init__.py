@@ -1,0 +1,1 @@
+"""What every layer uses: diagnostics, limits, files, text, patterns and Swift's mangled names."""

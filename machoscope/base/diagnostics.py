@@ -1,0 +1,52 @@
+"""What could not be read, kept beside what could."""
+
+from collections.abc import Iterable, Iterator
+
+from msgspec import Struct
+
+from ..errors import EncryptedError, FormatError
+from .limits import MAX_DIAGNOSTICS
+
+
+class Diagnostic(Struct, frozen=True):
+    """Something unreadable. A result that has one is partial."""
+
+    image: str
+    message: str
+    address: int | None = None
+
+    def __str__(self) -> str:
+        place = "" if self.address is None else f" (at {self.address:#x})"
+        return f"{self.image}: {self.message}{place}"
+
+
+class DiagnosticLog:
+    """The diagnostics of one image. It grows as lazily read records turn out to be bad."""
+
+    def __init__(self, image: str) -> None:
+        self._image = image
+        self._entries: dict[Diagnostic, None] = {}
+        self._failures = 0
+
+    def __iter__(self) -> Iterator[Diagnostic]:
+        return iter(self._entries)
+
+    @property
+    def overflowed(self) -> bool:
+        """Whether the image is so damaged that readers should stop salvaging it."""
+        return self._failures > MAX_DIAGNOSTICS
+
+    def add(self, message: str, address: int | None = None) -> None:
+        self._failures += 1
+        if self.overflowed:
+            message = f"more than {MAX_DIAGNOSTICS} unreadable records; the rest are not listed"
+            address = None
+        self._entries[Diagnostic(self._image, message, address)] = None
+
+    def extend(self, found_elsewhere: Iterable[Diagnostic]) -> None:
+        self._entries.update(dict.fromkeys(found_elsewhere))
+
+    def failed(self, record: str, address: int | None, error: FormatError) -> None:
+        # Encryption is reported once for the image, not for each record that it hides.
+        if not isinstance(error, EncryptedError):
+            self.add(f"{record}: {error}", address)

@@ -1,0 +1,153 @@
+"""Images, and the program that they make together."""
+
+from collections.abc import Callable, Sequence
+from itertools import chain, groupby
+from pathlib import PurePath
+
+from msgspec import Struct, field
+
+from ..base.demangling import readable_name, swift_spellings
+from ..base.diagnostics import Diagnostic, DiagnosticLog
+from ..base.text import counted, near_names
+from ..errors import UnknownNameError
+from ..macho.address_space import AddressSpace
+from ..macho.model import Dependency
+from .class_table import ClassTable
+from .records import Category, Class, ClassRef, ImageInfo, Protocol
+
+
+class Image(Struct, frozen=True, eq=False, kw_only=True):
+    """One slice of one Mach-O file, or one member of an archive.
+
+    A library's `exports` gives the class and ivar symbols that its clients can link against.
+    """
+
+    file: str
+    member: str | None = None
+    arch: str = "arm64"
+    slices: tuple[tuple[str, int, int], ...] = ()
+    pointer_size: int = 8
+    file_type: str = "dylib"
+    platform: str | None = None
+    install_name: str | None = None
+    dependencies: tuple[Dependency, ...] = ()
+    rpaths: tuple[str, ...] = ()
+    classes: ClassTable = field(default_factory=lambda: ClassTable.of(()))
+    categories: Sequence[Category] = ()
+    protocols: Sequence[Protocol] = ()
+    non_lazy_classes: Sequence[Class] = ()
+    non_lazy_categories: Sequence[Category] = ()
+    selector_refs: Sequence[str] = ()
+    class_refs: Sequence[ClassRef] = ()
+    exports: Callable[[], frozenset[str]] | None = None
+    info: ImageInfo | None = None
+    log: DiagnosticLog = field(default_factory=lambda: DiagnosticLog("model"))
+    space: AddressSpace | None = None
+
+    def __repr__(self) -> str:
+        return f"<Image {self.path} ({self.arch})>"
+
+    @property
+    def path(self) -> str:
+        """The file, followed by an archive member's name in parentheses."""
+        return member_path(self.file, self.member)
+
+    @property
+    def name(self) -> str:
+        return member_path(PurePath(self.file).name, self.member)
+
+    def file_offset(self, address: int) -> int:
+        """Where a record's `address` lies in `file`, counting any fat or archive header."""
+        if self.space is None:
+            raise ValueError("this image was not read from a file")
+        return self.space.slice_offset + self.space.regions.file_offset(address)
+
+    def exported_class(self, symbol: str) -> Class | None:
+        address = self.space.symbols.exported_address(symbol) if self.space else None
+        return None if address is None else self.classes.at(address)
+
+
+def member_path(file: str, member: str | None) -> str:
+    return f"{file}({member})" if member else file
+
+
+class Stub(Struct, frozen=True):
+    """A library known only from a `.tbd` file."""
+
+    install_name: str
+    classes: frozenset[str]
+    reexports: tuple[str, ...]
+
+
+class Program(Struct, frozen=True, eq=False):
+    """Images that share one process, in the order in which dyld loads them.
+
+    Each of `batches` arrives at once: the first at launch, and the others as if by `dlopen`.
+    `libraries` gives the image behind each install name that an image uses, where it is loaded.
+    """
+
+    images: tuple[Image, ...]
+    batches: tuple[tuple[Image, ...], ...] = ()
+    libraries: dict[Image, dict[str, Image]] = field(default_factory=dict)
+    absent_libraries: frozenset[str] = frozenset()
+    system_images: frozenset[Image] = frozenset()
+    declarations: tuple[Image, ...] = ()
+    stubs: tuple[Stub, ...] = ()
+    notes: tuple[str, ...] = ()
+    unreadable: tuple[Diagnostic, ...] = ()
+
+    def __repr__(self) -> str:
+        return f"<Program of {len(self.images)}: {', '.join(i.name for i in self.images[:3])}>"
+
+    @property
+    def diagnostics(self) -> list[Diagnostic]:
+        """What has proved unreadable so far. Lists are checked when they are first used."""
+        return [*self.unreadable, *(entry for image in self.images for entry in image.log)]
+
+    @property
+    def own_images(self) -> list[Image]:
+        """The images that were given, without those that came from a sysroot."""
+        return [image for image in self.images if image not in self.system_images]
+
+    @property
+    def classes(self) -> list[Class]:
+        return [cls for image in self.own_images for cls in image.classes]
+
+    def registration_order(self) -> list[Image]:
+        """The runtime takes each batch in reverse (`map_images_nolock`); later ones win.
+
+        An archive's members keep their order, which is how the linker would lay them out.
+        """
+        order: list[Image] = []
+        for batch in self.batches or (self.images,):
+            files = groupby(batch, lambda image: image.file if image.member else image)
+            order += chain.from_iterable(reversed([list(members) for _, members in files]))
+        return order
+
+    def classes_named(self, name: str) -> list[tuple[Image, Class]]:
+        """Every class that goes by `name`, mangled or as `Module.Name`, first registered first."""
+        images = self.registration_order()
+        exact = [(image, cls) for image in images if (cls := image.classes.named(name))]
+        return exact or [
+            (image, image.classes[index])
+            for image in images
+            for index, own in enumerate(image.classes.names)
+            if own.startswith("_Tt") and name in swift_spellings(own)
+        ]
+
+    def find_class(self, name: str) -> Class:
+        """The class that the runtime knows by `name`. Raises UnknownNameError."""
+        if found := self.classes_named(name):
+            return found[0][1]
+        raise unknown_class(name, self.images)
+
+
+def unknown_class(name: str, images: Sequence[Image], partial: bool = False) -> UnknownNameError:
+    names = [readable_name(own) for image in images for own in image.classes.names]
+    in_a_module = [own for own in names if own.endswith(f".{name}")]
+    files = list(dict.fromkeys(image.file for image in images))
+    where = files[0] if len(files) == 1 else counted(len(files), "image")
+    where = "what could be read" if partial else where
+    if name.lstrip("_").startswith(("NS", "UI")):
+        where += " (system classes need --sdk or --sysroot)"
+    return UnknownNameError(f"no class {name} in {where}", in_a_module or near_names(name, names))

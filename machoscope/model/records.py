@@ -1,0 +1,194 @@
+"""Objective-C metadata as a file states it. Addresses are unslid.
+
+Records are frozen: attached categories, caches and added methods belong to a `Runtime`.
+"""
+
+from collections.abc import Sequence
+
+from msgspec import Struct
+
+from ..base.demangling import demangled_name
+from ..encoding.properties import PropertyAttributes, parse_attributes
+from .flags import RO_HAS_IVAR_LAYOUTS, RO_META, ClassFlag, ImageFlag, flag_names
+
+
+class Method(Struct, frozen=True, gc=False):
+    """`imp` is None in a protocol. `address` is that of the list entry."""
+
+    selector: str
+    types: str = ""
+    imp: int | None = None
+    address: int | None = None
+
+
+class Ivar(Struct, frozen=True, gc=False):
+    """`offset` is None where Swift sets it at run time."""
+
+    name: str
+    type: str
+    offset: int | None
+    size: int
+    alignment: int = 1
+    address: int | None = None
+
+
+class Property(Struct, frozen=True, gc=False):
+    """`attributes` is the string in the file; `decoded` takes it apart."""
+
+    name: str
+    attributes: str
+    address: int | None = None
+
+    @property
+    def decoded(self) -> PropertyAttributes:
+        return parse_attributes(self.attributes)
+
+
+class ClassRef(Struct, frozen=True, gc=False):
+    """A pointer to a class: by `address` in the same image, or by `symbol` in `library`.
+
+    `name` is None where the file does not tell, as with a superclass that Swift sets at run time.
+    """
+
+    name: str | None
+    address: int | None = None
+    symbol: str | None = None
+    library: str | None = None
+    weak: bool = False
+
+
+class Metaclass(Struct, frozen=True, gc=False):
+    """The metaclass's own fields. Its lists are the class's class methods and properties."""
+
+    address: int = 0
+    flags: int = RO_META
+    instance_start: int = 0
+    instance_size: int = 0
+
+
+class Class(Struct, frozen=True):
+    """A class with its own lists; categories stay separate. A root has no `superclass`."""
+
+    name: str
+    superclass: ClassRef | None = None
+    instance_methods: Sequence[Method] = ()
+    class_methods: Sequence[Method] = ()
+    ivars: Sequence[Ivar] = ()
+    properties: Sequence[Property] = ()
+    class_properties: Sequence[Property] = ()
+    protocols: Sequence[str] = ()
+    address: int = 0
+    flags: int = 0
+    instance_start: int = 0
+    instance_size: int = 0
+    ivar_layout: bytes | None = None
+    weak_ivar_layout: bytes | None = None
+    swift: bool = False
+    metaclass: Metaclass = Metaclass()
+
+    @property
+    def demangled_name(self) -> str | None:
+        return demangled_name(self.name)
+
+    @property
+    def superclass_name(self) -> str | None:
+        return self.superclass.name if self.superclass else None
+
+    @property
+    def flag_names(self) -> list[str]:
+        return flag_names(ClassFlag, self.flags)
+
+    def marked_offsets(self, layout: bytes | None, pointer_size: int) -> list[int]:
+        """The byte offsets that `ivar_layout` marks as strong, or `weak_ivar_layout` as weak."""
+        if not layout or not self.flags & RO_HAS_IVAR_LAYOUTS:
+            return []
+        offsets: list[int] = []
+        word = -(-self.instance_start // pointer_size)
+        for skipped, marked in (divmod(byte, 16) for byte in layout):
+            word += skipped + marked
+            offsets += range((word - marked) * pointer_size, word * pointer_size, pointer_size)
+        return offsets
+
+
+class Category(Struct, frozen=True):
+    """Methods, properties and protocols added to the class `target`."""
+
+    name: str
+    target: ClassRef
+    instance_methods: Sequence[Method] = ()
+    class_methods: Sequence[Method] = ()
+    properties: Sequence[Property] = ()
+    class_properties: Sequence[Property] = ()
+    protocols: Sequence[str] = ()
+    address: int = 0
+
+    @property
+    def full_name(self) -> str:
+        return f"{self.target.name or '?'}({self.name})"
+
+
+class Protocol(Struct, frozen=True):
+    """`instance_methods` and `class_methods` are the required ones.
+
+    `extended_types` name classes and block signatures. They follow the order of `methods`.
+    """
+
+    name: str
+    protocols: Sequence[str] = ()
+    instance_methods: Sequence[Method] = ()
+    class_methods: Sequence[Method] = ()
+    optional_instance_methods: Sequence[Method] = ()
+    optional_class_methods: Sequence[Method] = ()
+    properties: Sequence[Property] = ()
+    class_properties: Sequence[Property] = ()
+    extended_types: Sequence[str] = ()
+    address: int = 0
+
+    @property
+    def demangled_name(self) -> str | None:
+        return demangled_name(self.name)
+
+    @property
+    def methods(self) -> list[tuple[str, bool, Method]]:
+        """(sign, required, method) for all four lists, with extended types where there are any."""
+        listed = [
+            (sign, required, method)
+            for sign, required, methods in (
+                ("-", True, self.instance_methods),
+                ("+", True, self.class_methods),
+                ("-", False, self.optional_instance_methods),
+                ("+", False, self.optional_class_methods),
+            )
+            for method in methods
+        ]
+        if len(self.extended_types) != len(listed):
+            return listed
+        return [
+            (sign, required, Method(method.selector, types or method.types, None, method.address))
+            for (sign, required, method), types in zip(listed, self.extended_types, strict=True)
+        ]
+
+
+Owner = Class | Category | Protocol
+
+
+def has_load(owner: Class | Category) -> bool:
+    return any(method.selector == "load" for method in owner.class_methods)
+
+
+class ImageInfo(Struct, frozen=True):
+    """The flag word of `__objc_imageinfo`."""
+
+    flags: int
+
+    @property
+    def flag_names(self) -> list[str]:
+        return flag_names(ImageFlag, self.flags)
+
+    @property
+    def swift_abi(self) -> int:
+        return self.flags >> 8 & 0xFF
+
+    @property
+    def swift_version(self) -> str | None:
+        return f"{self.flags >> 24}.{self.flags >> 16 & 0xFF}" if self.flags >> 16 else None

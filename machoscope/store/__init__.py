@@ -1,0 +1,1 @@
+"""Files that users keep: the `config`, and the dump with its `schema`, `writer` and `reader`."""

@@ -1,0 +1,102 @@
+"""The project's settings, from `machoscope.toml` or `[tool.machoscope]` in `pyproject.toml`."""
+
+import os
+from pathlib import Path
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct, field
+
+from ..base.documents import check_version, convert, parse_toml
+from ..base.files import read_text
+from ..errors import InputError
+
+CONFIG_VERSION = 1
+Text = Annotated[str, Meta(pattern=r"\S")]
+
+
+class _Table(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, rename="kebab"):
+    pass
+
+
+class Ignore(_Table, frozen=True, kw_only=True):
+    """Silences the findings that match every given glob."""
+
+    rule: Text
+    reason: Text
+    class_name: str = field(default="*", name="class")
+    selector: str = "*"
+    image: str = "*"
+
+
+class Expectation(_Table, frozen=True, kw_only=True):
+    """A `message` that must land, or a `class` that must exist."""
+
+    message: Text | None = None
+    lands_in: Text | None = None
+    class_name: Text | None = field(default=None, name="class")
+    conforms_to: Text | None = None
+
+
+class CheckSettings(_Table, frozen=True, kw_only=True):
+    fail_on: Literal["error", "warning", "note", "never"] = "warning"
+    baseline: Text | None = None
+    archives: list[Text] = []
+    load_budget: Annotated[int, Meta(ge=0)] | None = None
+    deny_selectors: list[Text] = []
+    deny_classes: list[Text] = []
+    severity: dict[str, Literal["error", "warning", "note", "off"]] = {}
+    ignore: list[Ignore] = []
+    expect: list[Expectation] = []
+
+
+class Settings(_Table, frozen=True, kw_only=True):
+    version: int = CONFIG_VERSION
+    binaries: list[Text] | Text = []
+    arch: Text | None = None
+    platform: Text | None = None
+    sysroot: Text | None = None
+    sdk: list[Text] | Text = []
+    check: CheckSettings = field(default_factory=CheckSettings)
+
+
+class Config(Struct, frozen=True):
+    path: str | None = None
+    settings: Settings = field(default_factory=Settings)
+
+    def paths(self, written: list[str] | str | None) -> list[str]:
+        """Paths in a config count from its folder."""
+        folder = os.path.dirname(self.path or "")
+        listed = [written] if isinstance(written, str) else written or []
+        return [os.path.normpath(os.path.join(folder, os.path.expanduser(p))) for p in listed]
+
+
+def read_config(path: str) -> Config | None:
+    """None for a `pyproject.toml` that has no table of ours."""
+    text = read_text(path)
+    shared = os.path.basename(path) == "pyproject.toml"
+    if shared and "machoscope" not in text:
+        return None
+    table = parse_toml(text, path)
+    tools = table.get("tool")
+    if isinstance(tools, dict) and "machoscope" in tools:
+        table = tools["machoscope"]
+    elif shared:
+        return None
+    if isinstance(table, dict) and isinstance(version := table.get("version"), int):
+        check_version(version, CONFIG_VERSION, path)
+    return Config(path, convert(table, Settings, path))
+
+
+def find_config(given: str | None = None) -> Config:
+    """The given file, else the nearest one from the working folder up to the repository's root."""
+    if given is not None:
+        if config := read_config(given):
+            return config
+        raise InputError(given, "it has no [tool.machoscope] table")
+    for folder in (Path.cwd(), *Path.cwd().parents):
+        for candidate in (folder / "machoscope.toml", folder / "pyproject.toml"):
+            if os.path.isfile(candidate) and (config := read_config(os.path.relpath(candidate))):
+                return config
+        if os.path.exists(folder / ".git"):
+            break
+    return Config()

@@ -1,0 +1,90 @@
+"""Decode the first word of an object, by the layouts of objc4's isa.h."""
+
+from typing import NamedTuple
+
+from msgspec import Struct
+
+from ..errors import RequestError
+from ..model.program import Image
+
+
+class _Layout(NamedTuple):
+    class_mask: int
+    magic_mask: int
+    magic: int
+    destructor_bit: int | None
+    weak_bit: int
+    side_table_bit: int
+    bits: int = 64
+
+
+_MAC_ADDRESS, _DEVICE_ADDRESS = 0x00007FFFFFFFFFF8, 0x0000000FFFFFFFF8
+_INDEXED = _Layout(0x0001FFFC, 0x001E0001, 0x001C0001, 21, 22, 24, bits=32)
+_LAYOUTS = {
+    "x86_64": _Layout(_MAC_ADDRESS, 0x001F800000000001, 0x001D800000000001, 2, 53, 55),
+    "arm64": _Layout(_DEVICE_ADDRESS, 0x000003F000000001, 0x000001A000000001, 2, 42, 44),
+    "arm64e": _Layout(_MAC_ADDRESS, 1, 1, None, 2, 55),
+    "armv7k": _INDEXED,
+    "arm64_32": _INDEXED,
+}
+_ON_A_MAC = ("macos", "simulator", "catalyst")
+
+
+class Isa(Struct, kw_only=True):
+    """A watch's isa holds a `class_index` into a table that exists only at run time."""
+
+    value: int
+    layout: str
+    nonpointer: bool
+    class_address: int | None = None
+    class_index: int | None = None
+    has_associated_objects: bool | None = None
+    has_cxx_destructor: bool | None = None
+    weakly_referenced: bool | None = None
+    has_side_table_count: bool | None = None
+    extra_retain_count: int | None = None
+
+
+def decode_isa(value: int, arch: str, platform: str | None = None) -> Isa:
+    """The layout is that of the system's libobjc, which on newer hardware is arm64e's."""
+    arch = "x86_64" if arch == "x86_64h" else arch
+    if arch not in _LAYOUTS:
+        raise RequestError(f"{arch} has no non-pointer isa; these do: {', '.join(_LAYOUTS)}")
+    on_a_mac = platform is not None and platform.endswith(_ON_A_MAC)
+    layout = _LAYOUTS[arch]
+    if arch == "arm64" and (on_a_mac or (value & 1 and value & layout.magic_mask != layout.magic)):
+        arch, layout = "arm64e", _LAYOUTS["arm64e"]
+    if not 0 <= value < 1 << layout.bits:
+        raise RequestError(f"{value:#x} does not fit in {layout.bits} bits")
+    mask = _DEVICE_ADDRESS if arch == "arm64e" and platform and not on_a_mac else layout.class_mask
+    if not value & 1:
+        address = value & mask if arch == "arm64e" else value
+        return Isa(value=value, layout=arch, nonpointer=False, class_address=address)
+    if value & layout.magic_mask != layout.magic:
+        raise RequestError(
+            f"{value:#x} lacks the magic bits of an isa on {arch}; was the object freed?"
+        )
+    indexed = layout is _INDEXED
+    return Isa(
+        value=value,
+        layout=arch,
+        nonpointer=True,
+        class_address=None if indexed else value & mask,
+        class_index=(value & mask) >> 2 if indexed else None,
+        has_associated_objects=bool(value & 2),
+        has_cxx_destructor=bool(value >> layout.destructor_bit & 1)
+        if layout.destructor_bit
+        else None,
+        weakly_referenced=bool(value >> layout.weak_bit & 1),
+        has_side_table_count=bool(value >> layout.side_table_bit & 1),
+        extra_retain_count=value >> layout.side_table_bit + 1,
+    )
+
+
+def class_at(image: Image, address: int) -> tuple[str, str] | None:
+    """(name, `class` or `metaclass`) of the class object at an unslid address."""
+    if name := image.classes.name_at(address):
+        return name, "class"
+    return next(
+        ((c.name, "metaclass") for c in image.classes if c.metaclass.address == address), None
+    )
