@@ -1,4 +1,4 @@
-"""Compare two method encodings by how their values travel, and not by how they are spelled."""
+"""Compare two method encodings by how their values are passed, not by how they are spelled."""
 
 from collections.abc import Iterator
 from functools import lru_cache
@@ -14,7 +14,10 @@ _MOST_IN_REGISTERS = 4
 
 
 class Difference(NamedTuple):
-    """`breaks` is false where the value still arrives whole in the same place."""
+    """How one argument or the result differs between two signatures.
+
+    `breaks` is false where the value still arrives whole in the same place.
+    """
 
     text: str
     breaks: bool
@@ -22,6 +25,7 @@ class Difference(NamedTuple):
 
 
 def _iter_scalars(type_: Type) -> Iterator[str]:
+    """The kind of each scalar in a type: a floating-point code, or "integer"."""
     match type_:
         case Modified(code, inner):
             yield from list(_iter_scalars(inner)) * (2 if code == "j" else 1)
@@ -35,14 +39,18 @@ def _iter_scalars(type_: Type) -> Iterator[str]:
 
 
 def _passing(type_: Type, arch: str) -> tuple[int, tuple[str, ...]] | None:
-    """The size, and the kinds of field in order. None where the encoding does not tell."""
+    """How a value is passed: its size, and the kinds of field in order.
+
+    None where the encoding does not tell.
+    """
     if type_ == Primitive("v"):
         return 0, ()
     measured = size_and_alignment(type_, arch)
     if measured is None:
         return None
-    scalars = _iter_scalars(type_) if measured[0] <= 32 else ["memory"]
-    return measured[0], tuple(kind for kind, _ in groupby(scalars))
+    size, _ = measured
+    scalars = _iter_scalars(type_) if size <= 32 else ["memory"]
+    return size, tuple(kind for kind, _ in groupby(scalars))
 
 
 def _is_object(type_: Type) -> bool:
@@ -61,18 +69,15 @@ def signature_differences(
     differences = []
     pairs = [(old.returns, new.returns), *zip(old.arguments[2:], new.arguments[2:], strict=True)]
     for number, (before, after) in enumerate(map(unqualified, pair) for pair in pairs):
-        if Speller().declare(before) == Speller().declare(after) and _passing(
-            before, arch
-        ) == _passing(after, arch):
-            continue
         was, now = _passing(before, arch), _passing(after, arch)
+        if was == now and Speller().declare(before) == Speller().declare(after):
+            continue
         place = f"argument {number}" if number else "the result"
-        names = _brief(after, arch), _brief(before, arch)
-        text = (
-            f"{place} is {names[0]}, not {names[1]}"
-            if len(set(names)) > 1
-            else f"{place} has other fields"
-        )
+        old_name, new_name = _short_name(before, arch), _short_name(after, arch)
+        if new_name == old_name:
+            text = f"{place} has other fields"
+        else:
+            text = f"{place} is {new_name}, not {old_name}"
         # A caller that expects nothing ignores a register, but has no buffer for a large struct.
         in_registers = bool(now and now[0] <= 16 and arch.startswith(("arm64", "x86_64")))
         ignored = before == Primitive("v") and (in_registers or not isinstance(after, Record))
@@ -82,7 +87,7 @@ def signature_differences(
     return tuple(differences)
 
 
-def _brief(type_: Type, arch: str) -> str:
+def _short_name(type_: Type, arch: str) -> str:
     if isinstance(type_, Record) and (measured := size_and_alignment(type_, arch)):
         return f"{type_.keyword} {type_.name or '?'} of {measured[0]} bytes"
     spelled = Speller().declare(type_)

@@ -141,6 +141,8 @@ def describe_variable(name: str, encoding: str) -> str:
 
 def describe_property(name: str, attributes: str, of_class: bool = False) -> str:
     decoded = parse_attributes(attributes)
-    keywords = ["class"] * of_class + decoded.keywords()
+    keywords = decoded.keywords()
+    if of_class:
+        keywords.insert(0, "class")
     listed = f"({', '.join(keywords)}) " if keywords else ""
     return f"@property {listed}{describe_variable(name, decoded.type)}"

@@ -51,9 +51,10 @@ class _Parser:
         return self.text[self.position : self.position + 1]
 
     def accept(self, character: str) -> bool:
-        found = self.text.startswith(character, self.position)
-        self.position += found
-        return found
+        if self.text.startswith(character, self.position):
+            self.position += 1
+            return True
+        return False
 
     def expect(self, character: str) -> None:
         if not self.accept(character):
@@ -79,12 +80,12 @@ class _Parser:
         content, self.position = self.text[self.position + 1 : end], end + 1
         return content
 
-    def written_type(self, depth: int) -> Type:
+    def required_type(self, depth: int) -> Type:
         if self.peek() in _AFTER_A_TYPE:
             raise self.fail("expected a type")
         return self.type(depth)
 
-    def type(self, depth: int = 0, among_names: bool = False) -> Type:
+    def type(self, depth: int = 0, in_named_fields: bool = False) -> Type:
         if depth > MAX_TYPE_DEPTH:
             raise NestingError(f"the type encoding is nested more than {MAX_TYPE_DEPTH} deep")
         code = self.peek()
@@ -94,12 +95,12 @@ class _Parser:
         if code in _PRIMITIVES:
             return _PRIMITIVES[code]
         if code in _MODIFIERS:
-            return Modified(code, self.type(depth + 1, among_names))
+            return Modified(code, self.type(depth + 1, in_named_fields))
         match code:
             case "@":
-                return self.block(depth) if self.accept("?") else self.object(among_names)
+                return self.block(depth) if self.accept("?") else self.object(in_named_fields)
             case "^":
-                return Pointer(self.type(depth + 1, among_names))
+                return Pointer(self.type(depth + 1, in_named_fields))
             case "b":
                 return Bitfield(self.number())
             case "[":
@@ -113,13 +114,13 @@ class _Parser:
         self.position -= 1
         raise self.fail(f"unknown type code {code!r}")
 
-    def object(self, among_names: bool) -> Object:
+    def object(self, in_named_fields: bool) -> Object:
         if self.peek() != '"':
             return Object()
         start = self.position
         spelled = self.quoted()
         # In `{O="o"@"x"i}` the string names the next field, not the object's class.
-        if among_names and self.peek() not in ('"', "}", ")"):
+        if in_named_fields and self.peek() not in ('"', "}", ")"):
             self.position = start
             return Object()
         return Object(spelled.partition("<")[0] or None, tuple(_PROTOCOL.findall(spelled)))
@@ -130,7 +131,7 @@ class _Parser:
         returns = Unencoded() if self.at_bare_block() else self.type(depth + 1)
         parts = []
         while not self.accept(">"):
-            parts.append(self.written_type(depth + 1))
+            parts.append(self.required_type(depth + 1))
         if not parts and returns == Block():
             returns = Unencoded()
         return Block(Signature(returns, tuple(parts[1:])))
@@ -149,19 +150,25 @@ class _Parser:
         while not self.accept(closer):
             if self.peek() == '"':
                 field = self.quoted()
-                members.append(Member(field or None, self.type(depth + 1, among_names=True)))
+                members.append(Member(field or None, self.type(depth + 1, in_named_fields=True)))
             else:
-                members.append(Member(None, self.written_type(depth + 1)))
+                members.append(Member(None, self.required_type(depth + 1)))
         return Record(keyword, name, tuple(members))
 
     def record_name(self, closer: str) -> str | None:
-        """C++ names hold brackets and spaces, so only an unnested `=` or closer ends one."""
+        """Read a struct's or union's name; None if it is anonymous.
+
+        C++ names hold brackets and spaces, so only an unnested `=` or closer ends one.
+        """
         nesting = 0
         for mark in _NAME_PUNCTUATION.finditer(self.text, self.position):
             if mark[0] == "}" or (nesting == 0 and mark[0] in ("=", closer)):
                 name, self.position = self.text[self.position : mark.start()], mark.start()
                 return None if name in ("?", "") else name
-            nesting = max(0, nesting + (mark[0] in "<(") - (mark[0] in ">)"))
+            if mark[0] in "<(":
+                nesting += 1
+            elif mark[0] in ">)" and nesting > 0:
+                nesting -= 1
         raise self.fail("unclosed struct or union")
 
 
@@ -195,7 +202,7 @@ def parse_signature(text: str, argument_count: int | None = None) -> Signature:
     arguments: list[Type] = []
     offsets: list[str] = []
     while parser.peek():
-        arguments.append(parser.written_type(0))
+        arguments.append(parser.required_type(0))
         offsets.append(parser.offset())
     if argument_count is not None and len(arguments) < argument_count + 2 and frame_size:
         arguments = _with_unencoded(arguments, offsets, int(frame_size))
@@ -207,17 +214,20 @@ def parse_signature(text: str, argument_count: int | None = None) -> Signature:
 
 
 def _with_unencoded(arguments: list[Type], offsets: list[str], frame_size: int) -> list[Type]:
-    """A vector leaves only its offset, fused with the one before: `:816` is 8, then 16."""
+    """The arguments, with an `Unencoded` put back for each vector.
+
+    A vector leaves only its offset, joined to the one before: `:816` is 8, then 16.
+    """
     restored: list[Type] = []
     ceiling = frame_size
     for argument, digits in zip(reversed(arguments), reversed(offsets), strict=True):
-        fused = _split_falling(digits, ceiling)
-        restored += [Unencoded()] * (len(fused) - 1) + [argument]
-        ceiling = fused[-1] if fused else ceiling
+        joined = _split_offsets(digits, ceiling)
+        restored += [Unencoded()] * (len(joined) - 1) + [argument]
+        ceiling = joined[-1] if joined else ceiling
     return restored[::-1]
 
 
-def _split_falling(digits: str, ceiling: int) -> list[int]:
+def _split_offsets(digits: str, ceiling: int) -> list[int]:
     """Peel numbers off the end of `digits`, each the longest that stays below the last."""
     numbers = []
     while digits:

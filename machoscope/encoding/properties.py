@@ -31,17 +31,22 @@ class PropertyAttributes(Struct, frozen=True):
 
     def keywords(self) -> list[str]:
         """The words between a declaration's parentheses."""
-        words = {
-            "nonatomic": self.nonatomic,
-            "readonly": self.readonly,
-            self.ownership: self.ownership != "assign",
-            f"getter={self.getter}": bool(self.getter),
-            f"setter={self.setter}": bool(self.setter),
-        }
-        return [word for word, applies in words.items() if applies]
+        words = []
+        if self.nonatomic:
+            words.append("nonatomic")
+        if self.readonly:
+            words.append("readonly")
+        if self.ownership != "assign":
+            words.append(self.ownership)
+        if self.getter:
+            words.append(f"getter={self.getter}")
+        if self.setter:
+            words.append(f"setter={self.setter}")
+        return words
 
 
 def _split_type(attributes: str) -> tuple[str, str]:
+    """The type encoding, and the attributes after it."""
     if not attributes.startswith("T"):
         return "", attributes
     try:  # a C++ type may hold commas, so it has to be parsed to find its end
@@ -56,7 +61,7 @@ def _split_type(attributes: str) -> tuple[str, str]:
 
 @lru_cache(maxsize=4096)
 def parse_attributes(attributes: str) -> PropertyAttributes:
-    """Never fails: a type that cannot be parsed is kept as written."""
+    """Decode an attribute string. Never fails: a type that cannot be parsed is kept as written."""
     encoding, rest = _split_type(attributes)
     values = {part[0]: part[1:] for part in rest.split(",") if part}
     return PropertyAttributes(

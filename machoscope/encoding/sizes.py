@@ -25,7 +25,10 @@ def round_up(value: int, alignment: int) -> int:
 
 
 def size_and_alignment(type_: Type, arch: str) -> tuple[int, int] | None:
-    """None where the encoding does not tell, as with bitfields, vectors and opaque structs."""
+    """A type's size and alignment in bytes.
+
+    None where the encoding does not tell, as with bitfields, vectors and opaque structs.
+    """
     pointer = 8 if "64" in arch and arch != "arm64_32" else 4
     match type_:
         case Primitive("*" | "#" | ":" | "%") | Object() | Block() | Pointer():
@@ -34,17 +37,26 @@ def size_and_alignment(type_: Type, arch: str) -> tuple[int, int] | None:
             return 16, 16
         case Primitive(code) if code in _SIZES or code == "D":
             size = _SIZES.get(code, 8)
-            return size, min(size, 4) if arch in _LOOSELY_ALIGNED else size
+            alignment = min(size, 4) if arch in _LOOSELY_ALIGNED else size
+            return size, alignment
         case Array(count, element):
-            measured = size_and_alignment(element, arch)
-            return measured and (measured[0] * count, measured[1])
-        case Modified(code, inner):
-            measured = size_and_alignment(inner, arch)
-            return measured and (measured[0] * (2 if code == "j" else 1), measured[1])
+            return _array_size(element, count, arch)
+        case Modified("j", part):  # a complex number has a real and an imaginary part
+            return _array_size(part, 2, arch)
+        case Modified(_, inner):
+            return size_and_alignment(inner, arch)
         case Record(members=members) if members:
             return _record_size(type_, arch)
         case _:
             return None
+
+
+def _array_size(element: Type, count: int, arch: str) -> tuple[int, int] | None:
+    measured = size_and_alignment(element, arch)
+    if measured is None:
+        return None
+    size, alignment = measured
+    return size * count, alignment
 
 
 def _record_size(record: Record, arch: str) -> tuple[int, int] | None:

@@ -23,7 +23,7 @@ class Object(Struct, frozen=True):
 
 
 class Block(Struct, frozen=True):
-    """The signature, which only extended encodings give, leaves out the block itself."""
+    """A block. Its signature, which only extended encodings give, leaves out the block itself."""
 
     signature: Signature | None = None
 

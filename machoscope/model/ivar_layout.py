@@ -4,7 +4,10 @@ from collections.abc import Sequence
 
 
 def layout_bitmap(offsets: Sequence[int], instance_start: int) -> bytes | None:
-    """Each byte skips up to 15 words, then marks up to 15."""
+    """The ivar layout that marks the words at `offsets`, or None if it would be empty.
+
+    Each byte skips up to 15 words, then marks up to 15.
+    """
     runs: list[list[int]] = []
     next_word = -(-instance_start // 8)
     for word in sorted({offset // 8 for offset in offsets}):

@@ -1,4 +1,4 @@
-"""Reduce encoded types to what C can say, and define the structs that they mention."""
+"""Reduce encoded types to what C can express, and define the structs that they mention."""
 
 from collections.abc import Hashable, Iterator
 
@@ -61,7 +61,10 @@ def is_retainable(type_: Type) -> bool:
 
 
 class CTypes(Speller):
-    """`reduce` gives a type whose names are final, which `declare` then spells."""
+    """Spells types as C that compiles.
+
+    `reduce` gives a type whose names are final, which `declare` then spells.
+    """
 
     def __init__(self, arch: str, ordinary: Namespace, protocols: Namespace) -> None:
         self._arch = arch
@@ -83,17 +86,23 @@ class CTypes(Speller):
         return f"{record.keyword} {record.name}".lstrip()
 
     def declare(self, type_: Type, name: str = "") -> str:
-        """Under ARC, a pointer to an object pointer must state an ownership."""
+        """The C declaration of `name`.
+
+        Under ARC, a pointer to an object pointer must state an ownership.
+        """
         if isinstance(type_, Pointer) and is_retainable(type_.target):
             return "__unsafe_unretained " + super().declare(type_, name)
         return super().declare(type_, name)
 
     def declare_argument(self, type_: Type) -> str:
-        """For an argument such as `NSError **`, ARC infers the right ownership."""
+        """An argument's type, with no ownership: for one such as `NSError **`, ARC infers it."""
         return super().declare(type_)
 
     def reduce(self, type_: Type, signatures: bool = False) -> Type:
-        """For a value. A block keeps its signature only with `signatures`."""
+        """The nearest type that C can express for a value.
+
+        A block keeps its signature only with `signatures`.
+        """
         match type_:
             case Primitive(code) if code not in "v?":
                 return type_
@@ -146,10 +155,17 @@ class CTypes(Speller):
         return 4
 
     def _modified(self, code: str, inner: Type) -> Type:
-        scalar = isinstance(inner, Primitive | Pointer)
-        arithmetic = isinstance(inner, Primitive) and inner.code in _ARITHMETIC
-        allowed = {"r": not isinstance(inner, Modified), "A": scalar, "j": arithmetic}
-        return Modified(code, inner) if allowed.get(code) else inner
+        """`inner` with `const`, `_Atomic` or `_Complex` on it, where C allows that."""
+        match code:
+            case "r":
+                allowed = not isinstance(inner, Modified)
+            case "A":
+                allowed = isinstance(inner, Primitive | Pointer)
+            case "j":
+                allowed = isinstance(inner, Primitive) and inner.code in _ARITHMETIC
+            case _:
+                allowed = False
+        return Modified(code, inner) if allowed else inner
 
     def _reduce_target(self, target: Type) -> Type:
         match target:
@@ -169,7 +185,10 @@ class CTypes(Speller):
         return self._named[keyword, name]
 
     def _define(self, record: Record) -> Record:
-        """Structs that share a name but not a shape become two. Field names are kept if seen."""
+        """Register a struct or union for `definitions`, and give the tag that names it.
+
+        Structs that share a name but not a shape become two. Field names are kept if seen.
+        """
         key = _shape(record) if record.name else record
         if key not in self._by_shape:
             if record.name is None:
@@ -184,7 +203,10 @@ class CTypes(Speller):
         return tag
 
     def definitions(self) -> list[str]:
-        """Call it last. Each struct follows those that it holds by value."""
+        """The declarations and definitions of the structs and unions met so far, so call it last.
+
+        Each struct follows those that it holds by value.
+        """
         written: dict[Record, str] = {}
         while waiting := [tag for tag in self._bodies if tag not in written]:
             for tag in waiting:
@@ -199,13 +221,14 @@ class CTypes(Speller):
         if is_identifier(body.name or "anonymous") and self._bytes_at_most(body) <= _LARGEST_OBJECT:
             lines = list(self._iter_members(body.members or (), written))
         else:
-            size = min((size_and_alignment(body, self._arch) or (1, 1))[0], _LARGEST_OBJECT)
+            measured = size_and_alignment(body, self._arch)
+            size = min(measured[0], _LARGEST_OBJECT) if measured else 1
             lines = [f"char opaque[{size}]; {comment(body.name or '')}"]
         inside = "".join(f"    {line}\n" for line in lines)
-        named = f"{self.record(tag)} {{\n{inside}}};"
-        written[tag] = "\n" + (
-            named if tag.keyword else f"typedef {body.keyword} {{\n{inside}}} {tag.name};"
-        )
+        if tag.keyword:
+            written[tag] = f"\n{self.record(tag)} {{\n{inside}}};"
+        else:
+            written[tag] = f"\ntypedef {body.keyword} {{\n{inside}}} {tag.name};"
 
     def _iter_members(
         self, members: tuple[Member, ...], written: dict[Record, str]
@@ -219,7 +242,8 @@ class CTypes(Speller):
             reduced = inner = self.reduce(member.type)
             by_value = True
             while isinstance(inner, Array | Modified | Pointer):
-                by_value = by_value and not isinstance(inner, Pointer)
+                if isinstance(inner, Pointer):
+                    by_value = False
                 last, inner = inner, _inside(inner)
             if isinstance(inner, Record) and inner in self._bodies:
                 if by_value:

@@ -52,7 +52,10 @@ def _parsed(encoding: str) -> Type:
 
 
 def _alignment(ivar: Ivar, before: Ivar | None) -> int:
-    """The file gives the type's alignment. One from an attribute shows only as a gap."""
+    """An ivar's alignment, with any that an attribute asked for.
+
+    The file gives the type's alignment. One from an attribute shows only as a gap.
+    """
     alignment = ivar.alignment
     if (
         before
@@ -66,8 +69,19 @@ def _alignment(ivar: Ivar, before: Ivar | None) -> int:
     return alignment
 
 
+def _offset_remark(offset: int | None, slide: int) -> str:
+    if offset is None:
+        return "offset set at run time"
+    if slide:
+        return f"offset {offset}, {offset + slide} once slid"
+    return f"offset {offset}"
+
+
 class Members:
-    """`objects` gathers the classes and protocols that need forward declarations."""
+    """Writes the lines inside an interface.
+
+    `objects` gathers the classes and protocols that need forward declarations.
+    """
 
     def __init__(self, types: CTypes, arch: str, options: Options) -> None:
         self._types = types
@@ -80,17 +94,23 @@ class Members:
         for before, ivar in zip([None, *ivars], ivars, strict=False):
             name = names.fresh(identifier(ivar.name))
             declaration, exact = self._ivar(replace(ivar, alignment=_alignment(ivar, before)), name)
-            offset = "set at run time" if ivar.offset is None else str(ivar.offset)
-            offset += (
-                f", {ivar.offset + slide} once slid" if slide and ivar.offset is not None else ""
-            )
-            remarks = [f"offset {offset}"] * self._options.ivar_offsets
-            remarks += [f"named {ivar.name}"] * (name != ivar.name)
-            remarks += [ivar.type[:200] or "type not encoded"] * (not exact)
-            yield f"    {declaration};" + f" {comment('; '.join(remarks))}" * bool(remarks)
+            remarks = []
+            if self._options.ivar_offsets:
+                remarks.append(_offset_remark(ivar.offset, slide))
+            if name != ivar.name:
+                remarks.append(f"named {ivar.name}")
+            if not exact:
+                remarks.append(ivar.type[:200] or "type not encoded")
+            line = f"    {declaration};"
+            if remarks:
+                line += f" {comment('; '.join(remarks))}"
+            yield line
 
     def _ivar(self, ivar: Ivar, name: str) -> tuple[str, bool]:
-        """A type that C cannot say becomes bytes, so that the later offsets stay right."""
+        """An ivar's declaration, and whether that has the ivar's own type.
+
+        A type that C cannot express becomes bytes, so that the later offsets stay right.
+        """
         parsed = _parsed(ivar.type)
         if (
             isinstance(parsed, Bitfield)
@@ -102,24 +122,25 @@ class Members:
         # An encoding omits a bitfield's base type, so it is written as an int, and aligned as one.
         narrow = ivar.alignment < 4 and any(isinstance(part, Bitfield) for part in walk(parsed))
         sized_right = not narrow if measured is None else measured[0] == ivar.size
-        aligned = f" __attribute__((aligned({min(ivar.alignment, 4096)})))" * (ivar.alignment > 1)
+        aligned = ""
+        if ivar.alignment > 1:
+            aligned = f" __attribute__((aligned({min(ivar.alignment, 4096)})))"
         if sized_right and self._types.is_plain_c(parsed):
             reduced = self._types.reduce(parsed)
             self.objects |= objects_in([reduced])
-            overaligned = measured is not None and ivar.alignment > measured[1]
-            return self._types.declare(reduced, name) + aligned * overaligned, True
+            declaration = self._types.declare(reduced, name)
+            if measured is not None and ivar.alignment > measured[1]:
+                declaration += aligned
+            return declaration, True
         return f"char {name}[{min(ivar.size, 1 << 24)}]{aligned}", False
 
     def iter_body(self, owner: Class | Category) -> Iterator[str]:
         implied: set[tuple[str, str]] = set()
-        methods = [("+", m) for m in owner.class_methods] + [
-            ("-", m) for m in owner.instance_methods
-        ]
-        imps = (
-            {(sign, m.selector): m.imp for sign, m in reversed(methods)}
-            if self._options.imp_addresses
-            else {}
-        )
+        methods = [("+", m) for m in owner.class_methods]
+        methods += [("-", m) for m in owner.instance_methods]
+        imps = {}
+        if self._options.imp_addresses:
+            imps = {(sign, m.selector): m.imp for sign, m in reversed(methods)}
         properties = [line for _, line in self._iter_properties(owner, implied, imps)]
         yield from _paragraphs(properties, list(self._iter_methods(methods, implied)))
 
@@ -131,7 +152,9 @@ class Members:
         for required in (True, False):
             lines = [line for getter, line in properties if (getter not in optional) == required]
             lines += self._iter_methods([(s, m) for s, r, m in methods if r == required], implied)
-            yield from _paragraphs(["@optional"] * bool(lines and not required) + lines)
+            if lines and not required:
+                lines.insert(0, "@optional")
+            yield from _paragraphs(lines)
 
     def _iter_properties(
         self,
@@ -139,7 +162,7 @@ class Members:
         implied: set[tuple[str, str]],
         imps: dict[tuple[str, str], int | None],
     ) -> Iterator[tuple[tuple[str, str], str]]:
-        """(getter, line). Each declared property's accessors are added to `implied`."""
+        """Each property's getter and line. Declared accessors are added to `implied`."""
         for sign, listed in (("+", owner.class_properties), ("-", owner.properties)):
             for entry in {entry.name: entry for entry in listed}.values():
                 accessors = [(sign, name) for name in entry.decoded.accessors(entry.name)]
@@ -148,33 +171,37 @@ class Members:
                     yield accessors[0], comment(f"@property {entry.name} {entry.attributes}")
                     continue
                 implied.update(accessors)
-                remarks = ["@dynamic"] * entry.decoded.dynamic
+                remarks = ["@dynamic"] if entry.decoded.dynamic else []
                 remarks += [f"{key[1]} {imp:#x}" for key in accessors if (imp := imps.get(key))]
-                yield accessors[0], line + f" {comment(', '.join(remarks))}" * bool(remarks)
+                if remarks:
+                    line += f" {comment(', '.join(remarks))}"
+                yield accessors[0], line
 
     def _property(self, entry: Property, sign: str) -> str | None:
+        """A property's declaration, or None if it could not compile."""
         decoded = entry.decoded
         reduced = self._types.reduce(_parsed(decoded.type))
         bare = unqualified(reduced)
         accessors = decoded.accessors(entry.name)
-        sayable = all(
+        declarable = all(
             is_declarable(s) and s.count(":") == n and s != ":" for n, s in enumerate(accessors)
         )
         if (
-            not (sayable and is_identifier(entry.name))
+            not (declarable and is_identifier(entry.name))
             or bare == UNKNOWN
             or isinstance(bare, Array)
         ):
             return None
         if not is_retainable(bare):
             decoded = replace(decoded, ownership="assign")
-        keywords = ["class"] * (sign == "+") + replace(
-            decoded, setter=None if decoded.readonly else decoded.setter
-        ).keywords()
+        if decoded.readonly:
+            decoded = replace(decoded, setter=None)
+        keywords = decoded.keywords()
+        if sign == "+":
+            keywords.insert(0, "class")
         # Without ARC, clang warns of an object property that states no ownership.
-        keywords += ["assign"] * (
-            isinstance(bare, Object) and decoded.ownership == "assign" and not decoded.readonly
-        )
+        if isinstance(bare, Object) and decoded.ownership == "assign" and not decoded.readonly:
+            keywords.append("assign")
         self.objects |= objects_in([reduced])
         listed = f"({', '.join(keywords)}) " if keywords else ""
         return f"@property {listed}{self._types.declare(reduced, entry.name)};"
@@ -187,14 +214,12 @@ class Members:
             if (sign, selector) in declared:
                 continue
             declared.add((sign, selector))
-            spelled = (
-                self._signature(method.types, selector.count(":"))
-                if is_declarable(selector)
-                else None
-            )
-            address = (
-                f" /* {method.imp:#x} */" if self._options.imp_addresses and method.imp else ""
-            )
+            spelled = None
+            if is_declarable(selector):
+                spelled = self._signature(method.types, selector.count(":"))
+            address = ""
+            if self._options.imp_addresses and method.imp:
+                address = f" /* {method.imp:#x} */"
             if spelled is None:
                 yield comment(f"{sign} {selector} {method.types}") + address
                 continue
@@ -208,25 +233,23 @@ class Members:
             signature = parse_signature(encoding, argument_count)
         except EncodingError:
             return None
-        given = [signature.returns, *signature.arguments[2:]]
-        reduced = [
-            self._types.reduce_result(given[0], True),
-            *(self._types.reduce(t, True) for t in given[1:]),
-        ]
-        returns, *arguments = (
-            _passing_qualifiers(before)
-            + (self._types.declare_argument if number else self._types.declare)(after)
-            for number, (before, after) in enumerate(zip(given, reduced, strict=True))
-        )
+        reduced = [self._types.reduce_result(signature.returns, signatures=True)]
+        returns = _passing_qualifiers(signature.returns) + self._types.declare(reduced[0])
+        arguments = []
+        for given in signature.arguments[2:]:
+            argument = self._types.reduce(given, signatures=True)
+            reduced.append(argument)
+            arguments.append(_passing_qualifiers(given) + self._types.declare_argument(argument))
         has_block = any(isinstance(part, Block) for type_ in reduced for part in walk(type_))
         return _Spelled(returns, tuple(arguments), objects_in(reduced), has_block)
 
 
 def _passing_qualifiers(type_: Type) -> str:
-    """`oneway`, `out` and their like, which may only open a method's type."""
+    """A type's `oneway`, `out` and their like, which may only open a method's type."""
     words = ""
     while isinstance(type_, Modified):
-        words += f"{QUALIFIERS[type_.code]} " if type_.code in "nNoORV" else ""
+        if type_.code in "nNoORV":
+            words += f"{QUALIFIERS[type_.code]} "
         type_ = type_.type
     return words
 

@@ -1,4 +1,4 @@
-"""Turn names from a binary into identifiers, file names and comments that stay what they are."""
+"""Turn names from a binary into valid identifiers, file names and comments."""
 
 import re
 from collections.abc import Hashable, Iterable
@@ -43,6 +43,7 @@ def is_identifier(name: str) -> bool:
 
 
 def is_declarable(selector: str) -> bool:
+    """Whether a method with this selector can be declared in source."""
     *labels, rest = selector.split(":")
     if not labels:
         return is_selector_word(rest)
@@ -57,11 +58,12 @@ def identifier(name: str) -> str:
 
 
 def comment(text: str) -> str:
+    """`text` as a C comment, with any `*/` or `/*` in it split so that it cannot end or nest."""
     return f"/* {re.sub(r'(?<=[*/])(?=[*/])', ' ', printable(text))} */"
 
 
 class Namespace:
-    """Gives each thing a name of its own: the one it wants, or that with a number."""
+    """Hands out unique names: the one that is wanted or, on a collision, that with a number."""
 
     def __init__(self, reserved: Iterable[str] = (), fold_case: bool = False) -> None:
         self._fold = str.lower if fold_case else str
@@ -87,6 +89,7 @@ class Namespace:
 
 
 def file_stem(text: str) -> str:
+    """A file name for `text`. A hash ends one that is too long, or that Windows reserves."""
     stem = re.sub(r"[^A-Za-z0-9_+-]", "_", text)
     if len(stem) > _LONGEST_STEM or _DEVICE.fullmatch(stem):
         return f"{stem[:_LONGEST_STEM]}_{fingerprint(text)}"
