@@ -9,7 +9,7 @@ from ..base.limits import MAX_FILES
 from ..base.text import decode
 from ..errors import InputError
 from .identify import HEAD_SIZE
-from .sources import Findings, Progress, Source, is_passed_over
+from .sources import Findings, Progress, Source, is_ignored
 
 
 def file_source(path: str) -> Source:
@@ -46,11 +46,11 @@ def _list_files(root: str, findings: Findings, progress: Progress) -> list[str]:
     real_root = Path(os.path.realpath(root))
     for folder, subfolders, names in os.walk(root, onerror=report):
         progress(folder)
-        subfolders[:] = sorted(name for name in subfolders if not is_passed_over(name))
+        subfolders[:] = sorted(name for name in subfolders if not is_ignored(name))
         for link in filter(os.path.islink, (os.path.join(folder, name) for name in subfolders)):
             if not Path(os.path.realpath(link)).is_relative_to(real_root):
                 findings.notes.append(f"{link} leads out of the folder; add it with --with")
-        files += [os.path.join(folder, name) for name in sorted(names) if not is_passed_over(name)]
+        files += [os.path.join(folder, name) for name in sorted(names) if not is_ignored(name)]
         if len(files) > MAX_FILES:
             raise InputError(root, f"more than the limit of {MAX_FILES:,} files")
     return files

@@ -49,7 +49,10 @@ _EXPLANATIONS = (
 
 
 def _is_java_class(head: bytes) -> bool:
-    """Where a fat file counts its slices, a class file has its minor and major version."""
+    """Whether a file with the fat magic number is a Java class file.
+
+    Where a fat file counts its slices, a class file has its minor and major version.
+    """
     minor, major = int.from_bytes(head[4:6]), int.from_bytes(head[6:8])
     return minor in (0, 3, 0xFFFF) and _FIRST_JAVA_VERSION <= major < 0x100
 

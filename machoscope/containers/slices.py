@@ -21,7 +21,7 @@ _MEMBER_HEADER_SIZE = 60
 
 
 class Slice(NamedTuple):
-    """`size` is as stated; a cut file may hold less."""
+    """One architecture's part of a file. `size` is as stated; a truncated file may hold less."""
 
     arch: str
     offset: int
@@ -46,7 +46,10 @@ def read_range(file: BinaryIO, offset: int, size: int) -> Contents:
 
 
 def list_slices(file: BinaryIO) -> list[Slice]:
-    """A thin file is one slice. An archive without a Mach-O or bitcode member is none."""
+    """The slices of a file.
+
+    A thin file has one. An archive without a Mach-O or bitcode member has none.
+    """
     size = file.seek(0, io.SEEK_END)
     file.seek(0)
     head = file.read(HEAD_SIZE)
@@ -54,23 +57,30 @@ def list_slices(file: BinaryIO) -> list[Slice]:
         case Kind.FAT:
             return _fat_slices(file, head)
         case Kind.ARCHIVE:
-            heads = (
-                member.contents[:HEAD_SIZE] for member in iter_members(read_range(file, 0, size))
-            )
-            arch = None
-            for first in heads:
-                if identify(first) is Kind.MACHO:
-                    return [Slice(_thin_architecture(first), 0, size)]
-                if identify(first) is Kind.BITCODE:
-                    arch = "bitcode"
+            arch = _archive_architecture(read_range(file, 0, size))
             return [Slice(arch, 0, size)] if arch else []
     return [Slice(_thin_architecture(head), 0, size)]
 
 
+def _archive_architecture(contents: Contents) -> str | None:
+    """The architecture of the first Mach-O member, or "bitcode" if there is only that."""
+    has_bitcode = False
+    for member in iter_members(contents):
+        head = member.contents[:HEAD_SIZE]
+        kind = identify(head)
+        if kind is Kind.MACHO:
+            return _thin_architecture(head)
+        if kind is Kind.BITCODE:
+            has_bitcode = True
+    return "bitcode" if has_bitcode else None
+
+
 def head_architectures(head: bytes) -> list[str]:
     """What a file's first bytes tell of its architectures; for a thin archive, nothing."""
+    if identify(head) is Kind.ARCHIVE:
+        return []
     try:
-        slices = [] if identify(head) is Kind.ARCHIVE else list_slices(io.BytesIO(head))
+        slices = list_slices(io.BytesIO(head))
     except FormatError:  # reported when the file is read
         return []
     return [piece.arch for piece in slices]
@@ -99,7 +109,10 @@ def _fat_slices(file: BinaryIO, head: bytes) -> list[Slice]:
 
 
 def iter_members(contents: Contents) -> Iterator[Member]:
-    """Raises FormatError after the last whole member of a damaged archive."""
+    """The members of a static archive, without its symbol table.
+
+    Raises FormatError after the last whole member of a damaged archive.
+    """
     stream = contents if isinstance(contents, mmap.mmap) else io.BytesIO(contents)
     stream.seek(0)
     end = 8

@@ -17,12 +17,15 @@ Opener = Callable[[], AbstractContextManager[BinaryIO]]
 Progress = Callable[[str], None]
 
 PROGRAM_BUNDLES = (".app", ".appex", ".xpc", ".systemextension")
-_PASSED_OVER_FOLDERS = ("__MACOSX", ".git")
+_IGNORED_FOLDERS = ("__MACOSX", ".git")
 _BINARY_SUFFIXES = (".a", ".dylib", ".so", ".o")
 
 
 class Source(Struct, frozen=True, eq=False):
-    """`path` is what users see; `location` is absolute and free of links, for matching."""
+    """A file, on disk or inside a zip.
+
+    `path` is what users see; `location` is absolute and free of links, for matching.
+    """
 
     path: str
     location: str
@@ -58,7 +61,7 @@ class Findings(Struct, eq=False):
             self.unreadable.append(Diagnostic(source.path, explain_not_macho(head)))
 
     def main_executable_name(self, bundle: str) -> str:
-        """CFBundleExecutable, which is by convention the bundle's own name."""
+        """A bundle's CFBundleExecutable, or else its own name, which by convention is the same."""
         name = None
         if source := self.bundle_plists.get(bundle):
             try:
@@ -70,17 +73,20 @@ class Findings(Struct, eq=False):
 
 
 def _should_be_binary(location: PurePosixPath, kind: Kind, head: bytes) -> bool:
-    """Whether passing over this file would hide an image that the user expects to see."""
+    """Whether ignoring this file would hide an image that the user expects to see."""
     parent = location.parent
     if parent.stem == location.name and parent.suffix in (".framework", *PROGRAM_BUNDLES):
         # Where links were flattened, a versioned framework has a text file here.
         return b"Versions/" not in head[:128]
     if parent.parent.name == "Versions" and parent.parent.parent.stem == location.name:
         return True
-    named_so = location.suffix in _BINARY_SUFFIXES or parent.name == "MacOS"
-    return named_so and kind in (Kind.LFS_POINTER, Kind.BITCODE)
+    named_like_binary = location.suffix in _BINARY_SUFFIXES or parent.name == "MacOS"
+    return named_like_binary and kind in (Kind.LFS_POINTER, Kind.BITCODE)
 
 
-def is_passed_over(name: str) -> bool:
-    """Debug information and Finder's litter, which look like binaries or mirror them."""
-    return name.startswith("._") or name.lower().endswith(".dsym") or name in _PASSED_OVER_FOLDERS
+def is_ignored(name: str) -> bool:
+    """Whether a scan skips this name.
+
+    Debug information and Finder's metadata files look like binaries, or mirror them.
+    """
+    return name.startswith("._") or name.lower().endswith(".dsym") or name in _IGNORED_FOLDERS

@@ -32,7 +32,7 @@ def parse_stubs(raw: bytes, arch: str) -> list[Stub]:
     return stubs
 
 
-def _applying(entries: list[dict[str, Any]], arch: str) -> Iterator[dict[str, Any]]:
+def _entries_for_arch(entries: list[dict[str, Any]], arch: str) -> Iterator[dict[str, Any]]:
     for entry in entries:
         targets = entry.get("targets") or entry.get("archs") or [arch]
         if any(family(target.partition("-")[0]) == family(arch) for target in targets):
@@ -52,8 +52,10 @@ def _from_yaml(text: str, arch: str) -> Iterator[Stub]:
     try:
         depth = 0
         for event in yaml.parse(text, loader):
-            depth += isinstance(event, yaml.CollectionStartEvent)
-            depth -= isinstance(event, yaml.CollectionEndEvent)
+            if isinstance(event, yaml.CollectionStartEvent):
+                depth += 1
+            elif isinstance(event, yaml.CollectionEndEvent):
+                depth -= 1
             if depth > _MAX_DEPTH or isinstance(event, yaml.AliasEvent):
                 raise ValueError("it uses aliases or deep nesting, which no stub does")
             at_top = depth == 1 and isinstance(event, yaml.MappingStartEvent)
@@ -63,8 +65,9 @@ def _from_yaml(text: str, arch: str) -> Iterator[Stub]:
     except yaml.YAMLError as error:
         raise ValueError(" ".join(str(error).split())) from error
     for document in documents:
-        entries = list(_applying(document.get("exports", []) + document.get("reexports", []), arch))
-        libraries = _applying(document.get("reexported-libraries", []), arch)
+        exports = document.get("exports", []) + document.get("reexports", [])
+        entries = list(_entries_for_arch(exports, arch))
+        libraries = _entries_for_arch(document.get("reexported-libraries", []), arch)
         yield _stub(
             document["install-name"],
             [name for entry in entries for name in entry.get("objc-classes", [])],
@@ -80,8 +83,8 @@ def _from_json(text: str, arch: str) -> Iterator[Stub]:
         raise ValueError("only versions 3 to 5 are supported")
     for library in (document["main_library"], *document.get("libraries", [])):
         symbols = library.get("exported_symbols", []) + library.get("reexported_symbols", [])
-        data = [entry.get("data", {}) for entry in _applying(symbols, arch)]
-        reexported = _applying(library.get("reexported_libraries", []), arch)
+        data = [entry.get("data", {}) for entry in _entries_for_arch(symbols, arch)]
+        reexported = _entries_for_arch(library.get("reexported_libraries", []), arch)
         yield _stub(
             library["install_names"][0]["name"],
             [name for entry in data for name in entry.get("objc_class", [])],

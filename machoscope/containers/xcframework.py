@@ -1,4 +1,4 @@
-"""An xcframework holds one library several times over, a folder for each platform."""
+"""Choose one platform of an xcframework, which holds its library once for each, in a folder."""
 
 import re
 
@@ -20,9 +20,16 @@ def in_xcframework(source: Source) -> bool:
 
 
 def _platform_of(folder: str) -> str:
-    """Xcode names the folder platform-architectures[-variant]."""
+    """The platform and variant of a folder, which Xcode names platform-architectures[-variant]."""
     parts = folder.split("-")
     return "-".join(parts[:1] + parts[2:])
+
+
+def _variant_rank(platform: str) -> int:
+    """The order of preference: devices, then simulators, then Mac Catalyst."""
+    if "catalyst" in platform:
+        return 2 if "-" in platform else 1
+    return 1 if "-" in platform else 0
 
 
 def choose_platform(
@@ -61,7 +68,7 @@ def _choose(
         lacks_arch = bool(arch) and not re.search(f"[-_]{re.escape(arch or '')}([-_]|$)", folder)
         family = name.partition("-")[0]
         preference = _PREFERRED.index(family) if family in _PREFERRED else len(_PREFERRED)
-        return lacks_arch, ("-" in name) + ("catalyst" in name), preference, name
+        return lacks_arch, _variant_rank(name), preference, name
 
     best = min(folders, key=rank)
     if len(folders) > 1:

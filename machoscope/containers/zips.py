@@ -19,7 +19,7 @@ from ..base.diagnostics import Diagnostic
 from ..base.limits import MAX_FILES, MAX_ZIP_BYTES, MAX_ZIP_RATIO, MIB, ZIP_RATIO_ALLOWANCE
 from ..errors import FormatError, InputError
 from .identify import HEAD_SIZE
-from .sources import Findings, Opener, Progress, Source, is_passed_over
+from .sources import Findings, Opener, Progress, Source, is_ignored
 
 _ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, ValueError, OSError)
 
@@ -35,7 +35,7 @@ def scan_zip(source: Source, progress: Progress) -> Findings:
     sizes: dict[Opener, int] = {}
     for entry in sorted(archive.filelist, key=lambda entry: entry.filename):
         name = posixpath.normpath("/" + entry.filename.replace("\\", "/").lstrip("/"))
-        if name == "/" or entry.is_dir() or any(map(is_passed_over, name.split("/"))):
+        if name == "/" or entry.is_dir() or any(map(is_ignored, name.split("/"))):
             continue
         member = Source(
             source.path + name, source.location + name, partial(_inflated, archive, entry)

@@ -39,6 +39,6 @@ def default_architecture(available: list[str]) -> str:
 
 
 def family(arch: str) -> str:
-    """Architectures of one family can meet in one process."""
+    """The name of an architecture's CPU type. Architectures that share it can share a process."""
     cpu = CPU_TYPES.get(arch)
     return _BY_TYPE[cpu[0]] if cpu else arch

@@ -90,14 +90,15 @@ class Chains64(_Chains):
 
     def resolve(self, address: int, words: tuple[int, ...]) -> list[Target]:
         base = self._base if self._format == OFFSET_64 else 0
-        return [
-            None
-            if not word
-            else self._bind(word & 0xFFFFFF, word >> 24 & 0xFF)
-            if word >> 63
-            else (word & 0xFFFFFFFFF) + base
-            for word in words
-        ]
+        targets: list[Target] = []
+        for word in words:
+            if not word:
+                targets.append(None)
+            elif word >= 1 << 63:  # the bind bit
+                targets.append(self._bind(word & 0xFFFFFF, word >> 24 & 0xFF))
+            else:
+                targets.append((word & 0xFFFFFFFFF) + base)
+        return targets
 
 
 class ChainsArm64e(_Chains):
@@ -116,13 +117,15 @@ class ChainsArm64e(_Chains):
         return (word & 0x7FFFFFFFFFF) + (0 if self._format == ARM64E else self._base)
 
     def _kind(self, word: int) -> str:
-        return "signed " * (word >> 63) + super()._kind(word)
+        kind = super()._kind(word)
+        return f"signed {kind}" if word >> 63 else kind
 
 
 class Chains32(_Chains):
-    """Links reach only 124 bytes, so the linker threads chains through plain integers too.
+    """32-bit chains, which are walked once to make a decoded copy of the file for reading.
 
-    Any field may therefore be encoded: the chains are walked, and a decoded copy is read.
+    Links reach only 124 bytes, so the linker threads chains through plain integers too, and any
+    field may be encoded.
     """
 
     word = struct.Struct("<I")

@@ -87,7 +87,10 @@ class ChainedTable:
                     yield page + start
 
     def _extra_starts(self, segment: _SegmentStarts, page: int, index: int) -> Iterator[int]:
-        """32-bit links are short, so a page may need several chains. A flag marks the last."""
+        """The chain starts of a page that has several. A flag marks the last.
+
+        32-bit links are short, so one chain may not cover a page.
+        """
         while True:
             (start,) = self._unpack("<H", segment.pages_at + 2 * index)
             yield page + (start & ~_MORE_STARTS)

@@ -51,7 +51,7 @@ class BindStream:
         self.chain_starts: list[int] = []
 
     def decode(self, data: bytes, table: str = "bind") -> None:
-        """What precedes any damage is kept."""
+        """Run the opcodes in `data`. What precedes any damage is kept."""
         stream, cursor = Stream(data), _Cursor(self._macho)
         ordinal = ORDINAL_WEAK_DEFINITION if table == "weak bind" else 0
         symbol, weak, addend, budget = "", False, 0, MAX_BINDS
@@ -60,9 +60,9 @@ class BindStream:
             byte = data[stream.position]
             stream.position += 1
             opcode, immediate = byte & 0xF0, byte & 0x0F
-            if opcode == 0x80:
+            if opcode == 0x80:  # ADD_ADDR_ULEB
                 cursor.offset += stream.uleb()
-            elif 0x90 <= opcode <= 0xC0:
+            elif 0x90 <= opcode <= 0xC0:  # the four forms of DO_BIND
                 if target is None:
                     target = self._localize(Import(symbol, ordinal, weak, addend))
                 if self.imports is not None:
@@ -74,37 +74,38 @@ class BindStream:
                     raise FormatError(f"more than the limit of {MAX_BINDS:,} binds")
                 for slot in slots:
                     self.targets[slot] = target
-            elif opcode == 0x70:
+            elif opcode == 0x70:  # SET_SEGMENT_AND_OFFSET_ULEB
                 cursor.move_to(immediate, stream.uleb())
-            elif opcode == 0x40:
+            elif opcode == 0x40:  # SET_SYMBOL_TRAILING_FLAGS_IMM
                 symbol, weak, target = stream.string(), bool(immediate & 1), None
-            elif opcode == 0x10:
+            elif opcode == 0x10:  # SET_DYLIB_ORDINAL_IMM
                 ordinal, target = immediate, None
-            elif opcode == 0x20:
+            elif opcode == 0x20:  # SET_DYLIB_ORDINAL_ULEB
                 ordinal, target = stream.uleb(), None
-            elif opcode == 0x30:
-                ordinal, target = immediate and immediate - 16, None
-            elif opcode == 0x60:
+            elif opcode == 0x30:  # SET_DYLIB_SPECIAL_IMM, which is zero or negative
+                ordinal = immediate - 16 if immediate else 0
+                target = None
+            elif opcode == 0x60:  # SET_ADDEND_SLEB
                 addend, target = stream.sleb(), None
-            elif byte == 0xD0:
+            elif byte == 0xD0:  # THREADED_SET_BIND_ORDINAL_TABLE_SIZE_ULEB
                 stream.uleb()
                 self.imports = []
-            elif byte == 0xD1:
+            elif byte == 0xD1:  # THREADED_APPLY
                 self.chain_starts.append(cursor.take().start)
-            elif opcode == 0x00:
+            elif opcode == 0x00:  # DONE
                 if table != "lazy bind":  # there it only separates entries
                     return
-            elif opcode != 0x50:
+            elif opcode != 0x50:  # SET_TYPE_IMM is ignored
                 raise FormatError(f"unknown opcode {byte:#04x} at offset {stream.position - 1:#x}")
 
     def _slots(self, opcode: int, immediate: int, stream: Stream, cursor: _Cursor) -> range:
-        if opcode == 0x90:
+        if opcode == 0x90:  # DO_BIND
             return cursor.take()
-        if opcode == 0xA0:
+        if opcode == 0xA0:  # DO_BIND_ADD_ADDR_ULEB
             return cursor.take(1, stream.uleb())
-        if opcode == 0xB0:
+        if opcode == 0xB0:  # DO_BIND_ADD_ADDR_IMM_SCALED
             return cursor.take(1, immediate * self._macho.pointer_size)
-        return cursor.take(stream.uleb(), stream.uleb())
+        return cursor.take(stream.uleb(), stream.uleb())  # DO_BIND_ULEB_TIMES_SKIPPING_ULEB
 
 
 def iter_rebase_runs(macho: MachO, data: bytes) -> Iterator[Sequence[int]]:
@@ -114,23 +115,23 @@ def iter_rebase_runs(macho: MachO, data: bytes) -> Iterator[Sequence[int]]:
         byte = stream.byte()
         immediate = byte & 0x0F
         match byte & 0xF0:
-            case 0x00:
+            case 0x00:  # DONE
                 return
-            case 0x10:
+            case 0x10:  # SET_TYPE_IMM
                 pass
-            case 0x20:
+            case 0x20:  # SET_SEGMENT_AND_OFFSET_ULEB
                 cursor.move_to(immediate, stream.uleb())
-            case 0x30:
+            case 0x30:  # ADD_ADDR_ULEB
                 cursor.offset += stream.uleb()
-            case 0x40:
+            case 0x40:  # ADD_ADDR_IMM_SCALED
                 cursor.offset += immediate * macho.pointer_size
-            case 0x50:
+            case 0x50:  # DO_REBASE_IMM_TIMES
                 yield cursor.take(immediate)
-            case 0x60:
+            case 0x60:  # DO_REBASE_ULEB_TIMES
                 yield cursor.take(stream.uleb())
-            case 0x70:
+            case 0x70:  # DO_REBASE_ADD_ADDR_ULEB
                 yield cursor.take(1, stream.uleb())
-            case 0x80:
+            case 0x80:  # DO_REBASE_ULEB_TIMES_SKIPPING_ULEB
                 yield cursor.take(stream.uleb(), stream.uleb())
             case _:
                 raise FormatError(f"unknown opcode {byte:#04x} at offset {stream.position - 1:#x}")

@@ -17,11 +17,12 @@ class Regions:
 
     def _clip(self) -> list[tuple[int, int, int]]:
         """(start, end, address minus file offset) of all that is in the file and in plain text."""
-        hidden, hidden_size = self._encrypted or (0, 0)
-        plain = ((0, min(hidden, self._file_size)), (hidden + hidden_size, self._file_size))
+        crypt_offset, crypt_size = self._encrypted or (0, 0)
+        before = 0, min(crypt_offset, self._file_size)
+        after = crypt_offset + crypt_size, self._file_size
         clipped = []
         for address, offset, size in self._mapped:
-            for low, high in plain:
+            for low, high in (before, after):
                 start, end, shift = max(offset, low), min(offset + size, high), address - offset
                 if start < end:
                     clipped.append((start + shift, end + shift, shift))
@@ -29,7 +30,7 @@ class Regions:
 
     @staticmethod
     def _merge(regions: list[tuple[int, int, int]]) -> list[tuple[int, int, int]]:
-        """Most files become one region, which makes each lookup a single comparison."""
+        """Join adjacent regions. Most files become one, so each lookup is a single comparison."""
         merged: list[tuple[int, int, int]] = []
         for start, end, shift in regions:
             if merged and merged[-1][1:] == (start, shift):
@@ -59,13 +60,14 @@ class Regions:
         return section if section and address < section.address + section.size else None
 
     def explain(self, address: int, size: int) -> FormatError:
+        """The error that says why `size` bytes at `address` cannot be read."""
         for start, offset, length in self._mapped:
             if start <= address < start + length:
                 first = address - start + offset
-                hidden, hidden_size = self._encrypted or (0, 0)
+                crypt_offset, crypt_size = self._encrypted or (0, 0)
                 if first + size > self._file_size:
                     return FormatError(f"{address:#x} lies past the end of the file")
-                if first < hidden + hidden_size and hidden < first + size:
+                if first < crypt_offset + crypt_size and crypt_offset < first + size:
                     return EncryptedError(f"{address:#x} is encrypted")
                 return FormatError(f"{size:,} bytes at {address:#x} run out of their segment")
         return FormatError(f"{address:#x} points outside the image")

@@ -45,7 +45,10 @@ class Relocations:
             yield from self._iter_pointers(records, section.address)
 
     def iter_image_pointers(self, table: str) -> Slots:
-        """Addresses count from a base that depends on the CPU (dyld's `getRelocBase`)."""
+        """The slots in one of a linked image's relocation tables, each with its target.
+
+        Addresses count from a base that depends on the CPU (dyld's `getRelocBase`).
+        """
         macho = self._macho
         if macho.arch.startswith("x86_64") or macho.flags & _MH_SPLIT_SEGS:
             base = next((s.address for s in macho.segments if s.writable), 0)
@@ -69,16 +72,25 @@ class Relocations:
             authenticated = kind == _ARM64_AUTHENTICATED_POINTER and self._subtractor == 1
             if kind != _PLAIN_POINTER and not authenticated:
                 continue
-            slot = base + first - (first & _SCATTERED) * 2
-            stored = self._stored(slot) & 0xFFFFFFFF if authenticated else self._stored(slot)
-            yield slot, self._through(second & 0xFFFFFF, stored) if second >> 27 & 1 else stored
+            slot = base + first
+            if first & _SCATTERED:  # here it is only the sign of r_address
+                slot -= 1 << 32
+            stored = self._stored(slot)
+            if authenticated:
+                stored &= 0xFFFFFFFF
+            if second >> 27 & 1:  # r_extern
+                yield slot, self._symbol_target(second & 0xFFFFFF, stored)
+            else:
+                yield slot, stored
 
-    def _through(self, symbol_index: int, addend: int) -> int | Import:
+    def _symbol_target(self, symbol_index: int, addend: int) -> int | Import:
         symbol = self._symbols[symbol_index]
         if not symbol.defined:
             return self._symbols.as_import(symbol, addend)
-        thumb = self._macho.arch.startswith("armv") and symbol.description & _N_ARM_THUMB_DEF
-        return (symbol.value + addend) % (1 << 8 * self._word.size) | bool(thumb)
+        address = (symbol.value + addend) % (1 << 8 * self._word.size)
+        if self._macho.arch.startswith("armv") and symbol.description & _N_ARM_THUMB_DEF:
+            address |= 1
+        return address
 
 
 def _may_hold_metadata(section: Section) -> bool:

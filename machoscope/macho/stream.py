@@ -48,4 +48,5 @@ class Stream:
 
 
 def signed(value: int, bits: int) -> int:
+    """`value`, read as a two's complement number of `bits` bits."""
     return value - (1 << bits) if value >> (bits - 1) else value
