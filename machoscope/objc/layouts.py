@@ -1,11 +1,8 @@
-"""Every record's shape on disk, declared once for the readers, the browser and the synthesizer.
-
-A field's kind is `u16`, `u32`, `word` (a pointer-sized integer), `pointer` or `relative` (a
-signed 32-bit offset from the field itself). `to` names what a pointer leads to.
-"""
+"""Every record's shape on disk, declared once for the readers, the browser and the synthesizer."""
 
 import struct
 from collections.abc import Sequence
+from enum import StrEnum
 from itertools import groupby
 from typing import Any, NamedTuple
 
@@ -17,9 +14,19 @@ METHOD_ENTRY_SIZE = 0xFFFC
 SWIFT_BITS = 0x3
 
 
+class FieldKind(StrEnum):
+    U16 = "u16"
+    U32 = "u32"
+    WORD = "word"  # a pointer-sized integer
+    POINTER = "pointer"
+    RELATIVE = "relative"  # a signed 32-bit offset from the field itself
+
+
 class Field(NamedTuple):
+    """One field of a record. `to` names what a pointer leads to."""
+
     name: str
-    kind: str
+    kind: FieldKind
     to: str | None = None
 
 
@@ -28,7 +35,13 @@ class Layout:
 
     def __init__(self, name: str, fields: Sequence[Field], pointer_size: int) -> None:
         word = "Q" if pointer_size == 8 else "I"
-        codes = {"u16": "H", "u32": "I", "relative": "i", "word": word, "pointer": word}
+        codes = {
+            FieldKind.U16: "H",
+            FieldKind.U32: "I",
+            FieldKind.WORD: word,
+            FieldKind.POINTER: word,
+            FieldKind.RELATIVE: "i",
+        }
         self.name = name
         self.fields = tuple(fields)
         self.formats = [struct.Struct("<" + codes[field.kind]) for field in fields]
@@ -37,9 +50,9 @@ class Layout:
         offsets = [sum(f.size for f in self.formats[:index]) for index in range(len(fields))]
         self.offsets = dict(zip((field.name for field in fields), offsets, strict=True))
         self._pointer_runs = []
-        for is_pointer, run in groupby(range(len(fields)), lambda i: fields[i].kind == "pointer"):
-            indexes = list(run)
-            if is_pointer:
+        for kind, run in groupby(range(len(fields)), lambda index: fields[index].kind):
+            if kind is FieldKind.POINTER:
+                indexes = list(run)
                 self._pointer_runs.append((slice(indexes[0], indexes[-1] + 1), offsets[indexes[0]]))
 
     def read(self, space: AddressSpace, address: int) -> list[Any]:
@@ -66,21 +79,22 @@ class Layout:
 
 
 def _pointers(**targets: str | None) -> list[Field]:
-    return [Field(name, "pointer", to) for name, to in targets.items()]
+    return [Field(name, FieldKind.POINTER, to) for name, to in targets.items()]
 
 
-def _numbers(kind: str, *names: str) -> list[Field]:
+def _numbers(kind: FieldKind, *names: str) -> list[Field]:
     return [Field(name, kind) for name in names]
 
 
 def _modern(pointer_size: int) -> dict[str, list[Field]]:
+    reserved = _numbers(FieldKind.U32, "reserved") if pointer_size == 8 else []
     return {
         "objc_class": _pointers(
             isa="objc_class", superclass="objc_class", cache=None, vtable=None, data="class_ro_t"
         ),
         "class_ro_t": [
-            *_numbers("u32", "flags", "instanceStart", "instanceSize"),
-            *_numbers("u32", "reserved") * (pointer_size == 8),
+            *_numbers(FieldKind.U32, "flags", "instanceStart", "instanceSize"),
+            *reserved,
             *_pointers(
                 ivarLayout="bitmap",
                 name="string",
@@ -92,19 +106,19 @@ def _modern(pointer_size: int) -> dict[str, list[Field]]:
             ),
         ],
         "pointer": _pointers(target=None),
-        "entsize_list": _numbers("u32", "entsizeAndFlags", "count"),
-        "protocol_list_t": _numbers("word", "count"),
+        "entsize_list": _numbers(FieldKind.U32, "entsizeAndFlags", "count"),
+        "protocol_list_t": _numbers(FieldKind.WORD, "count"),
         "method_t": _pointers(name="string", types="string", imp="code"),
         "small_method_t": [
-            Field("name", "relative", "selector_ref"),
-            Field("types", "relative", "string"),
-            Field("imp", "relative", "code"),
+            Field("name", FieldKind.RELATIVE, "selector_ref"),
+            Field("types", FieldKind.RELATIVE, "string"),
+            Field("imp", FieldKind.RELATIVE, "code"),
         ],
         "ivar_t": [
             *_pointers(offset="ivar_offset", name="string", type="string"),
-            *_numbers("u32", "alignment_raw", "size"),
+            *_numbers(FieldKind.U32, "alignment_raw", "size"),
         ],
-        "ivar_offset": _numbers("u32", "offset"),
+        "ivar_offset": _numbers(FieldKind.U32, "offset"),
         "property_t": _pointers(name="string", attributes="string"),
         "protocol_t": [
             *_pointers(
@@ -117,7 +131,7 @@ def _modern(pointer_size: int) -> dict[str, list[Field]]:
                 optionalClassMethods="method_list_t",
                 instanceProperties="property_list_t",
             ),
-            *_numbers("u32", "size", "flags"),
+            *_numbers(FieldKind.U32, "size", "flags"),
         ],
         # Each of these follows only as far as protocol_t's size says.
         "protocol_tail": _pointers(
@@ -135,24 +149,24 @@ def _modern(pointer_size: int) -> dict[str, list[Field]]:
         ),
         # Follows only in an image with HAS_CATEGORY_CLASS_PROPERTIES.
         "category_tail": _pointers(classProperties="property_list_t"),
-        "objc_image_info": _numbers("u32", "version", "flags"),
+        "objc_image_info": _numbers(FieldKind.U32, "version", "flags"),
     }
 
 
 def _legacy() -> dict[str, list[Field]]:
     return {
         "objc_module": [
-            *_numbers("u32", "version", "size"),
+            *_numbers(FieldKind.U32, "version", "size"),
             *_pointers(name="string", symtab="objc_symtab"),
         ],
         "objc_symtab": [
-            *_numbers("u32", "sel_ref_cnt"),
+            *_numbers(FieldKind.U32, "sel_ref_cnt"),
             *_pointers(refs=None),
-            *_numbers("u16", "cls_def_cnt", "cat_def_cnt"),
+            *_numbers(FieldKind.U16, "cls_def_cnt", "cat_def_cnt"),
         ],
         "old_class": [
             *_pointers(isa="old_class", super_class="string", name="string"),
-            *_numbers("u32", "version", "info", "instance_size"),
+            *_numbers(FieldKind.U32, "version", "info", "instance_size"),
             *_pointers(
                 ivars="old_ivar_list",
                 methodLists="old_method_list",
@@ -162,12 +176,12 @@ def _legacy() -> dict[str, list[Field]]:
         ],
         "old_class_tail": _pointers(ivar_layout="bitmap", ext="old_class_ext"),
         "old_class_ext": [
-            *_numbers("u32", "size"),
+            *_numbers(FieldKind.U32, "size"),
             *_pointers(weak_ivar_layout="bitmap", properties="property_list_t"),
         ],
-        "old_method_list": _numbers("u32", "obsolete", "count"),
-        "old_ivar_list": _numbers("u32", "count"),
-        "old_ivar": [*_pointers(name="string", type="string"), *_numbers("u32", "offset")],
+        "old_method_list": _numbers(FieldKind.U32, "obsolete", "count"),
+        "old_ivar_list": _numbers(FieldKind.U32, "count"),
+        "old_ivar": [*_pointers(name="string", type="string"), *_numbers(FieldKind.U32, "offset")],
         "old_category": _pointers(
             name="string",
             class_name="string",
@@ -176,10 +190,13 @@ def _legacy() -> dict[str, list[Field]]:
             protocols="old_protocol_list",
         ),
         "old_category_tail": [
-            *_numbers("u32", "size"),
+            *_numbers(FieldKind.U32, "size"),
             *_pointers(instance_properties="property_list_t"),
         ],
-        "old_protocol_list": [*_pointers(next="old_protocol_list"), *_numbers("u32", "count")],
+        "old_protocol_list": [
+            *_pointers(next="old_protocol_list"),
+            *_numbers(FieldKind.U32, "count"),
+        ],
         "old_protocol": _pointers(
             isa=None,
             name="string",
@@ -187,10 +204,10 @@ def _legacy() -> dict[str, list[Field]]:
             instance_methods="old_description_list",
             class_methods="old_description_list",
         ),
-        "old_description_list": _numbers("u32", "count"),
+        "old_description_list": _numbers(FieldKind.U32, "count"),
         "old_description": _pointers(name="string", types="string"),
         "old_protocol_ext": [
-            *_numbers("u32", "size"),
+            *_numbers(FieldKind.U32, "size"),
             *_pointers(
                 optional_instance_methods="old_description_list",
                 optional_class_methods="old_description_list",

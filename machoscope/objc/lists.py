@@ -1,4 +1,4 @@
-"""Read method, ivar and property lists. A bad entry costs only itself."""
+"""Read method, ivar and property lists. A bad entry is reported, and the others are still read."""
 
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
@@ -55,7 +55,10 @@ class ListReader:
         decode: Callable[..., T | None],
         stride: int | None = None,
     ) -> Sequence[T]:
-        """`decode` gets `what`, an entry's fields and its address. It returns None to skip one."""
+        """A list of `count` entries at `address`, decoded when it is first used.
+
+        `decode` gets `what`, an entry's fields and its address. It returns None to skip one.
+        """
         stride = layout.size if stride is None else stride
         if stride < layout.size:
             raise FormatError(f"an entry size of {stride} is too small for {layout.name}")
@@ -65,6 +68,7 @@ class ListReader:
         return LazyList(count, self._decode, what, layout, address, count, stride, decode)
 
     def claim(self, address: int, count: int, stride: int) -> None:
+        """Check that a list fits in its section, and count its bytes against the file's size."""
         if count * stride > self.space.room(address):
             raise FormatError(f"{count:,} entries of {stride} bytes do not fit in their section")
         self._byte_budget -= count * stride
@@ -141,7 +145,10 @@ class ListReader:
         )
 
     def encoding(self, what: str, target: Target, address: int, start: int = 0) -> str:
-        """A type string. The name is worth keeping even where this is lost."""
+        """The type string at `target`.
+
+        Damage is logged and not raised, because the entry's name is still worth keeping.
+        """
         if target is None:
             return ""
         text = ""
@@ -225,7 +232,10 @@ class ListReader:
 
 
 def _check_nesting(encoding: str) -> None:
-    """An encoding that is merely unreadable is shown raw; a bottomless one is damage."""
+    """Raise NestingError if an encoding nests too deep, which is damage.
+
+    One that is merely unreadable passes, and is shown raw.
+    """
     if sum(map(encoding.count, "^[{(<rnNoORVAj")) <= MAX_TYPE_DEPTH:
         return
     try:

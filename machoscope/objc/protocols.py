@@ -35,7 +35,7 @@ class ProtocolReader:
         return self._space.string(self._space.pointer(local(target) + self._layout.offsets["name"]))
 
     def read(self, target: Target) -> Protocol | None:
-        """None for one that is bound to another image's copy."""
+        """The protocol at `target`, or None if it is bound to another image's copy."""
         if isinstance(target, Import) and target.symbol:
             return None
         address, lists = local(target), self._lists

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from enum import StrEnum
 from typing import NamedTuple
 
 from ..base.files import iter_script_lines
@@ -20,20 +21,40 @@ _PARTS = {
     "PROTOCOL": r"(?P<protocol>\S+)",
     "N": r"(?P<number>[0-9]{1,9})",
 }
+
+
+class Verb(StrEnum):
+    """The word that starts a line. A line that starts with no word is a send."""
+
+    SEND = "send"
+    SUPER = "super"
+    METHOD = "method"
+    RESPONDS = "responds"
+    KIND = "kind"
+    CONFORMS = "conforms"
+    ALLOC = "alloc"
+    CACHE = "cache"
+    LOAD = "load"
+    ADD = "add"
+    REPLACE = "replace"
+    EXCHANGE = "exchange"
+    VERSION = "version"
+
+
 FORMS = {
-    "send": "MESSAGE [x N]",
-    "super": "MESSAGE [from ANCESTOR]",
-    "method": "MESSAGE",
-    "responds": "MESSAGE",
-    "kind": "CLASS ANCESTOR",
-    "conforms": "CLASS PROTOCOL",
-    "alloc": "CLASS",
-    "cache": "CLASS",
-    "load": "",
-    "add": "MESSAGE [= METHOD]",
-    "replace": "MESSAGE [= METHOD]",
-    "exchange": "MESSAGE METHOD",
-    "version": "N",
+    Verb.SEND: "MESSAGE [x N]",
+    Verb.SUPER: "MESSAGE [from ANCESTOR]",
+    Verb.METHOD: "MESSAGE",
+    Verb.RESPONDS: "MESSAGE",
+    Verb.KIND: "CLASS ANCESTOR",
+    Verb.CONFORMS: "CLASS PROTOCOL",
+    Verb.ALLOC: "CLASS",
+    Verb.CACHE: "CLASS",
+    Verb.LOAD: "",
+    Verb.ADD: "MESSAGE [= METHOD]",
+    Verb.REPLACE: "MESSAGE [= METHOD]",
+    Verb.EXCHANGE: "MESSAGE METHOD",
+    Verb.VERSION: "N",
 }
 
 
@@ -51,11 +72,11 @@ _PATTERNS = {verb: _pattern(form) for verb, form in FORMS.items()}
 
 
 class Line(NamedTuple):
-    """`cls` may start with `+`, for the class object or its metaclass."""
+    """One step of a script. `cls` may start with `+`, for the class object or its metaclass."""
 
     number: int
     text: str
-    verb: str
+    verb: Verb
     message: Message | None = None
     other: Message | None = None
     cls: str = ""
@@ -66,7 +87,7 @@ class Line(NamedTuple):
     @property
     def class_names(self) -> list[str]:
         named = [message.class_name for message in (self.message, self.other) if message]
-        if self.verb == "send" and named == ["nil"]:
+        if self.verb is Verb.SEND and named == ["nil"]:
             return []
         return [*named, *filter(None, (self.cls.lstrip("-+"), self.ancestor))]
 
@@ -78,9 +99,10 @@ def parse_script(text: str, path: str) -> list[Line]:
             lines.append(_parse_line(number, re.sub(r"\s+#.*", "", written)))
         except RequestError as error:
             raise InputError(f"{path}:{number}", str(error)) from error
-    if not (lines := [line for line in lines if line.verb != "version"]):
+    steps = [line for line in lines if line.verb is not Verb.VERSION]
+    if not steps:
         raise InputError(path, "no step in it; write one such as -[Class selector] a line")
-    return lines
+    return steps
 
 
 def check_lines(lines: list[Line], path: str, check: Callable[[Line], object]) -> None:
@@ -91,27 +113,34 @@ def check_lines(lines: list[Line], path: str, check: Callable[[Line], object]) -
             raise InputError(f"{path}:{line.number}", str(error)) from error
 
 
-def _parse_line(number: int, text: str) -> Line:
-    word = re.match(r"\w*", text)
-    verb, rest = (word[0].lower() or "send", text[word.end() :].strip()) if word else ("", "")
-    if verb not in FORMS:
-        near = near_names(verb, FORMS, 1)
+def _split_verb(text: str) -> tuple[Verb, str]:
+    """A line's verb, and the text after it."""
+    word = re.match(r"\w+", text)
+    if not word:
+        return Verb.SEND, text.strip()
+    name = word[0].lower()
+    if name not in FORMS:
+        near = near_names(name, FORMS, 1)
         hint = f"did you mean {near[0]}?" if near else f"the steps are {', '.join(FORMS)}"
-        raise RequestError(f"unknown step {verb!r}; {hint}")
+        raise RequestError(f"unknown step {name!r}; {hint}")
+    return Verb(name), text[word.end() :].strip()
+
+
+def _parse_line(number: int, text: str) -> Line:
+    verb, rest = _split_verb(text)
     match = _PATTERNS[verb].fullmatch(rest)
     if not match:
-        example = ", where a message or method is like -[Class selector]" * (
-            "MESSAGE" in FORMS[verb]
-        )
-        raise RequestError(f"expected `{verb} {FORMS[verb]}`{example}")
+        problem = f"expected `{verb} {FORMS[verb]}`"
+        if "MESSAGE" in FORMS[verb]:
+            problem += ", where a message or method is like -[Class selector]"
+        raise RequestError(problem)
     parts = {name: value for name, value in match.groupdict().items() if value}
     count = int(parts.pop("number", 1))
-    if verb == "version" and count != SCRIPT_VERSION:
+    if verb is Verb.VERSION and count != SCRIPT_VERSION:
         raise RequestError(f"this release reads version {SCRIPT_VERSION}; upgrade machoscope")
     if not 1 <= count <= MAX_REPEATS:
         raise RequestError(f"a send repeats 1 to {MAX_REPEATS:,} times")
-    first, other = (
-        parse_message(parts[key]) if key in parts else None for key in ("message", "other")
-    )
+    first = parse_message(parts["message"]) if "message" in parts else None
+    other = parse_message(parts["other"]) if "other" in parts else None
     cls, ancestor, protocol = (parts.get(key, "") for key in ("cls", "ancestor", "protocol"))
     return Line(number, " ".join(text.split()), verb, first, other, cls, ancestor, protocol, count)
