@@ -1,4 +1,4 @@
-"""What to write."""
+"""What a synthesized dylib holds, and in which formats."""
 
 from collections.abc import Sequence
 from typing import Literal
@@ -20,8 +20,9 @@ INSTALL_NAME = "@rpath/libsynthesized.dylib"
 
 
 class Blueprint(Struct, kw_only=True):
-    """A reference to a class that is not among `classes` is imported from its `library`.
+    """The records to write, and the formats to write them in.
 
+    A reference to a class that is not among `classes` is imported from its `library`.
     Methods with equal `imp` numbers share their code; the numbers themselves are not kept.
     """
 

@@ -13,6 +13,11 @@ from .metadata import Metadata
 from .sections import Bound, Draft, address_of
 
 _MH_MAGIC_64, _MH_DYLIB, _FLAGS = 0xFEEDFACF, 6, 0x100085
+_LC_SYMTAB, _LC_DYSYMTAB, _LC_LOAD_DYLIB, _LC_ID_DYLIB = 0x2, 0xB, 0xC, 0xD
+_LC_SEGMENT_64, _LC_UUID, _LC_BUILD_VERSION = 0x19, 0x1B, 0x32
+_LC_DYLD_INFO_ONLY = 0x80000022
+_LC_DYLD_EXPORTS_TRIE = 0x80000033
+_LC_DYLD_CHAINED_FIXUPS = 0x80000034
 _PTRAUTH_ABI = 0x80000000
 _SG_READ_ONLY = 0x10
 _MACOS_13 = 13 << 16
@@ -45,8 +50,8 @@ class Container:
         self._ordinals = {
             t: libraries.index(t.library) + 1 if t.library else ORDINAL_FLAT for t in imports
         }
-        self._dylibs = [_dylib_command(0xD, blueprint.install_name)]
-        self._dylibs += [_dylib_command(0xC, name) for name in libraries]
+        self._dylibs = [_dylib_command(_LC_ID_DYLIB, blueprint.install_name)]
+        self._dylibs += [_dylib_command(_LC_LOAD_DYLIB, name) for name in libraries]
         self._extents: dict[str, range] = {}
         self._image = bytearray(_FIXED_COMMAND_BYTES + sum(map(len, self._dylibs)))
 
@@ -59,14 +64,17 @@ class Container:
             *map(self._segment_command, self._extents),
             *tables,
             *self._dylibs,
-            _command(0x1B, sha256(self._image + b"".join(self._dylibs)).digest()[:16]),
-            _command(0x32, struct.pack("<4I", 1, _MACOS_13, _MACOS_13, 0)),
+            _command(_LC_UUID, sha256(self._image + b"".join(self._dylibs)).digest()[:16]),
+            _command(_LC_BUILD_VERSION, struct.pack("<4I", 1, _MACOS_13, _MACOS_13, 0)),
         ]
         cpu, subtype = CPU_TYPES[self._blueprint.arch]
-        subtype |= _PTRAUTH_ABI * (self._blueprint.arch == "arm64e")
-        sizes = len(commands), sum(map(len, commands))
-        front = struct.pack("<8I", _MH_MAGIC_64, cpu, subtype, _MH_DYLIB, *sizes, _FLAGS, 0)
-        self._image[: len(front) + sizes[1]] = front + b"".join(commands)
+        if self._blueprint.arch == "arm64e":
+            subtype |= _PTRAUTH_ABI
+        encoded = b"".join(commands)
+        header = struct.pack(
+            "<8I", _MH_MAGIC_64, cpu, subtype, _MH_DYLIB, len(commands), len(encoded), _FLAGS, 0
+        )
+        self._image[: len(header) + len(encoded)] = header + encoded
         return bytes(self._image)
 
     def _in_segment(self, name: str) -> list[Draft]:
@@ -87,36 +95,32 @@ class Container:
                 struct.pack_into("<i", image, slot, address_of(target) - slot)
 
     def _append(self, table: bytes) -> tuple[int, int]:
+        """Add a table to the end of the image, and give its offset and size."""
         self._image += table
         return len(self._image) - len(table), len(table)
 
+    def _slots_in(self, segment: str) -> list[Slot]:
+        return [
+            Slot(draft.address + offset, to if isinstance(to, Bound) else address_of(to), signing)
+            for draft in self._in_segment(segment)
+            for offset, to, signing in draft.pointers
+        ]
+
     def _fixup_commands(self) -> list[bytes]:
         segments = [
-            SegmentSlots(
-                extent,
-                [
-                    Slot(
-                        draft.address + offset,
-                        to if isinstance(to, Bound) else address_of(to),
-                        signing,
-                    )
-                    for draft in self._in_segment(name)
-                    for offset, to, signing in draft.pointers
-                ],
-            )
-            for name, extent in self._extents.items()
+            SegmentSlots(extent, self._slots_in(name)) for name, extent in self._extents.items()
         ]
         exports = export_trie({name: address_of(at) for name, at in self._metadata.exports.items()})
         if self._blueprint.fixups == "opcodes":
             rebases, binds = opcode_tables(self._image, segments, self._ordinals)
             spans = *self._append(rebases), *self._append(binds), 0, 0, 0, 0, *self._append(exports)
-            return [_command(0x80000022, struct.pack("<10I", *spans))]
+            return [_command(_LC_DYLD_INFO_ONLY, struct.pack("<10I", *spans))]
         segments.append(SegmentSlots(range(0), []))  # __LINKEDIT counts too
         signed = self._blueprint.arch == "arm64e"
         chains = chained_table(self._image, segments, self._ordinals, signed)
         return [
-            _command(code, struct.pack("<II", *self._append(table)))
-            for code, table in ((0x80000034, chains), (0x80000033, exports))
+            _command(_LC_DYLD_CHAINED_FIXUPS, struct.pack("<II", *self._append(chains))),
+            _command(_LC_DYLD_EXPORTS_TRIE, struct.pack("<II", *self._append(exports))),
         ]
 
     def _symbol_commands(self) -> list[bytes]:
@@ -144,19 +148,20 @@ class Container:
             len(self._ordinals),
         )
         return [
-            _command(0x2, struct.pack("<4I", *table)),
-            _command(0xB, struct.pack("<6I48x", *groups)),
+            _command(_LC_SYMTAB, struct.pack("<4I", *table)),
+            _command(_LC_DYSYMTAB, struct.pack("<6I48x", *groups)),
         ]
 
     def _segment_command(self, name: str) -> bytes:
         extent, drafts, protection = self._extents[name], self._in_segment(name), _PROTECTIONS[name]
         sizes = extent.start, round_up(len(extent), PAGE), extent.start, len(extent)
-        flags = _SG_READ_ONLY * (name == "__DATA_CONST")
+        flags = _SG_READ_ONLY if name == "__DATA_CONST" else 0
         body = struct.pack(
             "<16s4Q4I", name.encode(), *sizes, protection, protection, len(drafts), flags
         )
         for draft in drafts:
-            place = draft.address, len(draft.content), draft.address * (draft.name != "__bss")
+            file_offset = 0 if draft.name == "__bss" else draft.address
+            place = draft.address, len(draft.content), file_offset
             fields = *place, draft.alignment.bit_length() - 1, draft.flags
             body += struct.pack("<16s16sQQII8xI12x", draft.name.encode(), name.encode(), *fields)
-        return _command(0x19, body)
+        return _command(_LC_SEGMENT_64, body)

@@ -74,7 +74,8 @@ def read_description(text: str, path: object, arch: Arch | None) -> Blueprint:
 
 
 def _did_you_mean(name: str, names: Iterable[str]) -> str:
-    return "".join(f" (did you mean {near}?)" for near in near_names(name, names, 1))
+    near = near_names(name, names, 1)
+    return f" (did you mean {near[0]}?)" if near else ""
 
 
 class _Builder:
@@ -88,7 +89,7 @@ class _Builder:
         self._imps = count(1)
 
     @contextmanager
-    def _at(self, key: str, number: int, name: str) -> Iterator[None]:
+    def _reporting_errors_at(self, key: str, number: int, name: str) -> Iterator[None]:
         try:
             yield
         except FormatError as error:
@@ -98,7 +99,7 @@ class _Builder:
         numbers: dict[str, int] = {}
         for number, entry in enumerate(entries):
             if numbers.setdefault(entry.name, number) != number:
-                with self._at(key, number, entry.name):
+                with self._reporting_errors_at(key, number, entry.name):
                     raise FormatError(f"{key}[{numbers[entry.name]}] has the same name")
         return numbers
 
@@ -114,14 +115,14 @@ class _Builder:
         self._parents_first("protocols", {p.name: p.protocols for p in spec.protocols})
         parents = {cls.name: [cls.superclass or ""] for cls in spec.classes}
         for name in self._parents_first("classes", parents):
-            with self._at("classes", number := self._class_numbers[name], name):
+            with self._reporting_errors_at("classes", number := self._class_numbers[name], name):
                 self._built[name] = self._class(spec.classes[number])
         for number, category in enumerate(spec.categories):
-            with self._at("categories", number, category.name):
+            with self._reporting_errors_at("categories", number, category.name):
                 target = self._reference(category.class_name)
                 categories.append(Category(category.name, target, **self._members(category)))
         for number, protocol in enumerate(spec.protocols):
-            with self._at("protocols", number, protocol.name):
+            with self._reporting_errors_at("protocols", number, protocol.name):
                 optional = {f"optional_{k}": v for k, v in self._methods(protocol.optional).items()}
                 protocols.append(Protocol(protocol.name, **self._members(protocol), **optional))
         return Blueprint(
@@ -167,12 +168,11 @@ class _Builder:
                 raise FormatError(
                     f"{sign}{selector} shares {shared}, which is not listed before it"
                 )
-            code = (
-                methods[shared]
-                if shared
-                else Method(selector, _types(selector, types), next(self._imps))
-            )
-            methods[sign + selector] = Method(selector, _types(selector, code.types), code.imp)
+            if shared:
+                types, imp = methods[shared].types, methods[shared].imp
+            else:
+                imp = next(self._imps)
+            methods[sign + selector] = Method(selector, _types(selector, types), imp)
         return {
             key: [method for name, method in methods.items() if name[0] == sign]
             for sign, key in (("-", "instance_methods"), ("+", "class_methods"))
@@ -183,20 +183,30 @@ class _Builder:
             raise FormatError("a root class has no superclass")
         superclass = None if entry.root else self._reference(entry.superclass or "NSObject")
         parent = self._built.get(superclass.name or "") if superclass else None
-        # An imported superclass counts as one word; the runtime slides the ivars past the rest.
-        inherited = parent.instance_size if parent else 0 if entry.root else 8
+        if parent:
+            inherited = parent.instance_size
+        elif entry.root:
+            inherited = 0
+        else:
+            # An imported superclass counts as one word; the runtime slides the ivars past the rest.
+            inherited = 8
         ivars = list(_iter_ivars(entry.ivars, inherited, self._spec.arch))
-        start = (ivars[0].offset or 0) if ivars else inherited
+        start = end = inherited
+        if ivars:
+            start = ivars[0].offset or 0
+            end = (ivars[-1].offset or 0) + ivars[-1].size
         members = self._members(entry)
         decoded = [p.decoded for p in members["properties"]]
         ownership = {attributes.ivar: attributes.ownership for attributes in decoded}
         objects = [v for v in ivars if isinstance(unqualified(parse_type(v.type)), Object | Block)]
 
-        def marking(*kinds: str) -> bytes | None:
+        def layout_of(*kinds: str) -> bytes | None:
             chosen = (v for v in objects if ownership.get(v.name, "strong") in kinds)
             return layout_bitmap([v.offset or 0 for v in chosen], start)
 
-        flags = ClassFlag.IS_ARC | ClassFlag.ROOT * entry.root
+        flags = ClassFlag.IS_ARC
+        if entry.root:
+            flags |= ClassFlag.ROOT
         if any(method.selector == ".cxx_destruct" for method in members["instance_methods"]):
             flags |= ClassFlag.HAS_CXX_STRUCTORS | ClassFlag.HAS_CXX_DTOR_ONLY
         return Class(
@@ -205,16 +215,16 @@ class _Builder:
             ivars=ivars,
             flags=int(flags),
             instance_start=start,
-            instance_size=(ivars[-1].offset or 0) + ivars[-1].size if ivars else inherited,
-            ivar_layout=marking("strong", "copy"),
-            weak_ivar_layout=marking("weak"),
+            instance_size=end,
+            ivar_layout=layout_of("strong", "copy"),
+            weak_ivar_layout=layout_of("weak"),
             metaclass=Metaclass(0, int(flags) | RO_META, _CLASS_OBJECT_SIZE, _CLASS_OBJECT_SIZE),
             **members,
         )
 
 
 def _types(selector: str, written: str | None) -> str:
-    """Without any, a method returns nothing and takes objects."""
+    """A method's type encoding, checked. By default it returns nothing and takes objects."""
     arguments = selector.count(":")
     if written is None:
         offsets = range(16, 16 + 8 * arguments, 8)

@@ -17,7 +17,10 @@ _OFFSET_BYTES = 5
 
 
 class Slot(NamedTuple):
-    """The image starts at address 0 and mirrors its file, so an address is a file offset."""
+    """A pointer that needs a fixup.
+
+    The image starts at address 0 and mirrors its file, so an address is a file offset.
+    """
 
     address: int
     target: int | Bound
@@ -30,8 +33,13 @@ class SegmentSlots(NamedTuple):
 
 
 def uleb(value: int, width: int = 1) -> bytes:
-    width = max(width, -(-value.bit_length() // 7))
-    return bytes(value >> 7 * n & 0x7F | 0x80 * (n < width - 1) for n in range(width))
+    """`value` as ULEB128, padded to at least `width` bytes."""
+    encoded = bytearray()
+    while value > 0x7F or len(encoded) < width - 1:
+        encoded.append(value & 0x7F | 0x80)
+        value >>= 7
+    encoded.append(value)
+    return bytes(encoded)
 
 
 def padded(content: bytes, alignment: int = 8) -> bytes:
@@ -102,21 +110,31 @@ def chained_table(
 
 
 def _chained_word(slot: Slot, numbers: dict[Bound, int], signed: bool) -> int:
-    word = slot.target if isinstance(slot.target, int) else numbers[slot.target] | 1 << 63 - signed
+    if isinstance(slot.target, int):
+        word = slot.target
+    else:
+        bind_bit = 62 if signed else 63
+        word = numbers[slot.target] | 1 << bind_bit
     if signed and slot.signing:
         word |= 1 << 63 | slot.signing.key << 49 | 1 << 48 | slot.signing.discriminator << 32
     return word
 
 
 def export_trie(addresses: dict[str, int]) -> bytes:
-    """Child offsets have a fixed width, so that each can be filled in when its node is written."""
+    """The export trie for symbols at `addresses`.
+
+    Child offsets have a fixed width, so that each can be filled in when its node is written.
+    """
     trie = bytearray()
     pending = [(0, sorted((name.encode(), address) for name, address in addresses.items()))]
     while pending:
         patch, entries = pending.pop()
         if patch:
             trie[patch : patch + _OFFSET_BYTES] = uleb(len(trie), _OFFSET_BYTES)
-        terminal = b"\0" + uleb(entries.pop(0)[1]) if entries and not entries[0][0] else b""
+        terminal = b""
+        if entries and not entries[0][0]:  # a name ends at this node
+            _, address = entries.pop(0)
+            terminal = b"\0" + uleb(address)
         edges = list(_iter_edges(entries))
         trie += bytes([len(terminal)]) + terminal + bytes([len(edges)])
         children = []

@@ -69,17 +69,17 @@ class Metadata:
         for selector in blueprint.selector_refs:
             self._selector_ref(selector)
         for reference in blueprint.class_refs:
-            self._point("classrefs", self._class_object(reference))
+            self._add_pointer("classrefs", self._class_object(reference))
         for cls in blueprint.classes:
             self._class(cls)
         for category in blueprint.categories:
             self._category(category)
         for protocol in described.values():
             self._protocol(protocol)
-        signed = ImageFlag.SIGNED_CLASS_RO * (blueprint.arch == "arm64e")
-        self._record(
-            "imageinfo", "objc_image_info", 0, ImageFlag.HAS_CATEGORY_CLASS_PROPERTIES | signed
-        )
+        flags = ImageFlag.HAS_CATEGORY_CLASS_PROPERTIES
+        if blueprint.arch == "arm64e":
+            flags |= ImageFlag.SIGNED_CLASS_RO
+        self._record("imageinfo", "objc_image_info", 0, flags)
 
     @property
     def sections(self) -> list[Draft]:
@@ -88,7 +88,7 @@ class Metadata:
     def _record(self, section: str, layout: str, *values: Value) -> Place:
         return self._drafts[section].record(_LAYOUTS[layout], *values)
 
-    def _point(self, section: str, target: Value) -> Place:
+    def _add_pointer(self, section: str, target: Value) -> Place:
         return self._record(section, "pointer", target)
 
     def _string(self, section: str, text: str | bytes | None) -> Place | None:
@@ -96,33 +96,42 @@ class Metadata:
 
     def _selector_ref(self, selector: str) -> Place:
         if selector not in self._selector_refs:
-            self._selector_refs[selector] = self._point(
+            self._selector_refs[selector] = self._add_pointer(
                 "selrefs", self._string("methname", selector)
             )
         return self._selector_refs[selector]
 
     def _class_object(self, reference: ClassRef | None, meta: bool = False) -> Place | Bound | None:
-        """Each class is followed by its metaclass, so their places are known beforehand."""
+        """Where a class or its metaclass lies, or the symbol that imports it.
+
+        Each class is followed by its metaclass, so their places are known beforehand.
+        """
         if reference is None or reference.name is None:
             return None
         if reference.name in self._classes:
-            return self._drafts["data"], (2 * self._classes[reference.name][0] + meta) * _CLASS_SIZE
+            offset = 2 * _CLASS_SIZE * self._classes[reference.name][0]
+            if meta:
+                offset += _CLASS_SIZE
+            return self._drafts["data"], offset
         symbol = (METACLASS_SYMBOL if meta else CLASS_SYMBOL) + reference.name
         return Bound(symbol, reference.library or ROOT_LIBRARIES.get(reference.name))
 
     def _root_of(self, cls: Class) -> ClassRef:
-        """An imported class is taken to descend from NSObject, unless it is NSProxy."""
-        passed: dict[str, None] = {}
+        """The root class above `cls`.
+
+        An imported class is taken to descend from NSObject, unless it is NSProxy.
+        """
+        visited: dict[str, None] = {}
         while cls.name not in self._roots:
-            if cls.name in passed:
+            if cls.name in visited:
                 raise FormatError(f"{cls.name} is its own ancestor")
-            passed[cls.name] = None
+            visited[cls.name] = None
             if cls.superclass_name in self._classes:
                 cls = self._classes[cls.superclass_name][1]
             else:
                 imported = "NSProxy" if cls.superclass_name == "NSProxy" else "NSObject"
                 self._roots[cls.name] = ClassRef(imported if cls.superclass else cls.name)
-        self._roots |= dict.fromkeys(passed, self._roots[cls.name])
+        self._roots |= dict.fromkeys(visited, self._roots[cls.name])
         return self._roots[cls.name]
 
     def _class(self, cls: Class) -> None:
@@ -151,20 +160,25 @@ class Metadata:
             bitmap = self._string("classname", layout)
             data.append(self._record("const", "class_ro_t", *sizes, bitmap, name, *own_lists))
             if part.flags & ClassFlag.HAS_SWIFT_INITIALIZER:
-                self._point("const", None)
-        bits = data[0][0], data[0][1] + _STABLE_SWIFT * cls.swift
+                self._add_pointer("const", None)
+        (section, offset), meta_data = data
+        if cls.swift:
+            offset += _STABLE_SWIFT  # a flag in the pointer's low bits
+        bits = section, offset
         isa, superclass = self._class_object(own, True), self._class_object(cls.superclass)
         place = self._record("data", "objc_class", isa, superclass, _EMPTY_CACHE, None, bits)
         isa = self._class_object(self._root_of(cls), True)
         superclass = self._class_object(cls.superclass, True) if cls.superclass else place
-        meta = self._record("data", "objc_class", isa, superclass, _EMPTY_CACHE, None, data[1])
+        meta = self._record("data", "objc_class", isa, superclass, _EMPTY_CACHE, None, meta_data)
         self.exports |= {CLASS_SYMBOL + cls.name: place, METACLASS_SYMBOL + cls.name: meta}
-        self._list("classlist", "nlclslist", place, cls)
+        self._add_to_lists("classlist", "nlclslist", place, cls)
 
-    def _list(self, section: str, non_lazy: str, place: Place, owner: Class | Category) -> None:
-        self._point(section, place)
+    def _add_to_lists(
+        self, section: str, non_lazy: str, place: Place, owner: Class | Category
+    ) -> None:
+        self._add_pointer(section, place)
         if has_load(owner):
-            self._point(non_lazy, place)
+            self._add_pointer(non_lazy, place)
 
     def _category(self, category: Category) -> None:
         # Where the class has no name, it is a Swift stub: an isa of 1 and an initializer.
@@ -181,7 +195,7 @@ class Metadata:
             self._properties(category.properties),
         )
         self._record("const", "category_tail", class_properties)
-        self._list("catlist", "nlcatlist", place, category)
+        self._add_to_lists("catlist", "nlcatlist", place, category)
 
     def _protocol(self, protocol: Protocol) -> None:
         lists = (
@@ -191,7 +205,8 @@ class Metadata:
             protocol.optional_class_methods,
         )
         extended = [
-            self._point("const", self._string("methtype", m.types)) for *_, m in protocol.methods
+            self._add_pointer("const", self._string("methtype", m.types))
+            for *_, m in protocol.methods
         ]
         objects = self._protocol_objects
         place = objects.record(
@@ -204,35 +219,42 @@ class Metadata:
             _PROTOCOL_SIZE,
             0,
         )
-        tail = next(iter(extended), None), None, self._properties(protocol.class_properties)
+        extended_types = extended[0] if extended else None
+        tail = extended_types, None, self._properties(protocol.class_properties)
         objects.record(_LAYOUTS["protocol_tail"], *tail)
-        self._point("protolist", place)
+        self._add_pointer("protolist", place)
 
     def _header(self, section: str, entry: str, count: int, flags: int = 0) -> Place | None:
         size = _LAYOUTS[entry].size
         return self._record(section, "entsize_list", size | flags, count) if count else None
 
     def _methods(self, methods: Sequence[Method], owner: str | None) -> Place | None:
-        """`owner` starts the methods' symbols. A protocol has none, and no code."""
+        """Write a method list.
+
+        `owner` starts the methods' symbols. A protocol has none, and no code.
+        """
         relative = bool(owner) and self._blueprint.lists == "relative"
-        section, entry = ("methlist", "small_method_t") if relative else ("const", "method_t")
-        place = self._header(section, entry, len(methods), RELATIVE_METHODS * relative)
+        if relative:
+            section, entry, flags = "methlist", "small_method_t", RELATIVE_METHODS
+        else:
+            section, entry, flags = "const", "method_t", 0
+        place = self._header(section, entry, len(methods), flags)
         for method in methods:
             if not method.selector:
                 raise FormatError(f"{owner or 'a protocol'} has a method with an empty selector")
-            name = (
-                self._selector_ref(method.selector)
-                if relative
-                else self._string("methname", method.selector)
-            )
+            name: Place | None
+            if relative:
+                name = self._selector_ref(method.selector)
+            else:
+                name = self._string("methname", method.selector)
             imp = self._imp(method, owner) if owner else None
             self._record(section, entry, name, self._string("methtype", method.types), imp)
         return place
 
     def _imp(self, method: Method, owner: str) -> Place:
-        place = self._code.get(method.imp or 0) or self._drafts["__text"].add(
-            TRAPS[family(self._blueprint.arch)]
-        )
+        place = self._code.get(method.imp or 0)
+        if place is None:
+            place = self._drafts["__text"].add(TRAPS[family(self._blueprint.arch)])
         if method.imp:
             self._code[method.imp] = place
         if not self._blueprint.strip:
@@ -261,6 +283,7 @@ class Metadata:
         if not names:
             return None
         place = self._record("const", "protocol_list_t", len(names))
-        for target in (*map(self._protocols.__getitem__, names), None):
-            self._point("const", target)
+        for name in names:
+            self._add_pointer("const", self._protocols[name])
+        self._add_pointer("const", None)
         return place

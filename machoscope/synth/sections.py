@@ -3,9 +3,11 @@
 from typing import NamedTuple
 
 from ..errors import FormatError
-from ..objc.layouts import Layout
+from ..objc.layouts import FieldKind, Layout
 
 DATA_KEY, CODE_KEY = 2, 0
+# Looking up an enum's member is slow enough to show in a loop over every field.
+_RELATIVE = FieldKind.RELATIVE
 
 
 class Signing(NamedTuple):
@@ -36,6 +38,8 @@ _SIGNED_FIELDS = {
 
 
 class Draft:
+    """One section's bytes so far, and the pointers in them that are still to be filled in."""
+
     def __init__(self, segment: str, name: str, flags: int = 0, alignment: int = 8) -> None:
         self.segment = segment
         self.name = name
@@ -70,7 +74,7 @@ class Draft:
             numbers.append(value if isinstance(value, int) else 0)
             if isinstance(value, tuple):
                 offset = start + layout.offsets[field.name]
-                if field.kind == "relative" and not isinstance(value, Bound):
+                if field.kind is _RELATIVE and not isinstance(value, Bound):
                     self.relatives.append((offset, value))
                 else:
                     self.pointers.append(
