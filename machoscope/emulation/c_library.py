@@ -7,15 +7,21 @@ from .machine import Machine
 
 
 def _order(first: bytes, second: bytes) -> int:
-    return (first > second) - (first < second)
+    if first == second:
+        return 0
+    return -1 if first < second else 1
 
 
-def _compare(machine: Machine, first: int, second: int, most: int | None, fold: bool) -> int:
-    texts = [machine.memory.c_string(address, most) for address in (first, second)]
-    return _order(*(text.lower() if fold else text for text in texts))
+def _compare(
+    machine: Machine, first: int, second: int, most: int | None = None, fold_case: bool = False
+) -> int:
+    left, right = machine.memory.c_string(first, most), machine.memory.c_string(second, most)
+    if fold_case:
+        left, right = left.lower(), right.lower()
+    return _order(left, right)
 
 
-def _found(start: int, index: int) -> int:
+def _pointer_or_null(start: int, index: int) -> int:
     return 0 if index < 0 else start + index
 
 
@@ -50,13 +56,13 @@ def _copy(machine: Machine, destination: int, source: int, size: int, *_: int) -
 
 C_FUNCTIONS: dict[str, Callable[..., int]] = {
     "strlen": lambda m, text, *_: len(m.memory.c_string(text)),
-    "strcmp": lambda m, a, b, *_: _compare(m, a, b, None, False),
-    "strncmp": lambda m, a, b, most, *_: _compare(m, a, b, most, False),
-    "strcasecmp": lambda m, a, b, *_: _compare(m, a, b, None, True),
-    "strncasecmp": lambda m, a, b, most, *_: _compare(m, a, b, most, True),
-    "strchr": lambda m, text, c, *_: _found(text, _terminated(m, text).find(c & 0xFF)),
-    "strrchr": lambda m, text, c, *_: _found(text, _terminated(m, text).rfind(c & 0xFF)),
-    "strstr": lambda m, text, part, *_: _found(
+    "strcmp": lambda m, a, b, *_: _compare(m, a, b),
+    "strncmp": lambda m, a, b, most, *_: _compare(m, a, b, most),
+    "strcasecmp": lambda m, a, b, *_: _compare(m, a, b, fold_case=True),
+    "strncasecmp": lambda m, a, b, most, *_: _compare(m, a, b, most, fold_case=True),
+    "strchr": lambda m, text, c, *_: _pointer_or_null(text, _terminated(m, text).find(c & 0xFF)),
+    "strrchr": lambda m, text, c, *_: _pointer_or_null(text, _terminated(m, text).rfind(c & 0xFF)),
+    "strstr": lambda m, text, part, *_: _pointer_or_null(
         text, m.memory.c_string(text).find(m.memory.c_string(part))
     ),
     "strcpy": lambda m, to, text, *_: _put(m, to, _terminated(m, text)),

@@ -85,15 +85,24 @@ class Cpu:
         self.map(STACK, writable=True)
 
     def map(self, region: range, writable: bool = False, executable: bool = False) -> None:
-        protection = unicorn.UC_PROT_WRITE * writable | unicorn.UC_PROT_EXEC * executable
+        protection = unicorn.UC_PROT_READ
+        if writable:
+            protection |= unicorn.UC_PROT_WRITE
+        if executable:
+            protection |= unicorn.UC_PROT_EXEC
         try:
-            self._core.mem_map(region.start, len(region), unicorn.UC_PROT_READ | protection)
+            self._core.mem_map(region.start, len(region), protection)
         except (unicorn.UcError, OverflowError) as error:
             raise Undetermined("its image's segments cannot be mapped") from error
 
     def guard_code(self, address: int, code: bytes) -> None:
-        """unicorn has no hook for x86's clock, so each place that might read it gets one."""
-        places = [] if self._arm else [address + m.start() for m in _X86_CLOCK.finditer(code)]
+        """Make `code` stop where it would read x86's clock.
+
+        unicorn has no hook for that instruction, so each place that might hold it gets one.
+        """
+        if self._arm:
+            return
+        places = [address + match.start() for match in _X86_CLOCK.finditer(code)]
         if len(places) > _MOST_GUARDS:
             raise Undetermined(_READS_PROCESSOR)
         for place in places:
@@ -125,9 +134,16 @@ class Cpu:
         return [self._core.reg_read(register) for register in self._arguments]
 
     def iter_variadic(self, fixed: int) -> Iterator[int]:
-        """Apple's arm64 passes them all on the stack; x86_64 uses its registers first."""
-        yield from [] if self._arm else self.arguments()[fixed:]
-        for address in count(self._core.reg_read(self._sp) + 8 * (not self._arm), 8):
+        """The variadic arguments that follow `fixed` named ones.
+
+        Apple's arm64 passes them all on the stack; x86_64 uses its registers first.
+        """
+        if self._arm:
+            start = self._core.reg_read(self._sp)
+        else:
+            yield from self.arguments()[fixed:]
+            start = self._core.reg_read(self._sp) + 8  # past the return address
+        for address in count(start, 8):
             yield int.from_bytes(self.read(address, 8), "little")
 
     def set_first_argument(self, value: int) -> None:
@@ -156,7 +172,8 @@ class Cpu:
             return int(core.reg_read(self._results[0]))
         finally:
             self._depth -= 1
-            self._blocks *= self.running
+            if not self.running:
+                self._blocks = 0
             core.context_restore(saved)
 
     def _enter(self, stack: int, arguments: Sequence[int]) -> None:
@@ -170,7 +187,10 @@ class Cpu:
             self._core.reg_write(register, value)
 
     def _leave(self, result: int | Pair) -> int:
-        """The other result registers are cleared, as a message to nil clears them."""
+        """Return `result` from a trap, and give the address to go on at.
+
+        The other result registers are cleared, as a message to nil clears them.
+        """
         words = result if isinstance(result, Pair) else (result & WORD_MASK, 0)
         for register, value in zip(self._results, (*words, 0), strict=True):
             self._core.reg_write(register, value)
@@ -196,7 +216,8 @@ class Cpu:
         raise Undetermined(self._refused or reason)
 
     def _on_block(self, core: Any, address: int, *_: Any) -> None:
-        self.may_catch = self.may_catch or address in self.catchers
+        if address in self.catchers:
+            self.may_catch = True
         self.spend(1)
 
     def spend(self, blocks: int) -> None:
@@ -205,7 +226,10 @@ class Cpu:
             raise Undetermined(f"it spent its instruction budget, {MAX_HOOK_BLOCKS:,} basic blocks")
 
     def _refusal(self, reason: str) -> Callable[..., int]:
-        """Some of unicorn's hooks must return a number, so this one stops and does not raise."""
+        """A unicorn hook that ends the run for `reason`.
+
+        Some of unicorn's hooks must return a number, so this one stops and does not raise.
+        """
 
         def refuse(*_: Any) -> int:
             self._refused = reason

@@ -7,6 +7,7 @@ from .machine import Machine
 
 
 def formatted(machine: Machine, template: str, fixed_arguments: int) -> str:
+    """`template`, filled in from the variadic arguments of the current call."""
     values = machine.cpu.iter_variadic(fixed_arguments)
 
     def convert(match: re.Match[str]) -> str:

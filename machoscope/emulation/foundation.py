@@ -25,11 +25,16 @@ def _invoke(machine: Machine, invocation: Invocation, target: int) -> int:
 
 
 def _set_argument(machine: Machine, invocation: Invocation, place: int) -> int:
-    setter = {0: _set_target, 1: _set_selector}.get(machine.cpu.arguments()[3])
-    return setter(machine, invocation, machine.memory.load(place)) if setter else 0
+    """`setArgument:atIndex:`. Only `self` and `_cmd` decide where the message lands."""
+    index = machine.cpu.arguments()[3]
+    if index == 0:
+        return _set_target(machine, invocation, machine.memory.load(place))
+    if index == 1:
+        return _set_selector(machine, invocation, machine.memory.load(place))
+    return 0
 
 
-def _index(text: str, index: int, limit: int) -> int:
+def _checked_index(text: str, index: int, limit: int) -> int:
     if not text.isascii() or index > limit:
         raise Undetermined("it indexes past the end of a string, or one that is not ASCII")
     return index
@@ -45,17 +50,20 @@ def _set_selector(machine: Machine, invocation: Invocation, selector: int) -> in
     return 0
 
 
-def _other(machine: Machine, address: int) -> str:
+def _string_at(machine: Machine, address: int) -> str:
     return machine.expect(address, str)
 
 
 def _equal(machine: Machine, text: str, other: int) -> int:
-    return bool(other) and text == _other(machine, other)
+    return bool(other) and text == _string_at(machine, other)
 
 
-def _affix(test: Callable[[str, str], bool]) -> Callable[[Machine, str, int], int]:
-    """Foundation says no to an empty prefix, suffix or substring."""
-    return lambda m, text, other: bool(_other(m, other)) and test(text, _other(m, other))
+def _substring_test(test: Callable[[str, str], bool]) -> Callable[[Machine, str, int], int]:
+    """An NSString method that looks for a prefix, suffix or substring with `test`.
+
+    Foundation says no to an empty one.
+    """
+    return lambda m, text, other: bool(_string_at(m, other)) and test(text, _string_at(m, other))
 
 
 _INVOCATION: dict[str, Callable[[Machine, Invocation, int], int]] = {
@@ -75,22 +83,22 @@ _STRING: dict[str, Callable[[Machine, str, int], int]] = {
     "UTF8String": lambda m, text, _: m.memory.new_c_string(text.encode()),
     "isEqual:": _equal,
     "isEqualToString:": _equal,
-    "characterAtIndex:": lambda m, text, at: ord(text[_index(text, at, len(text) - 1)]),
-    "substringFromIndex:": lambda m, text, at: m.wrap(text[_index(text, at, len(text)) :]),
-    "substringToIndex:": lambda m, text, at: m.wrap(text[: _index(text, at, len(text))]),
+    "characterAtIndex:": lambda m, text, at: ord(text[_checked_index(text, at, len(text) - 1)]),
+    "substringFromIndex:": lambda m, text, at: m.wrap(text[_checked_index(text, at, len(text)) :]),
+    "substringToIndex:": lambda m, text, at: m.wrap(text[: _checked_index(text, at, len(text))]),
     "lowercaseString": lambda m, text, _: m.wrap(text.lower()),
     "uppercaseString": lambda m, text, _: m.wrap(text.upper()),
-    "hasPrefix:": _affix(str.startswith),
-    "hasSuffix:": _affix(str.endswith),
-    "containsString:": _affix(str.__contains__),
-    "stringByAppendingString:": lambda m, text, other: m.wrap(text + _other(m, other)),
+    "hasPrefix:": _substring_test(str.startswith),
+    "hasSuffix:": _substring_test(str.endswith),
+    "containsString:": _substring_test(str.__contains__),
+    "stringByAppendingString:": lambda m, text, other: m.wrap(text + _string_at(m, other)),
 }
 
 
 def send_to_model(
     machine: Machine, address: int, receiver: object, selector: str, arguments: list[int]
 ) -> int | None:
-    """None where no model answers."""
+    """Answer a message to a modelled Foundation object or class; None where no model answers."""
     if isinstance(receiver, Invocation) and selector in _INVOCATION:
         return _INVOCATION[selector](machine, receiver, arguments[0])
     if isinstance(receiver, str) and selector in _STRING:
@@ -101,7 +109,7 @@ def send_to_model(
         if (receiver.name, selector) == ("NSMethodSignature", "signatureWithObjCTypes:"):
             return machine.wrap(Signature()) if machine.text(arguments[0]) else None
         if (receiver.name, selector) == ("NSString", "stringWithFormat:"):
-            return machine.wrap(formatted(machine, _other(machine, arguments[0]), 3))
+            return machine.wrap(formatted(machine, _string_at(machine, arguments[0]), 3))
         if (receiver.name, selector) == ("NSString", "stringWithUTF8String:"):
             return machine.wrap(machine.text(arguments[0]))
     return None

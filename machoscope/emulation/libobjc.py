@@ -40,7 +40,7 @@ def _send_super(machine: Machine, pair: int, selector: int, *arguments: int) -> 
 
 
 def _sending(selector: str) -> Callable[..., int]:
-    """A shortcut that the compiler emits in place of a message."""
+    """A function that sends `selector`, for a shortcut that the compiler emits in its place."""
     return lambda machine, receiver, argument, *_: machine.send(receiver, selector, argument)
 
 
@@ -66,12 +66,10 @@ def _code_at(
     value = machine.value(imp)
     if isinstance(value, Implementation):
         return value
-    image, unslid = machine.images.locate(value.invoke if isinstance(value, BlockImp) else imp) or (
-        None,
-        0,
-    )
-    if image is None:
+    located = machine.images.locate(value.invoke if isinstance(value, BlockImp) else imp)
+    if located is None:
         raise Undetermined("it adds a method whose code is not loaded")
+    image, unslid = located
     encoding = machine.text(types) if types else ""
     code = added_implementation(cls.name, cls.kind, selector, encoding, unslid, image.path)
     if isinstance(value, BlockImp):
@@ -143,12 +141,12 @@ def _set_property(machine: Machine, owner: int, _: int, value: int, offset: int,
     return _store(machine, owner + offset, value)
 
 
-_PASSING_THROUGH = """retain retainBlock autorelease retainAutorelease autoreleaseReturnValue
+_RETURN_THEIR_ARGUMENT = """retain retainBlock autorelease retainAutorelease autoreleaseReturnValue
 retainAutoreleaseReturnValue retainAutoreleasedReturnValue claimAutoreleasedReturnValue
 unsafeClaimAutoreleasedReturnValue release destroyWeak autoreleasePoolPush autoreleasePoolPop"""
 
 RUNTIME_FUNCTIONS: dict[str, Callable[..., Answer]] = {
-    **{f"objc_{name}": lambda m, value, *_: value for name in _PASSING_THROUGH.split()},
+    **{f"objc_{name}": lambda m, value, *_: value for name in _RETURN_THEIR_ARGUMENT.split()},
     # Apple's compiler leaves the object where it is, and names the register.
     **{
         f"objc_{name}_x{n}": lambda m, *_, n=n: m.cpu.general_register(n)
@@ -190,9 +188,11 @@ RUNTIME_FUNCTIONS: dict[str, Callable[..., Answer]] = {
     "objc_lookUpClass": lambda m, name, *_: m.address_of(_class_named(m, m.text(name))),
     "objc_getMetaClass": lambda m, name, *_: m.address_of(_class_named(m, m.text(name)).metaclass),
     "class_getName": lambda m, cls, *_: m.memory.new_c_string(_class(m, cls).name.encode()),
-    "class_getSuperclass": lambda m, cls, *_: cls and superclass_address(m, _class(m, cls)),
-    "class_isMetaClass": lambda m, cls, *_: cls and _class(m, cls).is_meta,
-    "class_respondsToSelector": lambda m, cls, sel, *_: cls and responds(m, _class(m, cls), sel),
+    "class_getSuperclass": lambda m, cls, *_: superclass_address(m, _class(m, cls)) if cls else 0,
+    "class_isMetaClass": lambda m, cls, *_: _class(m, cls).is_meta if cls else 0,
+    "class_respondsToSelector": lambda m, cls, sel, *_: (
+        responds(m, _class(m, cls), sel) if cls else 0
+    ),
     "class_addMethod": _add_method,
     "class_replaceMethod": _replace_method,
     "class_getInstanceMethod": lambda m, cls, sel, *_: _get_method(m, _class(m, cls), sel),
@@ -207,8 +207,8 @@ RUNTIME_FUNCTIONS: dict[str, Callable[..., Answer]] = {
     "sel_isEqual": lambda m, first, second, *_: first == second,
     "sel_registerName": lambda m, name, *_: m.selector(m.text(name)),
     "sel_getUid": lambda m, name, *_: m.selector(m.text(name)),
-    "NSStringFromSelector": lambda m, selector, *_: selector and m.wrap(m.text(selector)),
-    "NSSelectorFromString": lambda m, name, *_: name and m.selector(m.expect(name, str)),
-    "NSStringFromClass": lambda m, cls, *_: cls and m.wrap(_class(m, cls).name),
+    "NSStringFromSelector": lambda m, selector, *_: m.wrap(m.text(selector)) if selector else 0,
+    "NSSelectorFromString": lambda m, name, *_: m.selector(m.expect(name, str)) if name else 0,
+    "NSStringFromClass": lambda m, cls, *_: m.wrap(_class(m, cls).name) if cls else 0,
     "NSClassFromString": lambda m, name, *_: m.address_of(_class_named(m, m.expect(name, str))),
 }

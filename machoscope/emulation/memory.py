@@ -1,6 +1,6 @@
 """Memory that knows which of its bytes the files cannot tell.
 
-Reading such a byte spoils the run: it goes on only to find better words for the reason.
+Reading such a byte makes the outcome undetermined: the run goes on only to find a better reason.
 """
 
 from collections.abc import Callable
@@ -11,7 +11,7 @@ from ..runtime.hooks import Undetermined
 from .cpu import WORD_MASK, Cpu
 
 HEAP = range(0x72_0000_0000, 0x72_0000_0000 + MAX_HOOK_HEAP_BYTES)
-_STAND_INS = 0x73_0000_0000
+_PLACEHOLDERS = 0x73_0000_0000
 _PAGE = 0x1000
 
 # Names the variable at an address, or gives None where the bytes are constant.
@@ -19,7 +19,7 @@ Namer = Callable[[int], str | None]
 
 
 class Spoiled(Undetermined):
-    """Its text already names the unknown state that the outcome depends on."""
+    """An outcome that depends on unknown state, which the message already names."""
 
 
 class Memory:
@@ -28,21 +28,24 @@ class Memory:
         self._variables: list[tuple[range, Namer]] = []
         self._objects: list[tuple[range, Namer]] = []
         self._written: set[int] = set()
-        self._stand_ins: dict[int, str] = {}
+        self._placeholders: dict[int, str] = {}
         self._free = HEAP.start
         self.unknown: str | None = None
         cpu.map(HEAP, writable=True)
         cpu.watch(HEAP, self._before_read, self._before_write)
 
     def reset(self) -> None:
-        """Nothing outlives one hook, because the program may change anything in between."""
+        """Clear the heap, and forget what was read and written.
+
+        Nothing outlives one hook, because the program may change anything in between.
+        """
         self._cpu.write(HEAP.start, bytes(self._free - HEAP.start))
         self._free, self.unknown = HEAP.start, None
-        for record in (self._objects, self._written, self._stand_ins):
+        for record in (self._objects, self._written, self._placeholders):
             record.clear()
 
     def forget_writes(self) -> None:
-        """Code that was not run may have changed them."""
+        """Treat written variables as unknown again: code that was not run may have changed them."""
         self._written.clear()
 
     def add_variables(self, region: range, namer: Namer) -> None:
@@ -61,22 +64,24 @@ class Memory:
 
     def origin_of(self, value: int) -> str | None:
         """The unknown variable that a value was loaded from."""
-        return self._stand_ins.get(value)
+        return self._placeholders.get(value)
 
     def require_certainty(self) -> None:
+        """Raise Undetermined if the run has read anything unknown."""
         if self.unknown:
             raise Undetermined(f"it depends on {self.unknown}")
 
     def _before_read(self, address: int, size: int) -> None:
         if self._written.issuperset(range(address, address + size)):
             return
-        for region, namer in self._objects if address in HEAP else self._variables:
+        regions = self._objects if address in HEAP else self._variables
+        for region, namer in regions:
             if address in region and (name := namer(address)):
                 self.unknown = self.unknown or name
                 if size == 8:
-                    stand_in = _STAND_INS + _PAGE * len(self._stand_ins)
-                    self._stand_ins[stand_in] = name
-                    self.store(address, stand_in)
+                    placeholder = _PLACEHOLDERS + _PAGE * len(self._placeholders)
+                    self._placeholders[placeholder] = name
+                    self.store(address, placeholder)
                 return
 
     def _before_write(self, address: int, size: int) -> None:

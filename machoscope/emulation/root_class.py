@@ -12,6 +12,7 @@ from .machine import Machine
 
 
 def certain(answer: bool | None, question: str) -> int:
+    """`answer` as a BOOL. Raises Undetermined, naming `question`, if it is None."""
     if answer is None:
         raise Undetermined(f"it asks {question}, which the files cannot tell")
     return int(answer)
@@ -35,6 +36,8 @@ def imp_for(machine: Machine, isa: RuntimeClass, selector: int) -> int:
 
 
 def _signature(machine: Machine, isa: RuntimeClass, selector: int) -> int:
+    if not selector:
+        return 0
     name = machine.text(selector)
     if responds(machine, isa, selector) or declared_types(machine.dispatcher, isa, name):
         return machine.wrap(Signature())
@@ -42,6 +45,8 @@ def _signature(machine: Machine, isa: RuntimeClass, selector: int) -> int:
 
 
 def _is_kind(machine: Machine, isa: RuntimeClass, other: int) -> int:
+    if not other:
+        return 0
     ancestor = machine.expect(other, RuntimeClass)
     return certain(queries.is_kind_of(isa, ancestor), f"whether {isa} is a kind of {ancestor}")
 
@@ -82,16 +87,14 @@ ROOT_METHODS: dict[str, Callable[..., int]] = {
     "class": lambda m, r, *_: m.address_of(class_of(r)),
     "superclass": lambda m, r, *_: superclass_address(m, class_of(r)),
     "isEqual:": lambda m, _, at, other, *rest: at == other,
-    "isKindOfClass:": lambda m, r, _, other, *rest: other and _is_kind(m, r.isa, other),
-    "isSubclassOfClass:": lambda m, r, _, other, *rest: other and _is_kind(m, r, other),
+    "isKindOfClass:": lambda m, r, _, other, *rest: _is_kind(m, r.isa, other),
+    "isSubclassOfClass:": lambda m, r, _, other, *rest: _is_kind(m, r, other),
     "isMemberOfClass:": lambda m, r, _, other, *rest: m.address_of(r.isa) == other,
     "conformsToProtocol:": _conforms,
-    "respondsToSelector:": lambda m, r, _, sel, *rest: sel and responds(m, r.isa, sel),
-    "instancesRespondToSelector:": lambda m, r, _, sel, *rest: sel and responds(m, r, sel),
-    "methodSignatureForSelector:": lambda m, r, _, sel, *rest: sel and _signature(m, r.isa, sel),
-    "instanceMethodSignatureForSelector:": lambda m, r, _, sel, *rest: (
-        sel and _signature(m, r, sel)
-    ),
+    "respondsToSelector:": lambda m, r, _, sel, *rest: responds(m, r.isa, sel) if sel else 0,
+    "instancesRespondToSelector:": lambda m, r, _, sel, *rest: responds(m, r, sel) if sel else 0,
+    "methodSignatureForSelector:": lambda m, r, _, sel, *rest: _signature(m, r.isa, sel),
+    "instanceMethodSignatureForSelector:": lambda m, r, _, sel, *rest: _signature(m, r, sel),
     "methodForSelector:": lambda m, r, _, sel, *rest: imp_for(m, r.isa, sel),
     "instanceMethodForSelector:": lambda m, r, _, sel, *rest: imp_for(m, r, sel),
     "resolveInstanceMethod:": lambda *_: 0,
