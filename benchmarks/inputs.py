@@ -26,7 +26,10 @@ INSTABUG_CLASSES, INSTABUG_METHODS = 896, 14_197
 
 
 def selector(cls: int, method: int) -> str:
-    """Two selectors are shared by every class, so that there are overrides. The rest are unique."""
+    """The selector of a generated method.
+
+    Two are shared by every class, so that there are overrides. The rest are unique.
+    """
     return f"shared{method}:" if method < 2 else f"m{cls}x{method}:"
 
 
@@ -73,7 +76,7 @@ def folder(images: int) -> Path:
 
 
 def sends(classes: int, count: int) -> Path:
-    """Own, inherited and unrecognized messages, spread over all the classes."""
+    """A batch file of own, inherited and unrecognized messages, spread over all the classes."""
     path = CACHE / f"{classes}-sends.txt"
     lines = []
     for number in range(count):
@@ -103,7 +106,7 @@ def instabug() -> Path:
 
 
 def peer_python(*requirements: str) -> Path | None:
-    """Each peer has an environment of its own. None if it will not install here."""
+    """The Python of a peer's own environment, or None if the peer will not install here."""
     folder = CACHE / f"peer-{requirements[0].partition('=')[0]}"
     python, done = folder / "bin" / "python", folder / "installed"
     if not done.exists():

@@ -55,7 +55,10 @@ for owner in metadata.classlist + metadata.catlist:
 
 
 class Job(NamedTuple):
-    """`count` reads the output. Where it falls short of `expected`, our own job is an error."""
+    """A command to time.
+
+    `count` counts the items in its output. Unless it is a peer's, any but `expected` is an error.
+    """
 
     name: str
     command: list[object]
@@ -82,17 +85,21 @@ def _matches(pattern: bytes) -> Callable[[bytes], int]:
 
 
 def _objdump_methods(output: bytes) -> int:
-    """Distinct IMPs. A relative list shows its offset first, and a protocol's methods show 0."""
+    """Count distinct IMPs.
+
+    A relative list shows its offset first, and a protocol's methods show 0.
+    """
     imps = re.findall(rb"^\s+imp (?:0x\w+ \()?(0x\w+)", output, re.MULTILINE)
     return len(set(imps) - {b"0x0"})
 
 
 def floor(path: Path) -> Job:
+    """The baseline: a process that only parses the file with LIEF."""
     return Job("floor", [sys.executable, "-c", FLOOR, path], _lines, 1)
 
 
-def hasty_floor(path: Path) -> Job:
-    """machoscope leaves without Python's teardown, so this is the harder comparison."""
+def quick_exit_floor(path: Path) -> Job:
+    """The floor without Python's teardown, which machoscope skips too: the harder comparison."""
     script = FLOOR + "sys.stdout.flush(); import os; os._exit(0)"
     return Job("floor, quick exit", [sys.executable, "-c", script, path], _lines, 1)
 

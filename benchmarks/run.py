@@ -28,7 +28,7 @@ MEMORY_UNIT = 1e6 if sys.platform == "darwin" else 1e6 / 1024
 
 
 def run_once(job: jobs.Job) -> tuple[float, float]:
-    """(seconds, peak megabytes)"""
+    """Run a job, and give its seconds and peak megabytes."""
     command = [sys.executable, "-S", "-c", LAUNCHER, *map(str, job.command)]
     with OUTPUT.open("wb") as output:
         ran = subprocess.run(
@@ -64,13 +64,15 @@ def table(title: str, heading: list[str], rows: list[list[str]]) -> None:
 def targets(runs: int) -> None:
     for fixups in inputs.FORMATS:
         chosen = jobs.on_generated(10_000, fixups)
-        chosen.insert(1, jobs.hasty_floor(inputs.generated(10_000, fixups)))
+        chosen.insert(1, jobs.quick_exit_floor(inputs.generated(10_000, fixups)))
         results = measure(chosen, runs)
         rows = []
         for job in chosen:
             seconds, memory, _ = results[job.name]
             ratio = seconds / results["floor"][0]
-            goal = f"{job.target}{' (missed)' * (ratio > job.target)}" if job.target else ""
+            goal = ""
+            if job.target:
+                goal = f"{job.target} (missed)" if ratio > job.target else str(job.target)
             rows.append([job.name, f"{seconds:.2f}", f"{ratio:.2f}", goal, f"{memory:.0f}"])
         table(
             f"10,000 classes, {fixups}", ["Job", "Seconds", "Times the floor", "Target", "MB"], rows
@@ -116,7 +118,7 @@ def peers(runs: int) -> None:
                 f"{seconds:.2f}",
                 f"{seconds / results['dump'][0]:.2f}",
                 f"{memory:.0f}",
-                f"{count:,}" * (name != "floor"),
+                "" if name == "floor" else f"{count:,}",
             ]
             for name, (seconds, memory, count) in results.items()
         ]

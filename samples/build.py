@@ -112,21 +112,21 @@ def messages() -> None:
 
 
 def checks() -> None:
-    """For each rule, a program that trips it and a twin that does not. Intel's pages are small."""
-    sources, target = (
-        SOURCES / "checks",
-        replace(INTEL, link_flags=("-fixup_chains", "-no_objc_relative_method_lists")),
-    )
+    """For each rule, a program that trips it and a twin that does not.
+
+    They are built for Intel, whose pages are small.
+    """
+    sources = SOURCES / "checks"
+    target = replace(INTEL, link_flags=("-fixup_chains", "-no_objc_relative_method_lists"))
     for source in sorted(sources.glob("*.m")):
         for variant, macros in (("fault", ["FAULT"]), ("twin", [])):
             folder = HERE / "checks" / source.stem / variant
             folder.mkdir(parents=True, exist_ok=True)
             link: list[object] = []
             if source.stem == "dropped-category":
-                link = [
-                    _archive(source, folder.parent / "libextras.a", target),
-                    *["-ObjC"] * (not macros),
-                ]
+                link = [_archive(source, folder.parent / "libextras.a", target)]
+                if variant == "twin":
+                    link.append("-ObjC")
             elif "LIBRARY" in source.read_text():
                 name = dylib("@loader_path/lib.dylib")
                 link = [build(folder / "lib.dylib", [source], target, name, ["LIBRARY", *macros])]

@@ -83,12 +83,13 @@ def compile_object(source: Path, output: Path, target: Target, *flags: str) -> P
 
 
 def write_stubs(folder: Path, target: Target) -> list[Path]:
-    """Text stubs that stand in for the system's libraries."""
+    """Write text stubs that stand in for the system's libraries, and give their paths."""
     paths = []
     targets = f"targets: [{target.arch}-{target.platform}]"
     for install_name, (classes, functions) in _LIBRARIES.items():
         symbols = [f"_{name}" for name in functions.split()]
-        symbols += ["dyld_stub_binder"] * ("libSystem" in install_name)
+        if "libSystem" in install_name:
+            symbols.append("dyld_stub_binder")
         paths.append(folder / f"{Path(install_name).name}.tbd")
         paths[-1].write_text(
             f"--- !tapi-tbd\ntbd-version: 4\n{targets}\ninstall-name: {install_name}\nexports:\n"
