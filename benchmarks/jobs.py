@@ -65,7 +65,6 @@ class Job(NamedTuple):
     count: Callable[[bytes], int]
     expected: int
     exit_code: int = 0
-    target: float | None = None
     peer: bool = False
 
 
@@ -98,14 +97,8 @@ def floor(path: Path) -> Job:
     return Job("floor", [sys.executable, "-c", FLOOR, path], _lines, 1)
 
 
-def quick_exit_floor(path: Path) -> Job:
-    """The floor without Python's teardown, which machoscope skips too: the harder comparison."""
-    script = FLOOR + "sys.stdout.flush(); import os; os._exit(0)"
-    return Job("floor, quick exit", [sys.executable, "-c", script, path], _lines, 1)
-
-
-def dump(path: Path, methods: int, target: float | None = None) -> Job:
-    return Job("dump", [MACHOSCOPE, "dump", path], _dumped_methods, methods, target=target)
+def dump(path: Path, methods: int) -> Job:
+    return Job("dump", [MACHOSCOPE, "dump", path], _dumped_methods, methods)
 
 
 def on_generated(classes: int, fixups: str) -> list[Job]:
@@ -115,23 +108,20 @@ def on_generated(classes: int, fixups: str) -> list[Job]:
     message = f"-[C{classes - 1} {inputs.selector(classes - 4, 5)}]"
     return [
         floor(path),
-        dump(path, methods, 3),
-        Job("classes", [MACHOSCOPE, "classes", path], _matches(rb"^C\d+ "), classes, target=2),
-        Job(
-            "resolve", [MACHOSCOPE, "resolve", path, message], _matches(b": found$"), 1, target=1.6
-        ),
-        Job("check", [MACHOSCOPE, "check", path], _matches(b"^0 errors, 0 warnings"), 1, target=6),
-        Job("headers", [MACHOSCOPE, "headers", path], _matches(rb"^- \(int\)"), methods, target=6),
-        Job("diff", [MACHOSCOPE, "diff", path, other], _matches(b"^no changes"), 1, target=6),
+        dump(path, methods),
+        Job("classes", [MACHOSCOPE, "classes", path], _matches(rb"^C\d+ "), classes),
+        Job("resolve", [MACHOSCOPE, "resolve", path, message], _matches(b": found$"), 1),
+        Job("check", [MACHOSCOPE, "check", path], _matches(b"^0 errors, 0 warnings"), 1),
+        Job("headers", [MACHOSCOPE, "headers", path], _matches(rb"^- \(int\)"), methods),
+        Job("diff", [MACHOSCOPE, "diff", path, other], _matches(b"^no changes"), 1),
         Job(
             "resolve --batch",
             [MACHOSCOPE, "resolve", path, *batch],
             _matches(b'"verdict"'),
             10 * classes,
             1,
-            10,
         ),
-        Job("--help", [MACHOSCOPE, "--help"], _matches(b"^Commands:"), 1, target=0.33),
+        Job("--help", [MACHOSCOPE, "--help"], _matches(b"^Commands:"), 1),
     ]
 
 

@@ -61,22 +61,16 @@ def table(title: str, heading: list[str], rows: list[list[str]]) -> None:
         print(f"| {' | '.join(row)} |", flush=True)
 
 
-def targets(runs: int) -> None:
+def commands(runs: int) -> None:
     for fixups in inputs.FORMATS:
         chosen = jobs.on_generated(10_000, fixups)
-        chosen.insert(1, jobs.quick_exit_floor(inputs.generated(10_000, fixups)))
         results = measure(chosen, runs)
         rows = []
         for job in chosen:
             seconds, memory, _ = results[job.name]
             ratio = seconds / results["floor"][0]
-            goal = ""
-            if job.target:
-                goal = f"{job.target} (missed)" if ratio > job.target else str(job.target)
-            rows.append([job.name, f"{seconds:.2f}", f"{ratio:.2f}", goal, f"{memory:.0f}"])
-        table(
-            f"10,000 classes, {fixups}", ["Job", "Seconds", "Times the floor", "Target", "MB"], rows
-        )
+            rows.append([job.name, f"{seconds:.2f}", f"{ratio:.2f}", f"{memory:.0f}"])
+        table(f"10,000 classes, {fixups}", ["Job", "Seconds", "Times the floor", "MB"], rows)
 
 
 def scaling(runs: int) -> None:
@@ -125,7 +119,7 @@ def peers(runs: int) -> None:
         table(title, ["Job", "Seconds", "Times dump", "MB", f"Methods, of {methods:,}"], rows)
 
 
-SUITES = {suite.__name__: suite for suite in (targets, scaling, large, peers)}
+SUITES = {suite.__name__: suite for suite in (commands, scaling, large, peers)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

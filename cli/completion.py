@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 import click
 from click.shell_completion import CompletionItem
@@ -15,21 +15,14 @@ _PLAIN = re.compile(r"\+?[\w:.]+", re.ASCII)
 
 def _offers(words: Sequence[str], typed: str) -> list[str]:
     """After PATH, its classes. After PATH and a class, what that class answers to."""
-    from machoscope import Runtime, load_all
-    from machoscope.base.demangling import readable_name
-    from machoscope.query.names import iter_owner_names
-    from machoscope.runtime.lookup import visible_methods
+    from machoscope.query import completion
 
-    names: Iterable[str]
+    path = os.path.expanduser(words[0])
     try:
-        programs = load_all(os.path.expanduser(words[0]))
         if len(words) == 1:
-            images = (image for program in programs for image in program.images)
-            names = map(readable_name, iter_owner_names(images, with_protocols=False))
+            names = completion.class_names(path)
         else:
-            program = max(programs, key=lambda program: bool(program.classes_named(words[1])))
-            cls = Runtime(program).get_class(words[1])
-            names = [*visible_methods(cls), *(f"+{s}" for s in visible_methods(cls.metaclass))]
+            names = completion.selectors(path, words[1])
     except MachoscopeError:  # running the command will tell why
         return []
     return sorted({name for name in names if name.startswith(typed) and _PLAIN.fullmatch(name)})

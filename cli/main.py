@@ -12,6 +12,8 @@ from machoscope.errors import MachoscopeError
 from machoscope.version import VERSION
 
 from . import exits, output
+from .progress import PROGRESS
+from .results import print_remarks
 
 # By command, its module. Only the one that runs is imported.
 _COMMANDS = {
@@ -52,20 +54,21 @@ class _Commands(click.Group):
         if args[0] not in _COMMANDS and not args[0].startswith("-") and not ctx.resilient_parsing:
             from machoscope.base.text import near_names
 
-            near = near_names(args[0], _COMMANDS, 1)
-            ctx.fail(
-                f"No such command {args[0]!r}." + (f" Did you mean {near[0]!r}?" if near else "")
-            )
+            hint = "".join(f" Did you mean {near!r}?" for near in near_names(args[0], _COMMANDS, 1))
+            ctx.fail(f"No such command {args[0]!r}.{hint}")
         return super().resolve_command(ctx, args)
 
     def invoke(self, ctx: click.Context) -> NoReturn:
         try:
             ctx.exit(super().invoke(ctx) or exits.SUCCESS)
         except MachoscopeError as error:
+            print_remarks(error.notes, error.diagnostics)
             output.error(str(error))
             ctx.exit(exits.BAD_INPUT)
         except KeyboardInterrupt:
             ctx.exit(exits.INTERRUPTED)
+        finally:
+            PROGRESS.stop()
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})

@@ -8,25 +8,23 @@ import click
 
 from machoscope.base.text import parse_address
 
+from .progress import PROGRESS
+
 Command = Callable[..., int | None]
 
 
 class TakesSelectors(click.Command):
-    """`-bar:` and `-[Foo bar:]` look like options, and the first like `-b ar:`."""
+    """A command whose arguments may look like options, as `-bar:` and `-[Foo bar:]` do."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         options = [p for p in self.get_params(ctx) if isinstance(p, click.Option)]
         known = {name for option in options for name in option.opts}
         valued = {name for option in options if not option.is_flag for name in option.opts}
-        shielded = [
-            f" {word}"
-            if word[:1] == "-"
-            and word[1:2] not in ("", "-")
-            and word not in known
-            and before not in valued
-            else word
-            for before, word in zip(["", *args], args, strict=False)
-        ]
+        shielded = []
+        for before, word in zip(["", *args], args, strict=False):
+            looks_short = word.startswith("-") and word != "-" and not word.startswith("--")
+            is_argument = word not in known and before not in valued
+            shielded.append(f" {word}" if looks_short and is_argument else word)
         return super().parse_args(ctx, shielded)
 
 
@@ -48,35 +46,31 @@ run_hooks_option = click.option(
     "--run-hooks", is_flag=True, help="Emulate the binary's resolvers and forwarding methods."
 )
 
-_INPUT_OPTIONS = (
-    json_option,
+_LOAD_KEYS = ("arch", "platform", "more", "sysroot", "sdks", "config")
+_LOAD_OPTIONS = (
     click.option("--arch", metavar="NAME", help="The slice of a fat file [default: arm64]."),
     click.option("--platform", metavar="NAME", help="The platform of an xcframework."),
     click.option("--with", "more", type=PATH, multiple=True, help="More images, or a .tbd."),
     click.option("--sysroot", type=PATH, metavar="DIR", help="Where system libraries are."),
     click.option("--sdk", "sdks", type=PATH, multiple=True, help="A file from `machoscope sdk`."),
-    click.option("--config", "config_path", type=PATH, help="Instead of machoscope.toml."),
+    click.option("--config", "config", type=PATH, help="Instead of machoscope.toml."),
 )
 
 
-def with_session(command: Command) -> Command:
-    """Adds the input options, and passes the command a Session made from them."""
+def loads(command: Command) -> Command:
+    """Adds `--json` and the options for loading, which the command gets as `load`."""
 
     @wraps(command)
-    def run(**given: Any) -> int:
-        from .session import Session
+    def run(**given: Any) -> int | None:
+        from machoscope.store.config import find_config
 
-        names = ("as_json", "arch", "platform", "more", "sysroot", "sdks", "config_path")
-        if given["as_json"] and given.get("style") in ("sarif", "junit", "github", "markdown"):
+        if given["as_json"] and given.get("style") not in (None, "text", "json"):
             raise click.UsageError("give --json or --format, not both")
-        session: Session = Session(**{name: given.pop(name) for name in names})
-        try:
-            code = command(session, **given)
-        finally:
-            session.report_diagnostics()
-        return session.exit_code(code)
+        load = {key: given.pop(key) for key in _LOAD_KEYS}
+        load |= {"config": find_config(load["config"]), "progress": PROGRESS.update}
+        return command(load=load, **given)
 
     decorated: Command = run
-    for option in reversed(_INPUT_OPTIONS):
+    for option in reversed((json_option, *_LOAD_OPTIONS)):
         decorated = option(decorated)
     return decorated

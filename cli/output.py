@@ -3,12 +3,13 @@
 import os
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from itertools import islice
-from time import monotonic
 
 from machoscope.base.text import printable
 from machoscope.errors import InputError
+
+from .progress import PROGRESS
 
 # A span is plain text, or (text, rich style). A line is a span, or a list of them.
 Span = str | tuple[str, str]
@@ -21,7 +22,6 @@ GOOD = "green"
 BAD = "red"
 UNSURE = "yellow"
 
-_PATIENCE_SECONDS = 0.7
 _LINES_PER_WRITE = 4096
 
 
@@ -30,7 +30,8 @@ def text_of(span: Span) -> str:
 
 
 def write(content: bytes | bytearray) -> None:
-    """After the reader has gone, the rest is dropped: the exit code still gives the answer."""
+    """Write to stdout. Once its reader has gone the rest is dropped; the exit code still tells."""
+    PROGRESS.stop()
     try:
         sys.stdout.buffer.write(content)
         sys.stdout.buffer.flush()
@@ -47,7 +48,7 @@ def flush() -> None:
 
 
 def terminal_width() -> int | None:
-    """None in a pipe, where nothing is wrapped."""
+    """The columns of the terminal; None in a pipe, where nothing is wrapped."""
     if not sys.stdout.isatty():
         return None
     from shutil import get_terminal_size
@@ -60,7 +61,7 @@ def plain(line: Line) -> str:
 
 
 def _painter() -> Callable[[Line], str]:
-    """rich decides on colour and makes the codes; its layout engine is too slow for long lists."""
+    """What turns a line into text. rich only makes the codes: its layout is too slow for lists."""
     if not sys.stdout.isatty():
         return plain
     from rich.console import Console
@@ -89,6 +90,7 @@ def show(lines: Iterable[Line]) -> None:
 
 
 def _tell(label: str, message: str) -> None:
+    PROGRESS.stop()
     with suppress(OSError):
         print(f"{label}: {printable(message)}", file=sys.stderr, flush=True)
 
@@ -148,28 +150,9 @@ def heading_row(*titles: str) -> list[Span]:
     return [(title, HEADING) for title in titles]
 
 
-@contextmanager
-def progress() -> Iterator[Callable[[str], None]]:
-    """Names the file in hand on stderr, if that is a terminal and the scan proves long."""
-    started = monotonic()
-    status = None
-    count = 0
-
-    def report(path: str) -> None:
-        nonlocal status, count
-        count += 1
-        if monotonic() - started < _PATIENCE_SECONDS:
-            return
-        from rich.console import Console
-        from rich.text import Text
-
-        if status is None:
-            status = Console(stderr=True).status("")
-            status.start()
-        status.update(Text(f"reading ({count:,}) {printable(os.path.basename(path))}"))
-
-    try:
-        yield report if sys.stderr.isatty() else lambda path: None
-    finally:
-        if status is not None:
-            status.stop()
+def separated(blocks: Iterable[Iterable[Line]]) -> Iterator[Line]:
+    """The blocks' lines, with an empty one between two blocks."""
+    for number, block in enumerate(blocks):
+        if number:
+            yield ""
+        yield from block

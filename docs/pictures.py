@@ -9,7 +9,7 @@ from pathlib import Path
 
 from machoscope_cli.browser.app import Browser
 
-import machoscope
+from machoscope.views.explorer import explore
 
 DOCS = Path(__file__).resolve().parent
 SAMPLE = "app.bin"
@@ -18,7 +18,7 @@ KEYS = ["/", *"LGPerson", "enter", "enter", *["down"] * 4, "enter", *["down"] * 
 
 
 async def browser() -> str:
-    app = Browser(machoscope.load_all(SAMPLE))
+    app = Browser(explore(SAMPLE))
     async with app.run_test(size=(100, 26)) as pilot:
         for key in KEYS:
             await pilot.press(key)

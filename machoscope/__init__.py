@@ -3,6 +3,7 @@
     program = machoscope.load("app.bin")
     person = program.find_class("LGPerson")
     result = machoscope.Runtime(program).resolve("LGPerson", "sayHello")
+    report = machoscope.check("My.app")
 
 The names in `__all__` are the public API; the submodules are not. Each is imported on first use,
 so that importing the package costs nothing.
@@ -16,19 +17,33 @@ from .version import VERSION as __version__
 if TYPE_CHECKING:
     from .api.runtime import Runtime
     from .base.diagnostics import Diagnostic
+    from .checks.findings import Finding, Severity
+    from .checks.run import CheckReport, check
+    from .diffs.changes import Change
+    from .diffs.run import DiffReport, diff
     from .errors import InputError, MachoscopeError, RequestError, UnknownNameError
     from .loader.load import load, load_all
-    from .model.program import Image, Program
-    from .model.records import Category, Class, Ivar, Method, Property, Protocol
-    from .model.resolution import Implementation, Resolution, Send, Verdict
+    from .model.image import Image
+    from .model.program import Program
+    from .model.records import Category, Class, ClassRef, Ivar, Method, Property, Protocol
+    from .model.resolution import Doubt, DoubtKind, Implementation, Resolution, Send, Verdict
     from .runtime.classes import Instance, RuntimeClass
     from .runtime.hooks import Invocation, Undetermined
     from .synth.synthesize import synthesize
+    from .views.headers.writing import Headers, headers
 
 __all__ = [
     "Category",
+    "Change",
+    "CheckReport",
     "Class",
+    "ClassRef",
     "Diagnostic",
+    "DiffReport",
+    "Doubt",
+    "DoubtKind",
+    "Finding",
+    "Headers",
     "Image",
     "Implementation",
     "InputError",
@@ -45,26 +60,36 @@ __all__ = [
     "Runtime",
     "RuntimeClass",
     "Send",
+    "Severity",
     "Undetermined",
     "UnknownNameError",
     "Verdict",
     "__version__",
+    "check",
+    "diff",
+    "headers",
     "load",
     "load_all",
     "synthesize",
 ]
 
 _HOMES = {
+    "api.runtime": "Runtime",
     "base.diagnostics": "Diagnostic",
+    "checks.findings": "Finding Severity",
+    "checks.run": "CheckReport check",
+    "diffs.changes": "Change",
+    "diffs.run": "DiffReport diff",
     "errors": "InputError MachoscopeError RequestError UnknownNameError",
     "loader.load": "load load_all",
-    "model.records": "Category Class Ivar Method Property Protocol",
-    "model.program": "Image Program",
+    "model.image": "Image",
+    "model.program": "Program",
+    "model.records": "Category Class ClassRef Ivar Method Property Protocol",
+    "model.resolution": "Doubt DoubtKind Implementation Resolution Send Verdict",
     "runtime.classes": "Instance RuntimeClass",
     "runtime.hooks": "Invocation Undetermined",
-    "model.resolution": "Implementation Resolution Send Verdict",
     "synth.synthesize": "synthesize",
-    "api.runtime": "Runtime",
+    "views.headers.writing": "Headers headers",
 }
 
 if not TYPE_CHECKING:

@@ -5,7 +5,13 @@ from contextlib import contextmanager
 
 
 class MachoscopeError(Exception):
-    """Base of every error that input or a request can cause."""
+    """Base of every error that input or a request can cause.
+
+    `notes` and `diagnostics` are what a command had learned of its inputs when it failed.
+    """
+
+    notes: Sequence[str] = ()
+    diagnostics: Sequence[object] = ()
 
 
 class InputError(MachoscopeError):

@@ -14,20 +14,21 @@ with atheris.instrument_imports(include=["machoscope"]):
     from machoscope.encoding.declarations import describe_method, describe_property
     from machoscope.errors import FormatError, MachoscopeError
     from machoscope.loader.load import load
-    from machoscope.store.writer import read_everything
+    from machoscope.objc.mapped import space_of
     from machoscope.views.structure.records import RecordReader
 
 
 def read_binary(data):
     program = load(data)
-    read_everything(program.images)
     runtime = Runtime(program)
     for image in program.images:
+        image.read_everything()
+        space = space_of(program, image)
         with contextlib.suppress(FormatError):
-            list(image.space.fixups)
-        for symbol in image.space.symbols.exports_starting("_")[:8]:
+            list(space.fixups)
+        for symbol in list(space.symbols.exports_starting("_"))[:8]:
             image.exported_class(symbol)
-        reader = RecordReader(image)
+        reader = RecordReader(image, space)
         for cls in image.classes[:2]:
             runtime.resolve(cls.name, "teach")
             list(reader.walk(reader.link_to(cls)))

@@ -10,6 +10,7 @@ from machoscope_cli.main import cli
 
 import machoscope
 import toolchain
+from machoscope.objc.mapped import space_of
 
 ROOT = Path(__file__).parent.parent
 SAMPLES = ROOT / "samples"
@@ -54,6 +55,12 @@ def compiled(path, source, target=toolchain.Target(), link=("-dylib",), suffix="
 
 def runtime_of(*paths, run_hooks=False, **options):
     return machoscope.Runtime(machoscope.load(*paths, **options), run_hooks=run_hooks)
+
+
+def bytes_of(source):
+    """The address space of the first image of a program, or of the file at a path."""
+    program = source if isinstance(source, machoscope.Program) else machoscope.load(source)
+    return space_of(program, program.images[0])
 
 
 def patched(path, offset, replacement):

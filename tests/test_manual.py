@@ -11,7 +11,7 @@ from machoscope_cli.main import cli
 
 import machoscope
 from machoscope.checks.rules import RULES
-from machoscope.checks.run import validate
+from machoscope.checks.settings import validate
 from machoscope.store.config import read_config
 from support import ROOT, SAMPLES, run, saved
 
@@ -55,7 +55,7 @@ def test_the_config_is_accepted_and_every_rule_is_explained():
     config = read_config(str(saved("machoscope.toml", text)))
     validate(config)
     assert len(config.settings.check.expect) == 2
-    assert all(f"| `{rule.name}` |" in PAGES["checks.md"].read_text() for rule in RULES)
+    assert all(f"| `{rule}` |" in PAGES["checks.md"].read_text() for rule in RULES)
 
 
 def test_the_description_is_accepted():

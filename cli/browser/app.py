@@ -1,10 +1,9 @@
 """The browser's screen, and what its keys do."""
 
-from collections.abc import Callable, Sequence
-from itertools import islice
-from typing import ClassVar, NamedTuple
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import ClassVar
 
-from msgspec.structs import replace
 from rich.text import Text
 from textual import on
 from textual.app import App, ComposeResult
@@ -12,32 +11,16 @@ from textual.binding import Binding, BindingType
 from textual.containers import Horizontal, Vertical
 from textual.widgets import Footer, OptionList, Static, Tree
 
-from machoscope.api.runtime import Runtime
-from machoscope.base.patterns import name_matcher
 from machoscope.base.text import counted, parse_address, printable
 from machoscope.errors import MachoscopeError
-from machoscope.model.program import Program
-from machoscope.query.names import Match, iter_named
-from machoscope.views.structure.locate import locate
-from machoscope.views.structure.records import FieldView, Link, RecordView
+from machoscope.views.explorer import MOST_MATCHES, Explorer, View
+from machoscope.views.structure.fields import RecordView
 from machoscope.views.structure.tree import Children, ImageTree
 
 from ..output import plain
 from ..render.resolution import iter_resolution
 from .dialogs import Lines, Prompt
 from .panes import Bytes, Fields, Item, Outline, inert
-
-_MOST_MATCHES = 300
-_MOST_ENTRIES = 300
-
-
-class View(NamedTuple):
-    """What the right side shows, and which of its fields is selected."""
-
-    tree: ImageTree
-    record: RecordView
-    class_name: str | None
-    selected: int = 0
 
 
 class Browser(App[None]):
@@ -62,11 +45,9 @@ class Browser(App[None]):
         ("q", "quit", "Quit"),
     ]
 
-    def __init__(self, programs: Sequence[Program]) -> None:
+    def __init__(self, explorer: Explorer) -> None:
         super().__init__()
-        self._homes = {image: p for p in reversed(programs) for image in p.own_images}
-        self._trees = {i.path: ImageTree(i) for program in programs for i in program.own_images}
-        self._runtimes: dict[Program, Runtime] = {}
+        self._explorer = explorer
         self._history: list[View] = []
         self.view: View | None = None
         self.outline, self.fields, self.bytes = Outline(""), Fields(), Bytes()
@@ -80,7 +61,7 @@ class Browser(App[None]):
         outline = self.outline
         outline.show_root, outline.guide_depth = False, 2
         outline.border_subtitle, self.fields.border_subtitle = "enter opens", "enter follows"
-        for tree in self._trees.values():
+        for tree in self._explorer.trees.values():
             outline.add_children(outline.root, tree, Children([tree], ImageTree.root))
         outline.root.children[0].expand()
         outline.cursor_line = 0
@@ -110,22 +91,13 @@ class Browser(App[None]):
         self._value.update(
             Text(printable(problem or (f"{field.name} = {field.value}" if field else "")))
         )
-        self.bytes.show(view.tree.image, fields, field)
+        self.bytes.show(view.tree, fields, field)
 
     def _open(self, view: View) -> None:
-        self._history += [self.view] if self.view else []
+        if self.view:
+            self._history.append(self.view)
         self._show(view)
         self.fields.focus()
-
-    def _view_of(self, tree: ImageTree, link: Link, class_name: str | None) -> View:
-        """A list shows its entries' fields after its own."""
-        record = tree.reader.read(link)
-        fields: list[FieldView] = list(record.fields)
-        for number, entry in enumerate(tree.reader.entries(link)[:_MOST_ENTRIES]):
-            fields += [
-                replace(f, name=f"[{number}] {f.name}") for f in tree.reader.read(entry).fields
-            ]
-        return View(tree, replace(record, fields=fields), tree.class_name(link) or class_name)
 
     def on_tree_node_highlighted(self, event: Tree.NodeHighlighted[Item]) -> None:
         self._preview(event.node.data)
@@ -133,17 +105,17 @@ class Browser(App[None]):
     def _preview(self, item: Item | None) -> None:
         if item:
             tree, node, class_name = item
-            record = node.record() if node.record else RecordView(node.title, None, None, None, [])
             self._history.clear()
-            self._show(
-                self._view_of(tree, node.link, class_name)
-                if node.link
-                else View(tree, record, None)
-            )
+            if node.link:
+                self._show(self._explorer.view_of(tree, node.link, class_name))
+            elif node.record:
+                self._show(View(tree, node.record(), None))
+            else:
+                self._show(View(tree, RecordView(node.title, None, None, None, []), None))
 
     def on_tree_node_selected(self, event: Tree.NodeSelected[Item]) -> None:
         node = event.node.data.node if event.node.data else None
-        if node and node.link and node.link.kind.startswith("*"):
+        if node and node.link and node.link.is_pointer:
             self._follow(0)
         elif node and not node.children:
             self.fields.focus()
@@ -163,33 +135,25 @@ class Browser(App[None]):
         link = view.record.fields[index].link if view and view.record.fields else None
         if view is None or link is None:
             self._say("This field points at nothing in this image.")
-        elif link.kind in ("data", "code"):
-            self._go(view.tree, link.address, view.class_name)
-        else:
-            self._open(self._view_of(view.tree, link, view.class_name))
-
-    def _go(self, tree: ImageTree, address: int, class_name: str | None = None) -> None:
-        place = locate(tree.image, address)
-        if place is None:
-            self._say(f"No segment of {tree.image.name} holds {address:#x}.")
             return
-        where = place.near or place.section or place.segment
-        record = place.record or replace(
-            tree.reader.read(Link("data", address)), kind=where, name=None
-        )
-        selected = record.fields.index(place.field) if place.field else 0
-        self._open(View(tree, record, place.class_name or class_name, selected))
+        with self._reporting_errors():
+            self._open(self._explorer.view_of(view.tree, link, view.class_name))
+
+    @contextmanager
+    def _reporting_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except MachoscopeError as error:
+            self._say(str(error))
 
     def _say(self, text: str) -> None:
         self.notify(printable(text), markup=False, timeout=3)
 
     def _ask(self, question: str, act: Callable[[str], None]) -> None:
         def answered(answer: str | None) -> None:
-            try:
-                if answer:
+            if answer:
+                with self._reporting_errors():
                     act(answer)
-            except MachoscopeError as error:
-                self._say(str(error))
 
         self.push_screen(Prompt(question), answered)
 
@@ -205,7 +169,7 @@ class Browser(App[None]):
             if address is None:
                 self._say(f"{text} is not an address such as 0x100008000.")
             elif self.view:
-                self._go(self.view.tree, address)
+                self._open(self._explorer.view_at(self.view.tree, address))
 
         self._ask("Go to an unslid address in this image", go)
 
@@ -213,26 +177,20 @@ class Browser(App[None]):
         self._ask("Search for a name or a glob", self._search)
 
     def _search(self, pattern: str) -> None:
-        matches = name_matcher(pattern)
-        found: list[Match] = []
-        # Members cost far more to read, so they come only while there is room.
-        for kinds in (("class", "category", "protocol"), ("method", "ivar", "property")):
-            named = (
-                m for tree in self._trees.values() for m in iter_named(tree.image, matches, kinds)
-            )
-            room = 0 if any(m.name == pattern for m in found) else _MOST_MATCHES - len(found)
-            found += sorted(islice(named, room), key=lambda match: len(match.name))
+        found = self._explorer.search(pattern)
 
         def chosen(index: int | None) -> None:
             if index is not None and (address := found[index].address) is not None:
-                self._go(self._trees[found[index].image], address)
+                with self._reporting_errors():
+                    tree = self._explorer.trees[found[index].image]
+                    self._open(self._explorer.view_at(tree, address))
 
         if not found:
             self._say(f"Nothing matches {pattern}.")
             return
-        heading = "the first " * (len(found) == _MOST_MATCHES) + counted(
-            len(found), "match", "matches"
-        )
+        heading = counted(len(found), "match", "matches")
+        if len(found) == MOST_MATCHES:
+            heading = f"the first {heading}"
         self.push_screen(Lines(heading, [inert(f"{m.kind:9}{m.label}") for m in found]), chosen)
 
     def action_resolve(self) -> None:
@@ -240,14 +198,10 @@ class Browser(App[None]):
         if view is None or view.class_name is None:
             self._say("Select a class first.")
             return
-        name, image = view.class_name, view.tree.image
+        name = view.class_name
 
         def resolve(selector: str) -> None:
-            program = self._homes[image]
-            if program not in self._runtimes:
-                self._runtimes[program] = Runtime(program)
-            home = image.path if image.classes.named(name) else None
-            result = self._runtimes[program].resolve(name, selector, image=home)
+            result = self._explorer.resolve(view.tree, name, selector)
             self.push_screen(
                 Lines("resolve", [Text(plain(line)) for line in iter_resolution(result)])
             )

@@ -7,8 +7,7 @@ from textual.widgets import OptionList, Static, Tree
 from textual.widgets.tree import TreeNode
 
 from machoscope.base.text import printable
-from machoscope.model.program import Image
-from machoscope.views.structure.records import FieldView
+from machoscope.views.structure.fields import FieldView
 from machoscope.views.structure.tree import Children, ImageTree, Node
 
 _PAGE = 100
@@ -16,7 +15,7 @@ _WIDE = 78
 
 
 def inert(text: str, style: str = "") -> Text:
-    """A Text is never read as markup."""
+    """The text as a Text, which is never read as markup."""
     return Text(printable(text), style, no_wrap=True, overflow="ellipsis")
 
 
@@ -27,17 +26,16 @@ class Item(NamedTuple):
 
 
 class Outline(Tree[Item]):
-    """A branch is filled when it is opened, and a long one is cut into pages."""
+    """The tree. A branch is filled when it is opened, and a long one is cut into pages."""
 
     def add_children(self, branch: TreeNode[Item], tree: ImageTree, children: Children) -> None:
         step = 1
         while len(children) > step * _PAGE:
             step *= _PAGE
-        nodes = (
-            list(children)
-            if step == 1
-            else [_page(children, n, step) for n in range(0, len(children), step)]
-        )
+        if step == 1:
+            nodes = list(children)
+        else:
+            nodes = [_page(children, start, step) for start in range(0, len(children), step)]
         for node in nodes:
             inherited = branch.data.class_name if branch.data else None
             item = Item(tree, node, tree.class_name(node.link) or inherited)
@@ -77,17 +75,19 @@ def _cut(raw: str, digits: int) -> str:
 
 
 def _brief(value: str, narrow: bool) -> str:
-    """Where room is short, a pointer shows what it leads to and not its number."""
-    return value.partition(" ")[2] or value if narrow and value.startswith("0x") else value
+    """The value, which for a pointer in a narrow pane is only what it leads to."""
+    if narrow and value.startswith("0x"):
+        return value.partition(" ")[2] or value
+    return value
 
 
 class Bytes(Static):
-    def show(self, image: Image, fields: list[FieldView], marked: FieldView | None) -> None:
-        space, text = image.space, Text(no_wrap=True)
-        if space and marked:
+    def show(self, tree: ImageTree, fields: list[FieldView], marked: FieldView | None) -> None:
+        text = Text(no_wrap=True)
+        if marked:
             width = 16 if self.size.width >= _WIDE else 8
             rows = max(self.size.height, 1)
-            first = max(space.slice_offset, (marked.file_offset // width - rows // 3) * width)
+            first = max(tree.space.slice_offset, (marked.file_offset // width - rows // 3) * width)
             shown = range(first, first + rows * width)
             styles = {
                 o: "bold cyan"
@@ -99,8 +99,9 @@ class Bytes(Static):
                 o: "reverse bold" for o in shown if 0 <= o - marked.file_offset < marked.size
             }
             for start in shown[::width]:
-                row = space.stored[start - space.slice_offset : start - space.slice_offset + width]
-                text.append(f"{start:08x}  " * bool(row), "dim")
+                row = tree.stored_bytes(start, width)
+                if row:
+                    text.append(f"{start:08x}  ", "dim")
                 for offset, byte in enumerate(row, start):
                     text.append(f"{byte:02x}", styles.get(offset, "dim")).append(" ")
                 text.append(" ")

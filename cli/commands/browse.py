@@ -4,16 +4,18 @@ from typing import TYPE_CHECKING
 
 import click
 
-from ..options import path_argument, with_session
+from .. import results
+from ..options import loads, path_argument
+from ..progress import PROGRESS
 
 if TYPE_CHECKING:
-    from ..session import Session
+    from machoscope.api.workspace import LoadOptions
 
 
 @click.command()
 @path_argument
-@with_session
-def browse(session: "Session", path: str) -> None:
+@loads
+def browse(load: "LoadOptions", as_json: bool, path: str) -> int:
     """Explore the structure in the terminal.
 
     It needs the extra `tui`. The keys are shown on screen.
@@ -25,10 +27,13 @@ def browse(session: "Session", path: str) -> None:
     import sys
 
     from machoscope.errors import RequestError, needing_extra
+    from machoscope.views.explorer import explore
 
     with needing_extra("tui", "the browser"):
         from ..browser.app import Browser
-    session.load(path)
-    if session.as_json or not (sys.stdin.isatty() and sys.stdout.isatty()):
+    explorer = explore(path, **load)
+    if as_json or not (sys.stdin.isatty() and sys.stdout.isatty()):
         raise RequestError("the browser needs a terminal; `info` and `show --raw` print the same")
-    Browser(session.programs).run()
+    PROGRESS.stop()
+    Browser(explorer).run()
+    return results.conclude(explorer.report())

@@ -1,13 +1,15 @@
 """`check`."""
 
+from os.path import realpath
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from ..options import PATH, with_session
+from .. import exits, output, results
+from ..options import PATH, loads
 
 if TYPE_CHECKING:
-    from ..session import Session
+    from machoscope.api.workspace import LoadOptions
 
 
 @click.command()
@@ -29,8 +31,16 @@ if TYPE_CHECKING:
     default="text",
 )
 @click.option("-o", "--output", "destination", type=PATH, help="Write the report to this file.")
-@with_session
-def check(session: "Session", paths: tuple[str, ...], style: str, **options: Any) -> int:
+@loads
+def check(
+    load: "LoadOptions",
+    as_json: bool,
+    paths: tuple[str, ...],
+    style: str,
+    write_baseline: str | None,
+    destination: str | None,
+    **options: Any,
+) -> int:
     """Find runtime faults before launch.
 
     The paths are one program; without any, it reads `binaries` in the config. It exits 1 on a
@@ -41,9 +51,29 @@ def check(session: "Session", paths: tuple[str, ...], style: str, **options: Any
       machoscope check My.app
       machoscope check My.app --baseline known.json --format sarif -o out.sarif
     """
-    from ..checking import run_check
+    from importlib import import_module
 
-    given = list(paths) or session.configured_binaries()
-    if not given:
-        raise click.UsageError("give a PATH, or `binaries` in machoscope.toml")
-    return run_check(session, given, "json" if session.as_json else style, **options)
+    import machoscope
+    from machoscope.base.files import write_output
+
+    from ..render.findings import iter_findings
+
+    if destination and write_baseline and realpath(destination) == realpath(write_baseline):
+        raise click.UsageError("the report would replace the baseline; name two files")
+    report = machoscope.check(*paths, write_baseline=write_baseline, **options, **load)
+    results.print_remarks(report.notes)
+    style = "json" if as_json else style
+    lines = list(iter_findings(report))
+    if style == "text":
+        rendered = "".join(f"{output.plain(line)}\n" for line in lines).encode()
+    else:
+        rendered = import_module(f"..reports.{style}", __package__).render(report)
+    if destination:
+        write_output(destination, rendered, report.files_read)
+    if destination or style == "text":
+        output.show(lines)
+    else:
+        output.write(rendered)
+    if report.failing:
+        return exits.NEGATIVE
+    return exits.SUCCESS if report.passed else exits.UNDETERMINED

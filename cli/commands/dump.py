@@ -4,30 +4,26 @@ from typing import TYPE_CHECKING
 
 import click
 
-from .. import output
-from ..options import path_argument, with_session
+from .. import output, results
+from ..options import loads, path_argument
 
 if TYPE_CHECKING:
-    from ..session import Session
+    from machoscope.api.workspace import LoadOptions
 
 
 @click.command()
 @path_argument
-@with_session
-def dump(session: "Session", path: str) -> None:
+@loads
+def dump(load: "LoadOptions", as_json: bool, path: str) -> int:
     """Print the whole model as JSON.
 
     \b
     Example:
       machoscope dump app.bin > app.json
     """
-    from machoscope.store.writer import program_records
+    from machoscope.views.dump import dump
 
-    from ..parallel import iter_image_documents
-
-    session.load(path)
-    session.report_cycles()
-    images = iter_image_documents(session.images)
-    session.print_json(images=images, programs=program_records(session.programs, session.images))
-    if not session.diagnostics and not any(i.info or i.classes for i in session.images):
-        output.note("it has no Objective-C metadata")
+    dumped = dump(path, **load)
+    output.write(dumped.document)
+    output.write(b"\n")
+    return results.conclude(dumped)

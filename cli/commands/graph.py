@@ -4,12 +4,12 @@ from typing import TYPE_CHECKING
 
 import click
 
-from .. import output
+from .. import results
 from ..completion import class_names
-from ..options import image_option, path_argument, with_session
+from ..options import image_option, loads, path_argument
 
 if TYPE_CHECKING:
-    from ..session import Session
+    from machoscope.api.workspace import LoadOptions
 
 
 @click.command()
@@ -18,15 +18,16 @@ if TYPE_CHECKING:
 @click.option("-s", "--selector", help="Mark the lookup of this selector; +name for the class.")
 @click.option("--format", "language", type=click.Choice(["dot", "mermaid"]), default="dot")
 @image_option
-@with_session
+@loads
 def graph(
-    session: "Session",
+    load: "LoadOptions",
+    as_json: bool,
     path: str,
     class_name: str | None,
     selector: str | None,
     language: str,
     image: str | None,
-) -> None:
+) -> int:
     """Draw the isa and superclass diagram.
 
     It shows CLASS and its ancestors, or else every class.
@@ -35,24 +36,11 @@ def graph(
     Example:
       machoscope graph app.bin LGStudent -s +sayHappy | dot -Tsvg > isa.svg
     """
-    from machoscope.views.graph import build_graph, iter_dot, iter_mermaid
+    from machoscope.views.graph import graph
 
-    if selector and not class_name:
-        raise click.UsageError("--selector needs a CLASS to start from")
-    session.load(path)
-    lookup = None
-    if class_name:
-        runtime, cls = session.find_class(class_name, image)
-        classes = [cls]
-        if selector:
-            result = runtime.resolve(class_name, selector, image=image)
-            lookup = cls.metaclass if result.kind == "class" else cls, result
-    else:
-        classes = [cls for registry in session.registries for cls in registry.iter_classes()]
-        if not classes:
-            output.note("it has no Objective-C classes")
-    drawn = build_graph(classes, lookup)
-    if session.as_json:
-        session.print_json(nodes=drawn.nodes, edges=drawn.edges, caption=drawn.caption)
-    else:
-        output.show(iter_dot(drawn) if language == "dot" else iter_mermaid(drawn))
+    from ..render.graph import iter_dot, iter_mermaid
+
+    drawn = graph(path, class_name, selector=selector, image=image, **load)
+    lines = iter_dot(drawn) if language == "dot" else iter_mermaid(drawn)
+    content = {"nodes": drawn.nodes, "edges": drawn.edges, "caption": drawn.caption}
+    return results.present(drawn, as_json, content, lines)

@@ -1,13 +1,14 @@
 """`info`."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from ..options import address, path_argument, with_session
+from .. import results
+from ..options import address, loads, path_argument
 
 if TYPE_CHECKING:
-    from ..session import Session
+    from machoscope.api.workspace import LoadOptions
 
 
 @click.command()
@@ -18,8 +19,10 @@ if TYPE_CHECKING:
 @click.option("--symbols", is_flag=True, help="Add the symbol table.")
 @click.option("--at", type=address, help="Say which record and field lie at an unslid address.")
 @click.option("--image", metavar="NAME", help="Only this image.")
-@with_session
-def info(session: "Session", path: str, at: int | None, image: str | None, **parts: bool) -> None:
+@loads
+def info(
+    load: "LoadOptions", as_json: bool, path: str, at: int | None, image: str | None, **tables: Any
+) -> int:
     """Describe the Mach-O files, or what lies at an address.
 
     \b
@@ -27,11 +30,14 @@ def info(session: "Session", path: str, at: int | None, image: str | None, **par
       machoscope info app.bin --sections
       machoscope info app.bin --at 0x100008010
     """
-    from ..render import info as view
+    from machoscope.views.info import describe_images, locate_address
 
-    session.load(path)
-    images = session.images_named(image)
-    if at is None:
-        view.print_info(session, images, [name for name, wanted in parts.items() if wanted])
-    else:
-        view.print_locations(session, images, at)
+    from ..render.info import iter_info, iter_locations
+
+    if at is not None:
+        found = locate_address(path, at, image=image, **load)
+        return results.present(
+            found, as_json, {"locations": found.locations}, iter_locations(found)
+        )
+    described = describe_images(path, image=image, **tables, **load)
+    return results.present(described, as_json, {"images": described.images}, iter_info(described))

@@ -4,11 +4,11 @@ from typing import TYPE_CHECKING
 
 import click
 
-from .. import exits, output
-from ..options import PATH, address, with_session
+from .. import exits, results
+from ..options import PATH, address, loads
 
 if TYPE_CHECKING:
-    from ..session import Session
+    from machoscope.api.workspace import LoadOptions
 
 
 @click.command()
@@ -17,9 +17,10 @@ if TYPE_CHECKING:
 @click.option("-b", "--binary", type=PATH, help="The same as PATH.")
 @click.option("--slide", type=address, default="0", help="As `image list -o` gives it in LLDB.")
 @click.option("--image", metavar="NAME", help="The image that the slide belongs to.")
-@with_session
+@loads
 def isa(
-    session: "Session",
+    load: "LoadOptions",
+    as_json: bool,
     value: int,
     path: str | None,
     binary: str | None,
@@ -37,39 +38,15 @@ def isa(
     """
     from msgspec.structs import asdict
 
-    from machoscope.base.demangling import readable_name
-    from machoscope.views.isa import class_at, decode_isa
+    from machoscope.views.isa import explain_isa
 
-    arch, platform, home = session.arch, session.platform, None
-    if given := path or binary:
-        # An arm64 app runs on an arm64e system, whose layout its objects then have.
-        session.arch = None if arch == "arm64e" else arch
-        session.load(given)
-        home = session.images_named(image)[0]
-        arch, platform = arch or home.arch, platform or home.platform
-    if arch is None:
-        raise click.UsageError("give --arch, or a binary")
-    decoded = decode_isa(value, arch, platform)
-    at = decoded.class_address
-    name, kind = (home and at is not None and class_at(home, at - slide)) or (None, None)
-    if session.as_json:
-        session.print_json(**asdict(decoded), **{"class": name, "kind": kind})
-    else:
-        rows = [
-            [key.replace("_", " "), _spell(key, fact)]
-            for key, fact in asdict(decoded).items()
-            if fact is not None
-        ]
-        output.show(output.table(rows + ([[kind, readable_name(name)]] if name and kind else [])))
-    if home and at is None:
-        output.note("only the running process can turn a class index into a class")
-        return exits.UNDETERMINED
-    if home and at is not None and not name:
-        output.note(f"{home.name} has no class at {at - slide:#x}; check --slide and --image")
-    return exits.NEGATIVE if home and not name else exits.SUCCESS
+    from ..render.isa import iter_isa
 
-
-def _spell(key: str, fact: object) -> str:
-    if isinstance(fact, bool):
-        return "yes" if fact else "no"
-    return f"{fact:#x}" if key in ("value", "class_address") else str(fact)
+    report = explain_isa(value, path or binary, slide=slide, image=image, **load)
+    code = exits.SUCCESS
+    if report.searched and report.isa.class_address is None:
+        code = exits.UNDETERMINED
+    elif report.searched and report.class_name is None:
+        code = exits.NEGATIVE
+    content = asdict(report.isa) | {"class": report.class_name, "kind": report.kind}
+    return results.present(report, as_json, content, iter_isa(report), code)

@@ -7,14 +7,13 @@ from typing import TYPE_CHECKING
 
 import click
 
-from .. import output
+from .. import output, results
 from ..completion import message_words
-from ..options import PATH, TakesSelectors, image_option, run_hooks_option, with_session
+from ..options import PATH, TakesSelectors, image_option, loads, run_hooks_option
 
 if TYPE_CHECKING:
+    from machoscope.api.workspace import LoadOptions
     from machoscope.model.messages import Message
-
-    from ..session import Session
 
 SAMPLE = Path(__file__).parent.with_name("sample.bin")
 _PATH_LIKE = re.compile(r"/|\.[a-z]+$")
@@ -39,13 +38,16 @@ def _split_arguments(words: tuple[str, ...]) -> tuple[str | None, "Message"]:
     return None, message_to(*words)
 
 
-def _binaries(session: "Session", path: str | None, binary: str | None) -> list[str]:
+def _binaries(load: "LoadOptions", path: str | None, binary: str | None) -> list[str]:
+    """The path to read, or none where the config names the binaries."""
+    from machoscope.api.workspace import config_of
+
     if path and binary:
         raise click.UsageError("give PATH or -b, not both; --with adds an image")
     if given := path or binary or os.environ.get("MACHOSCOPE_BINARY"):
         return [given]
-    if configured := session.configured_binaries():
-        return configured
+    if config_of(load).settings.binaries:
+        return []
     output.note("no binary was given, so this is the bundled sample; name yours with -b PATH")
     return [str(SAMPLE)]
 
@@ -56,9 +58,10 @@ def _binaries(session: "Session", path: str | None, binary: str | None) -> list[
 @click.option("--batch", type=PATH, metavar="FILE", help="One message a line; - is stdin.")
 @image_option
 @run_hooks_option
-@with_session
+@loads
 def resolve(
-    session: "Session",
+    load: "LoadOptions",
+    as_json: bool,
     words: tuple[str, ...],
     binary: str | None,
     batch: str | None,
@@ -77,15 +80,26 @@ def resolve(
       machoscope resolve app.bin LGPerson +sayHappy
       machoscope resolve My.app '-[Foo bar:]: unrecognized selector sent to…'
     """
-    from .. import resolving
+    from msgspec import to_builtins
 
-    session.run_hooks = run_hooks
-    if batch is not None:
-        if len(words) > 1:
-            raise click.UsageError("--batch takes its messages from the file; give only PATH")
-        messages = resolving.read_batch(batch)
-        session.load(*_binaries(session, next(iter(words), None), binary))
-        return resolving.resolve_batch(session, messages, batch, image)
-    path, message = _split_arguments(words)
-    session.load(*_binaries(session, path, binary))
-    return resolving.resolve_one(session, message, image)
+    from machoscope.query.resolving import resolve_batch, resolve_message
+
+    from ..render.resolution import iter_resolution, one_line
+
+    if batch is None:
+        path, message = _split_arguments(words)
+        paths = _binaries(load, path, binary)
+        answer = resolve_message(paths, message, image=image, run_hooks=run_hooks, **load)
+        content = to_builtins(answer.resolution) | {"arch": answer.arch}
+        lines = iter_resolution(answer.resolution, answer.ran_hooks)
+        code = results.exit_code_of([answer.resolution.verdict])
+        return results.present(answer, as_json, content, lines, code)
+    if len(words) > 1:
+        raise click.UsageError("--batch takes its messages from the file; give only PATH")
+    paths = _binaries(load, words[0] if words else None, binary)
+    answers = resolve_batch(paths, batch, image=image, run_hooks=run_hooks, **load)
+    if as_json:  # indenting would double the size of a long batch
+        results.print_json({"results": answers.results}, answers.diagnostics, indented=False)
+    else:
+        output.show(map(one_line, answers.results))
+    return results.conclude(answers, results.exit_code_of({r.verdict for r in answers.results}))

@@ -4,11 +4,12 @@ from typing import TYPE_CHECKING
 
 import click
 
+from .. import results
 from ..completion import class_names
-from ..options import image_option, path_argument, with_session
+from ..options import image_option, loads, path_argument
 
 if TYPE_CHECKING:
-    from ..session import Session
+    from machoscope.api.workspace import LoadOptions
 
 
 @click.command()
@@ -17,10 +18,16 @@ if TYPE_CHECKING:
 @click.option("--raw", is_flag=True, help="Give the structs field by field, with their bytes.")
 @click.option("--inherited", is_flag=True, help="List all that a class answers to, and from where.")
 @image_option
-@with_session
+@loads
 def show(
-    session: "Session", path: str, name: str, raw: bool, inherited: bool, image: str | None
-) -> None:
+    load: "LoadOptions",
+    as_json: bool,
+    path: str,
+    name: str,
+    raw: bool,
+    inherited: bool,
+    image: str | None,
+) -> int:
     """Show one class, category or protocol in full.
 
     NAME is a class, a protocol, a category, or 'Class(Category)'.
@@ -30,13 +37,21 @@ def show(
       machoscope show app.bin LGPerson
       machoscope show app.bin 'LGTeacher(Late)' --raw
     """
-    from ..render import inherited as inherited_view
-    from ..render import show as view
+    from machoscope.views.show import show, show_inherited
+
+    from ..render.inherited import iter_inherited
+    from ..render.show import iter_shown
 
     if raw and inherited:
         raise click.UsageError("--raw and --inherited are different views; give one")
-    session.load(path)
-    if inherited:
-        inherited_view.print_inherited(session, session.find_class(name, image)[1])
-    else:
-        view.print_named(session, name, image, raw)
+    if not inherited:
+        shown = show(path, name, image=image, raw=raw, **load)
+        return results.present(shown, as_json, {"images": shown.images}, iter_shown(shown))
+    answers = show_inherited(path, name, image=image, **load)
+    content = {
+        "class": answers.class_name,
+        "instance_methods": answers.instance_methods,
+        "class_methods": answers.class_methods,
+        "external": answers.external,
+    }
+    return results.present(answers, as_json, content, iter_inherited(answers))

@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from .. import output
+from .. import output, results
 from ..options import PATH, json_option
 
 
@@ -27,20 +27,10 @@ def synth(spec: str, destination: str, as_json: bool, **options: Any) -> None:
     Example:
       machoscope synth person.toml -o person.dylib --arch arm64e
     """
-    from machoscope.base.files import (
-        read_text_or_stdin,
-        refuse_to_replace,
-        shown_path,
-        write_atomically,
-    )
-    from machoscope.synth.synthesize import synthesize
+    from machoscope.synth.synthesize import synthesize_file
 
-    from .. import documents
-
-    refuse_to_replace(destination, [spec])
-    content = synthesize(read_text_or_stdin(spec), name=shown_path(spec), **options)
-    write_atomically(destination, content)
+    size = synthesize_file(spec, destination, **options)
     if as_json:
-        documents.write(documents.versioned([], path=destination, size=len(content)))
+        results.print_json({"path": destination, "size": size}, [])
     else:
-        output.note(f"wrote {destination}, {len(content):,} bytes")
+        output.note(f"wrote {destination}, {size:,} bytes")

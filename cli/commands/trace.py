@@ -4,19 +4,19 @@ from typing import TYPE_CHECKING
 
 import click
 
-from .. import exits, output
-from ..options import PATH, path_argument, run_hooks_option, with_session
+from .. import exits, results
+from ..options import PATH, loads, path_argument, run_hooks_option
 
 if TYPE_CHECKING:
-    from ..session import Session
+    from machoscope.api.workspace import LoadOptions
 
 
 @click.command()
 @path_argument
 @click.argument("script", type=PATH)
 @run_hooks_option
-@with_session
-def trace(session: "Session", path: str, script: str, run_hooks: bool) -> int:
+@loads
+def trace(load: "LoadOptions", as_json: bool, path: str, script: str, run_hooks: bool) -> int:
     """Run a script of sends, queries and mutations.
 
     SCRIPT has one step a line; - is stdin. It exits 1 if a send is unrecognized, else 3 if
@@ -41,25 +41,15 @@ def trace(session: "Session", path: str, script: str, run_hooks: bool) -> int:
     Example:
       machoscope trace app.bin swizzle.trace
     """
-    from machoscope.base.files import read_text_or_stdin, shown_path
-    from machoscope.traces.script import parse_script
-    from machoscope.traces.tracer import Tracer
+    from machoscope.traces.tracer import trace
 
     from ..render.trace import iter_trace
-    from ..resolving import exit_code_of
 
-    lines = parse_script(read_text_or_stdin(script), shown_path(script))
-    session.run_hooks = run_hooks
-    programs = session.load(path)
-    names = {name for line in lines for name in line.class_names}
-    program = max(programs, key=lambda p: sum(bool(p.classes_named(name)) for name in names))
-    runtime = session.runtime(program)
-    steps = Tracer(runtime).run(lines, shown_path(script))
-    if session.as_json:
-        session.print_json(steps=steps, statistics=runtime.statistics)
-    else:
-        output.show(iter_trace(steps, runtime.statistics))
-    code = exit_code_of({step.send.verdict for step in steps if step.send})
-    if any(step.failure for step in steps):
-        return exits.NEGATIVE
-    return code or exits.UNDETERMINED * any(step.undetermined for step in steps)
+    traced = trace(path, script, run_hooks=run_hooks, **load)
+    code = results.exit_code_of({step.send.verdict for step in traced.steps if step.send})
+    if any(step.failure for step in traced.steps):
+        code = exits.NEGATIVE
+    elif code == exits.SUCCESS and any(step.undetermined for step in traced.steps):
+        code = exits.UNDETERMINED
+    content = {"steps": traced.steps, "statistics": traced.statistics}
+    return results.present(traced, as_json, content, iter_trace(traced), code)

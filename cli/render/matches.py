@@ -1,26 +1,20 @@
 """What `find` found."""
 
-from machoscope.query.names import Match
+from collections.abc import Iterator
+
+from machoscope.base.text import file_name
+from machoscope.query.finding import Matches
 
 from .. import output
-from ..output import DIM, NAME, Span
-from ..session import Session
-from .listing import library_name
+from ..output import DIM, NAME, Line, Span
 
 
-def print_matches(session: Session, matches: list[Match]) -> None:
-    if session.as_json:
-        session.print_json(matches=matches)
-        return
-    several = len(session.images) > 1
-    rows: list[list[Span]] = [
-        [
-            match.kind,
-            ("" if match.address is None else f"{match.imp or match.address:#x}", DIM),
-            (library_name(match.image) * several, DIM),
-            (match.label, NAME),
-            (f"via {match.via}" if match.via else "", DIM),
-        ]
-        for match in matches
-    ]
-    output.show(output.table([row if several else row[:2] + row[3:] for row in rows]))
+def iter_matches(found: Matches) -> Iterator[Line]:
+    rows = []
+    for match in found.matches:
+        address = "" if match.address is None else f"{match.imp or match.address:#x}"
+        row: list[Span] = [match.kind, (address, DIM)]
+        if found.image_count > 1:
+            row.append((file_name(match.image), DIM))
+        rows.append([*row, (match.label, NAME), (f"via {match.via}" if match.via else "", DIM)])
+    yield from output.table(rows)

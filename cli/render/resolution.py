@@ -3,39 +3,56 @@
 from collections.abc import Iterator
 
 from machoscope.base.demangling import SWIFT_ROOTS, readable_name
-from machoscope.base.text import counted
-from machoscope.model.resolution import External, Implementation, Resolution, Step, Verdict
+from machoscope.base.text import counted, file_name
+from machoscope.model.image import Origin
+from machoscope.model.resolution import (
+    DoubtKind,
+    External,
+    Implementation,
+    Resolution,
+    Step,
+    StepOutcome,
+    Verdict,
+    class_label,
+)
 
 from .. import output
 from ..output import BAD, DIM, GOOD, HEADING, NAME, UNSURE, Line, Span
-from .listing import library_name
 
-_OUTCOMES = {"missed": "no", "found": "found", "cached": "in its cache", "unknown": "not loaded"}
+_OUTCOMES = {
+    StepOutcome.MISSED: ("no", DIM),
+    StepOutcome.FOUND: ("found", GOOD),
+    StepOutcome.CACHED: ("in its cache", DIM),
+    StepOutcome.UNKNOWN: ("not loaded", UNSURE),
+}
 _MOST_CATEGORY_TEXT = 28
 _SYSTEM_PREFIXES = ("/System/", "/usr/lib/", "NS", "UI")
 
 
 def verdict_span(result: Resolution) -> Span:
-    failing = result.verdict is Verdict.UNRECOGNIZED
-    style = GOOD if result.verdict.lands else BAD if failing else UNSURE
+    style = UNSURE
+    if result.verdict.lands:
+        style = GOOD
+    elif result.verdict is Verdict.UNRECOGNIZED:
+        style = BAD
     return result.verdict.value, f"bold {style}"
 
 
 def whereabouts(code: Implementation, with_address: bool = True) -> str:
-    image = library_name(code.image)
+    image = file_name(code.image)
     match code.origin:
-        case "builtin":
+        case Origin.BUILT_IN:
             return f"built in ({image})"
-        case "sdk":
+        case Origin.SDK:
             return f"declared by {image}"
-        case "added" if code.imp is None:
+        case Origin.ADDED if code.imp is None:
             return "added at run time"
     return f"{image} at {code.imp:#x}" if with_address and code.imp is not None else image
 
 
 def _external_text(external: External) -> str:
     name = readable_name(external.class_name) if external.class_name else "a superclass"
-    home = f" in {library_name(external.library)}" if external.library else ""
+    home = f" in {file_name(external.library)}" if external.library else ""
     return f"{name}{home}: {external.reason}"
 
 
@@ -45,37 +62,37 @@ def one_line(result: Resolution) -> list[Span]:
     elif result.external:
         detail = _external_text(result.external)
     elif result.verdict is Verdict.DYNAMIC:
-        open_hooks = [h for h in result.hooks if h.outcome in ("not run", "undetermined")]
+        open_hooks = [h for h in result.hooks if h.is_open]
         detail = result.reason or "; ".join(f"{h}: {h.detail or h.outcome}" for h in open_hooks)
     else:
         near = f"did you mean {result.suggestions[0]}?" if result.suggestions else ""
-        detail = result.reason or near
+        doubt = f"but {result.doubts[0].text}" if result.doubts else ""
+        detail = result.reason or near or doubt
     return [result.message, ": ", verdict_span(result), f"  {detail}" if detail else ""]
 
 
 def _step_row(number: int, step: Step) -> list[Span]:
-    name = readable_name(step.class_name) + " (metaclass)" * (step.kind == "class")
+    name = class_label(step.class_name, step.kind)
     listed = ", ".join(step.categories)
     if len(listed) > _MOST_CATEGORY_TEXT:
         listed = counted(len(step.categories), "category", "categories")
     added = f" + {listed}" if listed else ""
-    style = GOOD if step.outcome == "found" else UNSURE if step.outcome == "unknown" else DIM
-    outcome = _OUTCOMES[step.outcome], style
-    return [(f"{number}.", DIM), name + added, (library_name(step.image), DIM), outcome]
+    outcome = _OUTCOMES[step.outcome]
+    return [(f"{number}.", DIM), name + added, (file_name(step.image), DIM), outcome]
 
 
 def _advice(result: Resolution, ran_hooks: bool) -> str | None:
     external = result.external
     if result.verdict is Verdict.DYNAMIC and not result.reason:
         return None if ran_hooks else "A hook may answer. --run-hooks runs it to find out."
-    if not external or not external.reason.endswith("are not loaded"):
+    if not external or external.cause not in (DoubtKind.NOT_LOADED, DoubtKind.UI_CATEGORY):
         return None
     if external.class_name in SWIFT_ROOTS:
         return "That is Swift's root class. No header declares it; --sysroot DIR can supply it."
     # An object file does not say where its imports come from, so the prefix has to tell.
     if (external.library or external.class_name or "").startswith(_SYSTEM_PREFIXES):
         return "To search on, give --sdk FILE (see `machoscope sdk`) or --sysroot DIR."
-    library = library_name(external.library) or f"the library that defines {external.class_name}"
+    library = file_name(external.library) or f"the library that defines {external.class_name}"
     return f"To search on, add {library} with --with PATH."
 
 
@@ -84,11 +101,15 @@ def iter_resolution(result: Resolution, ran_hooks: bool = False) -> Iterator[Lin
     yield from (f"  forwarded as {message}" for message in result.forwarded_to)
     if code := result.implementation:
         yield ["  ", (str(code), NAME), f"  {whereabouts(code)}"]
-        yield from [f"  {code.signature}"] * bool(code.types)
+        if code.types:
+            yield f"  {code.signature}"
     if result.external:
         yield from output.paragraph(f"The search reached {_external_text(result.external)}.", "  ")
     for text in filter(None, (result.reason, result.exception)):
         yield from output.paragraph(text, "  ")
+    if result.verdict is Verdict.UNRECOGNIZED:
+        for doubt in result.doubts:
+            yield from output.paragraph(f"But {doubt.text}.", "  ", UNSURE)
     if result.steps:
         yield from ("", ("Searched", HEADING))
         yield from output.table([_step_row(*s) for s in enumerate(result.steps, 1)], [0], "  ")
@@ -108,6 +129,7 @@ def iter_resolution(result: Resolution, ran_hooks: bool = False) -> Iterator[Lin
         yield from ("", ("Did you mean", HEADING))
         yield from (f"  {near}" for near in result.suggestions)
     closing = [*result.notes, *result.assumptions, *filter(None, [_advice(result, ran_hooks)])]
-    yield from [""] * bool(closing)
+    if closing:
+        yield ""
     for text in closing:
         yield from output.paragraph(text)

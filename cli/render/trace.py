@@ -2,10 +2,17 @@
 
 from collections.abc import Iterator
 
-from machoscope.base.demangling import readable_name
 from machoscope.base.text import counted
-from machoscope.model.resolution import CacheState, Implementation, Send, Statistics
-from machoscope.traces.tracer import TraceStep
+from machoscope.model.resolution import (
+    CacheOutcome,
+    CacheState,
+    Implementation,
+    Send,
+    StepOutcome,
+    class_label,
+)
+from machoscope.traces.script import Verb
+from machoscope.traces.tracer import Trace, TraceStep
 
 from .. import output
 from ..output import BAD, DIM, HEADING, UNSURE, Line
@@ -13,14 +20,15 @@ from .resolution import one_line, whereabouts
 
 _INDENT = " " * 5
 _MOST_CHANGES = 12
-_WORDS = {
-    "alloc": ("a real message", "the fast path"),
-    "add": ("not added: the class or one of its categories has it", "added"),
+_YES_AND_NO = {
+    Verb.ALLOC: ("the fast path", "a real message"),
+    Verb.ADD: ("added", "not added: the class or one of its categories has it"),
 }
 
 
-def iter_trace(steps: list[TraceStep], totals: Statistics) -> Iterator[Line]:
-    for step in steps:
+def iter_trace(trace: Trace) -> Iterator[Line]:
+    totals = trace.statistics
+    for step in trace.steps:
         yield [(f"{step.line:3}  ", DIM), (step.text, HEADING)]
         yield from _iter_send(step.send) if step.send else _iter_answer(step)
         for change in step.changes[:_MOST_CHANGES]:
@@ -38,11 +46,13 @@ def _iter_send(sent: Send) -> Iterator[Line]:
     yield [_INDENT, *one_line(sent)[2:]]
     if sent.exception:
         yield from output.paragraph(sent.exception, _INDENT)
-    if sent.cache:
-        searched = f", {counted(sent.lists_searched, 'list')} searched" * (sent.cache == "miss")
-        inherited = sent.cache == "miss" and sent.steps[-1].outcome == "cached"
-        above = f", then in the cache of {sent.steps[-1].class_name}" * inherited
-        yield f"{_INDENT}cache {sent.cache}{searched}{above}"
+    if sent.cache is CacheOutcome.HIT:
+        yield f"{_INDENT}cache hit"
+    elif sent.cache is CacheOutcome.MISS:
+        text = f"{_INDENT}cache miss, {counted(sent.lists_searched, 'list')} searched"
+        if sent.steps[-1].outcome is StepOutcome.CACHED:
+            text += f", then in the cache of {sent.steps[-1].class_name}"
+        yield text
 
 
 def _iter_answer(step: TraceStep) -> Iterator[Line]:
@@ -52,21 +62,23 @@ def _iter_answer(step: TraceStep) -> Iterator[Line]:
     elif step.failure:
         yield from output.paragraph(step.failure, _INDENT, BAD)
     elif isinstance(answer, bool):
-        yield _INDENT + _WORDS.get(step.step, ("no", "yes"))[answer]
+        yes, no = _YES_AND_NO.get(step.step, ("yes", "no"))
+        yield _INDENT + (yes if answer else no)
+    elif answer == []:
+        yield f"{_INDENT}none"
     elif isinstance(answer, list):
-        yield from [f"{_INDENT}{code}  {whereabouts(code)}" for code in answer] or [
-            f"{_INDENT}none"
-        ]
+        yield from (f"{_INDENT}{code}  {whereabouts(code)}" for code in answer)
     elif isinstance(answer, Implementation):
-        yield f"{_INDENT}{'replaced ' * (step.step == 'replace')}{answer}  {whereabouts(answer)}"
-    elif step.step in ("method", "replace"):
-        yield _INDENT + (
-            "null" if step.step == "method" else "added: the class had none of its own"
-        )
+        verb = "replaced " if step.step is Verb.REPLACE else ""
+        yield f"{_INDENT}{verb}{answer}  {whereabouts(answer)}"
+    elif step.step is Verb.METHOD:
+        yield f"{_INDENT}null"
+    elif step.step is Verb.REPLACE:
+        yield f"{_INDENT}added: the class had none of its own"
 
 
 def _cache_text(cache: CacheState) -> str:
-    owner = readable_name(cache.class_name) + " (metaclass)" * (cache.kind == "class")
-    entries = (name + " (forward)" * (code is None) for name, code in cache.entries.items())
+    owner = class_label(cache.class_name, cache.kind)
+    entries = (name if code else f"{name} (forward)" for name, code in cache.entries.items())
     listed = ", ".join(entries) or "empty"
     return f"cache of {owner}, {len(cache.entries)} of {cache.capacity}: {listed}"

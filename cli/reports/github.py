@@ -1,7 +1,8 @@
 """GitHub Actions workflow commands, which become annotations."""
 
 from machoscope.base.text import printable
-from machoscope.checks.findings import Finding
+from machoscope.checks.findings import Severity
+from machoscope.checks.run import CheckReport
 
 
 def _data(text: str) -> str:
@@ -12,10 +13,10 @@ def _property(text: str) -> str:
     return _data(text).replace(":", "%3A").replace(",", "%2C")
 
 
-def render(findings: list[Finding], failing: list[Finding]) -> bytes:
+def render(report: CheckReport) -> bytes:
     lines = []
-    for finding in findings:
-        level = "notice" if finding.severity == "note" else finding.severity
+    for finding in report.findings:
+        level = "notice" if finding.severity is Severity.NOTE else finding.severity
         place = "".join(f"file={_property(path)}," for path in finding.images[:1])
         lines.append(f"::{level} {place}title={finding.rule}::{_data(finding.message)}\n")
     return "".join(lines).encode()

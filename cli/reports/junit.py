@@ -3,17 +3,16 @@
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from machoscope.base.text import printable
-from machoscope.checks.findings import Finding
-from machoscope.checks.rules import RULES
+from machoscope.checks.run import CheckReport
 
 
-def render(findings: list[Finding], failing: list[Finding]) -> bytes:
-    root, failed = Element("testsuites"), set(failing)
+def render(report: CheckReport) -> bytes:
+    root, failed = Element("testsuites"), set(report.failing)
     suite = SubElement(
-        root, "testsuite", name="machoscope check", failures=str(len(failing)), errors="0"
+        root, "testsuite", name="machoscope check", failures=str(len(report.failing)), errors="0"
     )
-    for rule in RULES:
-        own = [finding for finding in findings if finding.rule == rule.name]
+    for rule in report.rules:
+        own = [finding for finding in report.findings if finding.rule == rule.name]
         if not own:
             SubElement(suite, "testcase", classname=rule.name, name="no findings")
         for finding in own:

@@ -6,12 +6,11 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
+from machoscope.base.documents import encode_json
 from machoscope.base.text import printable
 from machoscope.checks.findings import Finding
-from machoscope.checks.rules import RULES
+from machoscope.checks.run import CheckReport
 from machoscope.version import VERSION
-
-from .. import documents
 
 
 def _location(path: str, finding: Finding) -> dict[str, Any]:
@@ -22,12 +21,12 @@ def _location(path: str, finding: Finding) -> dict[str, Any]:
     return location
 
 
-def _result(finding: Finding) -> dict[str, Any]:
+def _result(finding: Finding, rule_names: list[str]) -> dict[str, Any]:
     # In a message, `](` makes a link and a brace a placeholder (sections 3.11.5 and 3.11.6).
     text = printable(finding.message).replace("](", "] (").replace("{", "{{").replace("}", "}}")
     return {
         "ruleId": finding.rule,
-        "ruleIndex": [rule.name for rule in RULES].index(finding.rule),
+        "ruleIndex": rule_names.index(finding.rule),
         "level": finding.severity,
         "message": {"text": text},
         "locations": [_location(path, finding) for path in finding.images],
@@ -37,16 +36,17 @@ def _result(finding: Finding) -> dict[str, Any]:
     }
 
 
-def render(findings: list[Finding], failing: list[Finding]) -> bytes:
+def render(report: CheckReport) -> bytes:
     rules = [
         {"id": r.name, "shortDescription": {"text": r.summary}, "help": {"text": r.fix}}
-        for r in RULES
+        for r in report.rules
     ]
+    names = [rule.name for rule in report.rules]
     run = {
         "tool": {"driver": {"name": "machoscope", "version": VERSION, "rules": rules}},
-        "results": list(map(_result, findings)),
+        "results": [_result(finding, names) for finding in report.findings],
     }
     schema = (
         "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
     )
-    return documents.encode({"$schema": schema, "version": "2.1.0", "runs": [run]})
+    return encode_json({"$schema": schema, "version": "2.1.0", "runs": [run]}) + b"\n"

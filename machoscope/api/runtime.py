@@ -9,18 +9,24 @@ from ..errors import RequestError, UnknownNameError, needing_extra
 from ..model.messages import Message, message_to, parse_message
 from ..model.program import Program
 from ..model.records import Class
-from ..model.resolution import CacheState, Implementation, Resolution, Send, Statistics, method_name
+from ..model.resolution import (
+    CacheOutcome,
+    CacheState,
+    Implementation,
+    Resolution,
+    Send,
+    Statistics,
+    StepOutcome,
+    method_name,
+)
 from ..runtime import queries
 from ..runtime.classes import Instance, Receiver, RuntimeClass
-from ..runtime.dispatch import Dispatcher
-from ..runtime.explain import explain, resolve
+from ..runtime.engine import Engine
+from ..runtime.explain import explain
 from ..runtime.hooks import Undetermined
-from ..runtime.loading import load_order
 from ..runtime.lookup import Lookup, Trail
 from ..runtime.method_list import MethodList, added_implementation
-from ..runtime.registry import Registry
 from ..runtime.sending import send, super_start
-from ..system.clusters import public_name
 
 ClassOrName = RuntimeClass | Class | str
 Code = Implementation | Callable[..., Any] | None
@@ -36,30 +42,14 @@ class Runtime:
     def __init__(self, program: Program, *, run_hooks: bool = False) -> None:
         self.program = program
         self.statistics = Statistics()
-        self._registry = Registry(program)
-        self._dispatcher = Dispatcher(self._registry)
+        self.engine = make_engine(program, run_hooks)
+        self._registry = self.engine.registry
+        self._dispatcher = self.engine.dispatcher
         self._state = self._dispatcher.state
-        if run_hooks:
-            with needing_extra("emulate", "running hooks"):
-                from ..emulation.runner import HookRunner
-            self._dispatcher.runner = HookRunner(self._dispatcher)
 
     def get_class(self, name: str, image: str | None = None) -> RuntimeClass:
         """The realized class. `image`, a path or a file name, chooses among namesakes."""
-        try:
-            first = self._registry.class_named(name)
-        except UnknownNameError:
-            if public := public_name(name):
-                return self.get_class(public, image)
-            raise
-        if image is None:
-            return first
-        candidates = self._registry.classes_named(name)
-        for cls in candidates:
-            if cls.image and image in (cls.image.path, cls.image.name, cls.image.member):
-                return cls
-        homes = [cls.image.path for cls in candidates if cls.image]
-        raise UnknownNameError(f"no class {name} in an image called {image}", homes)
+        return self.engine.get_class(name, image)
 
     def new(self, cls: ClassOrName) -> Instance:
         """An instance to send messages to, or to return from a hook."""
@@ -78,7 +68,7 @@ class Runtime:
         else:
             cls = self._class(cls)
             message = message_to(cls.name, selector or "")
-        return resolve(self._dispatcher, cls, message, thorough=True)
+        return self.engine.resolve(cls, message, thorough=True)
 
     def send(
         self,
@@ -98,10 +88,14 @@ class Runtime:
         with self._state.recording() as events:
             result = send(self._dispatcher, target, selector, start, trail)
         if target:
-            explain(result, start or target.isa, self._registry, thorough=False)
-        cache = None if not trail.steps else "hit" if trail.steps[0].outcome == "cached" else "miss"
-        self.statistics.hits += cache == "hit"
-        self.statistics.misses += cache == "miss"
+            explain(result, start or target.isa, thorough=False)
+        cache = None
+        if trail.steps and trail.steps[0].outcome is StepOutcome.CACHED:
+            cache = CacheOutcome.HIT
+            self.statistics.hits += 1
+        elif trail.steps:
+            cache = CacheOutcome.MISS
+            self.statistics.misses += 1
         self.statistics.lists_searched += trail.lists_searched
         return Send(
             **asdict(result), cache=cache, lists_searched=trail.lists_searched, events=events
@@ -112,7 +106,7 @@ class Runtime:
 
     def load_order(self) -> list[Implementation]:
         """Every `+load`, in the order in which the runtime calls them."""
-        return load_order(self._registry)
+        return self.engine.load_order()
 
     def get_instance_method(self, cls: ClassOrName, selector: str) -> Implementation | None:
         """`class_getInstanceMethod`. Raises Undetermined if the files cannot tell."""
@@ -128,14 +122,14 @@ class Runtime:
         return target is not None and queries.responds(self._dispatcher, target.isa, selector)
 
     def is_kind_of_class(self, receiver: Receiver | str | None, cls: ClassOrName) -> bool | None:
-        """A name stands for an instance. None if the files cannot tell."""
+        """`isKindOfClass:`, where a name stands for an instance. None if the files cannot tell."""
         if receiver is None:
             return False
         isa = self.get_class(receiver) if isinstance(receiver, str) else receiver.isa
         return queries.is_kind_of(isa, self._class(cls))
 
     def conforms_to_protocol(self, cls: ClassOrName, protocol: str) -> bool | None:
-        """None if the files cannot tell."""
+        """`conformsToProtocol:`. None if the files cannot tell."""
         return queries.conforms(self._registry, self._class(cls), protocol)
 
     def allocates_fast(self, cls: ClassOrName) -> bool | None:
@@ -224,6 +218,10 @@ def _message(text: str, selector: str | None) -> Message:
     return parse_message(text) if selector is None else message_to(text, selector)
 
 
-def engine_of(runtime: Runtime) -> Dispatcher:
-    """The inner engine, for the features of this package. It is not public."""
-    return runtime._dispatcher
+def make_engine(program: Program, run_hooks: bool) -> Engine:
+    engine = Engine(program)
+    if run_hooks:
+        with needing_extra("emulate", "running hooks"):
+            from ..emulation.runner import HookRunner
+        engine.dispatcher.runner = HookRunner(engine.dispatcher)
+    return engine

@@ -1,6 +1,6 @@
 """What could not be read, kept beside what could."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable
 
 from msgspec import Struct
 
@@ -28,8 +28,10 @@ class DiagnosticLog:
         self._entries: dict[Diagnostic, None] = {}
         self._failures = 0
 
-    def __iter__(self) -> Iterator[Diagnostic]:
-        return iter(self._entries)
+    @property
+    def entries(self) -> Collection[Diagnostic]:
+        """A view that cannot change the log, and that shows later entries too."""
+        return self._entries.keys()
 
     @property
     def overflowed(self) -> bool:

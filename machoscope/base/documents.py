@@ -1,5 +1,6 @@
-"""Read the versioned JSON and the TOML that users store, with errors that name the place."""
+"""The versioned JSON and the TOML that users store. An error in one names its place."""
 
+import json
 import re
 import tomllib
 from collections.abc import Iterator
@@ -12,6 +13,7 @@ from .files import StrPath, read_text
 from .text import near_names
 
 T = TypeVar("T")
+_UNSURE_CHARACTER = re.compile(r"[^\x00-\x7e]")
 _UNKNOWN_FIELD = re.compile(r"Object contains unknown field `(.*?)`", re.DOTALL)
 _WRONG_CHOICE = re.compile(r"Invalid enum value .*[`.]([\w-]+)(\[\.\.\.\])?`$", re.DOTALL)
 
@@ -30,6 +32,21 @@ def decode_document(text: str, path: object, kind: type[T], description: str, ne
         return msgspec.json.decode(text, type=kind)
     except (msgspec.DecodeError, RecursionError) as error:
         raise InputError(path, f"not {description}: {_reworded(error)}") from error
+
+
+def encode_json(document: object, *, indented: bool = True) -> bytes:
+    """The document as JSON that a terminal only prints, without a last newline."""
+    encoded = msgspec.json.encode(document)
+    # JSON escapes only the first 32 controls, and a terminal obeys others too.
+    if not encoded.isascii() or b"\x7f" in encoded:
+        encoded = _UNSURE_CHARACTER.sub(_escaped, encoded.decode()).encode()
+    return msgspec.json.format(encoded, indent=2) if indented else encoded
+
+
+def _escaped(match: re.Match[str]) -> str:
+    if match[0].isprintable():
+        return match[0]
+    return json.dumps(match[0])[1:-1].replace("\x7f", "\\u007f")
 
 
 def check_version(version: int, newest: int, path: object) -> None:
@@ -55,7 +72,8 @@ def convert(table: object, kind: type[T], path: object) -> T:
         cause, keys = _reworded(error), list(_iter_keys(msgspec.inspect.type_info(kind)))
         if wrong := _WRONG_CHOICE.match(cause):
             choices = next((choices for key, _, choices in keys if key == wrong[1]), ())
-            cause += f"; it takes {', '.join(choices)}" * bool(choices)
+            if choices:
+                cause += f"; it takes {', '.join(choices)}"
         elif unknown := _UNKNOWN_FIELD.match(str(error)):
             homes = {key: table for key, table, _ in keys}
             if unknown[1] in homes:
@@ -77,7 +95,10 @@ def _iter_keys(info: Any, table: str = "") -> Iterator[tuple[str, str, tuple[str
     """Every key, with the table that holds it and the words that it takes, if they are fixed."""
     for field in getattr(info, "fields", ()):
         value = getattr(field.type, "value_type", field.type)
-        yield field.encode_name, table, getattr(value, "values", ())
+        if isinstance(value, msgspec.inspect.EnumType):
+            yield field.encode_name, table, tuple(sorted(member.value for member in value.cls))
+        else:
+            yield field.encode_name, table, getattr(value, "values", ())
         yield from _iter_keys(field.type, f"{table}.{field.encode_name}".lstrip("."))
     inner = [getattr(info, name, None) for name in ("item_type", "value_type")]
     for nested in filter(None, [*inner, *getattr(info, "types", ())]):

@@ -58,8 +58,14 @@ def refuse_to_replace(output: StrPath, inputs: Iterable[StrPath]) -> None:
             raise InputError(output, "it is also an input; write to another file")
 
 
+def write_output(path: StrPath, content: bytes, inputs: Iterable[StrPath]) -> None:
+    """Write a command's output, unless that would replace one of its inputs."""
+    refuse_to_replace(path, inputs)
+    write_atomically(path, content)
+
+
 def write_folder(folder: StrPath, files: Mapping[str, bytes]) -> None:
-    """Every file is written aside before any is moved into place. Other files are left alone."""
+    """Write files into a folder, all aside before any is moved into place. Others stay."""
     from tempfile import TemporaryDirectory
 
     with reporting_os_errors(folder):

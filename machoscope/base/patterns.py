@@ -10,12 +10,16 @@ from .demangling import swift_spellings
 Matcher = Callable[[str], bool]
 
 
+def is_glob(pattern: str) -> bool:
+    return re.search(r"[*?[]", pattern) is not None
+
+
 def name_matcher(pattern: str, regex: bool = False) -> Matcher:
-    """A glob must match the whole name; plain text may match any part, in either case."""
+    """A test of names. A glob matches a whole name, and plain text any part, in either case."""
     try:
         if regex:
             test = re.compile(pattern).search
-        elif re.search(r"[*?[]", pattern):
+        elif is_glob(pattern):
             test = re.compile(translate(pattern)).match
         else:
             test = re.compile(re.escape(pattern), re.IGNORECASE).search
@@ -25,7 +29,7 @@ def name_matcher(pattern: str, regex: bool = False) -> Matcher:
 
 
 def glob_matcher(pattern: str) -> Matcher:
-    """The whole name must match, with or without wildcards."""
+    """A test of whole names, with or without wildcards."""
     return _in_any_spelling(re.compile(translate(pattern)).match)
 
 

@@ -1,6 +1,8 @@
 """Names from a binary are untrusted: keep them inert, and find near ones."""
 
-from collections.abc import Iterable
+import os
+from collections.abc import Collection, Iterable
+from itertools import islice
 
 
 def decode(raw: bytes | bytearray) -> str:
@@ -14,8 +16,19 @@ def printable(text: str) -> str:
     return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
 
 
+def file_name(path: str | None) -> str:
+    """The last part of a path or of an install name."""
+    return os.path.basename(path or "")
+
+
 def counted(count: int, noun: str, plural: str = "") -> str:
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def listed(names: Collection[str], most: int) -> str:
+    """The first few names, and how many more there are."""
+    text = ", ".join(islice(names, most))
+    return f"{text} and {len(names) - most:,} more" if len(names) > most else text
 
 
 def near_names(wanted: str, names: Iterable[str], most: int = 3) -> list[str]:

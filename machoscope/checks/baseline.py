@@ -1,17 +1,21 @@
 """The findings that a project already knows of."""
 
+import os
 from typing import Literal, NamedTuple
 
 import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ..base.documents import read_document
+from ..base.documents import encode_json, read_document
 from ..base.files import StrPath
-from .findings import RANKS, Finding
-from .run import NEVER_SILENCED
+from ..errors import InputError
+from ..model.resolution import MethodKind, method_name
+from .findings import Finding
+from .rules import RULES
 
 BASELINE_VERSION = 1
+_STORED_KEYS = ("rule", "severity", "class", "kind", "selector", "detail", "count", "variants")
 
 
 class _Baseline(Struct, kw_only=True):
@@ -27,52 +31,58 @@ class Comparison(NamedTuple):
 
 
 def _worst_of(first: Finding, second: Finding) -> Finding:
-    """Programs of one app may share a fault, and each be the worse in another way."""
+    """The two as one: programs of one app may share a fault, each worse in another way."""
     return replace(
         first,
-        severity=max(first.severity, second.severity, key=RANKS.__getitem__),
+        severity=max(first.severity, second.severity, key=lambda severity: severity.rank),
         count=max(first.count, second.count),
         variants=max(first.variants, second.variants),
     )
 
 
 def encode_baseline(findings: list[Finding]) -> bytes:
-    """Sorted, and without messages or paths, so that a relink leaves the file as it is."""
+    """The file: sorted, and without messages or paths, so that a relink leaves it as it is."""
     entries: dict[object, Finding] = {}
-    for finding in (finding for finding in findings if finding.rule != NEVER_SILENCED):
+    for finding in filter(_can_be_known, findings):
         entries[finding.identity] = _worst_of(entries.get(finding.identity, finding), finding)
-    records = [
-        {
-            key: value
-            for key, value in msgspec.to_builtins(entries[identity]).items()
-            if key not in ("message", "images")
-        }
-        for identity in sorted(entries, key=str)
-    ]
+    ordered = (msgspec.to_builtins(entries[identity]) for identity in sorted(entries, key=str))
+    records = [{key: entry[key] for key in _STORED_KEYS} for entry in ordered]
     document = {
         "format": "machoscope-baseline",
         "schema_version": BASELINE_VERSION,
         "findings": records,
     }
-    return msgspec.json.format(msgspec.json.encode(document), indent=2) + b"\n"
+    return encode_json(document) + b"\n"
 
 
 def read_baseline(path: StrPath) -> list[Finding]:
-    return read_document(
-        path, _Baseline, "a baseline from --write-baseline", BASELINE_VERSION
-    ).findings
+    if not os.path.exists(path):
+        raise InputError(path, f"no such baseline; make it with --write-baseline {path}")
+    description = "a baseline from --write-baseline"
+    return read_document(path, _Baseline, description, BASELINE_VERSION).findings
+
+
+def describe(entry: Finding) -> str:
+    """An entry, which has no message, in words."""
+    name = entry.selector or entry.class_name
+    if entry.selector and entry.class_name:
+        name = method_name(entry.kind or MethodKind.INSTANCE, entry.class_name, entry.selector)
+    return f"{entry.rule} of {name} ({entry.detail})" if entry.detail else f"{entry.rule} of {name}"
+
+
+def _can_be_known(finding: Finding) -> bool:
+    return finding.rule not in RULES or RULES[finding.rule].can_be_silenced
 
 
 def _key(finding: Finding) -> tuple[str | None, ...]:
-    """Once a linker has merged a category and symbols are stripped, an override looks the same."""
-    rule, *rest = finding.identity
-    return "category-collision" if rule == "category-override" else rule, *rest
+    same_as = RULES[finding.rule].same_as if finding.rule in RULES else None
+    return same_as or finding.rule, *finding.identity[1:]
 
 
 def compare(findings: list[Finding], baseline: list[Finding]) -> Comparison:
-    """A finding that has grown, in severity, count or variants, is new."""
+    """Tell new findings from known ones. One that grew in severity, count or variants is new."""
     accepted: dict[object, list[Finding]] = {}
-    for entry in (entry for entry in baseline if entry.rule != NEVER_SILENCED):
+    for entry in filter(_can_be_known, baseline):
         accepted.setdefault(_key(entry), []).append(entry)
     known = {
         finding: None

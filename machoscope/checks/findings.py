@@ -1,57 +1,62 @@
-"""What a rule is given, and what it gives."""
+"""What a rule finds."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import cached_property
-from typing import Literal, NamedTuple
+from collections.abc import Iterable
 
 from msgspec import Struct, field
 
-from ..api.runtime import Runtime, engine_of
-from ..model.program import Image
-from ..model.resolution import Implementation, Resolution
-from ..runtime.classes import Instance, RuntimeClass
-from ..runtime.queries import family_tree
-from ..runtime.sending import send
-from ..store.config import CheckSettings
+from ..base.words import Word
+from ..model.resolution import Doubt, Implementation, MethodKind, Resolution, Verdict
+from ..runtime.classes import RuntimeClass
 
-Severity = Literal["error", "warning", "note"]
-RANKS = {"note": 0, "warning": 1, "error": 2, "never": 3}
+
+class Severity(Word):
+    ERROR = "error"
+    WARNING = "warning"
+    NOTE = "note"
+
+    @property
+    def rank(self) -> int:
+        return ("note", "warning", "error").index(self)
 
 
 class Finding(Struct, frozen=True, kw_only=True):
-    """`kind` is the selector's, instance or class. `detail` tells apart what else is alike.
+    """One fault.
 
+    `detail` tells apart what else is alike. Baselines store it, so it is never prose.
     `count` is the number of copies or methods, where a fault has a size that can grow.
     `variants` is the number of different layouts among the copies of a class.
+    A finding about a send has the `verdict` and the `doubts` that `resolve` gives.
     """
 
     rule: str = ""
     severity: Severity
     message: str = ""
     class_name: str | None = field(default=None, name="class")
-    kind: str | None = None
+    kind: MethodKind | None = None
     selector: str | None = None
     detail: str | None = None
     count: int = 1
     variants: int = 1
     images: tuple[str, ...] = ()
+    verdict: Verdict | None = None
+    doubts: tuple[Doubt, ...] = ()
 
     @property
     def identity(self) -> tuple[str | None, ...]:
-        """Free of addresses, paths and order, so that it survives a relink."""
+        """What names the fault. It has no address, path or wording, and so survives a relink."""
         return self.rule, self.class_name, self.kind, self.selector, self.detail
 
 
-def about(
+def about_method(
     cls: RuntimeClass,
     selector: str,
     severity: Severity,
     message: str,
-    involved: Iterable[Implementation] = (),
+    involved: Iterable[Implementation],
     count: int = 1,
 ) -> Finding:
+    """A finding about the `involved` methods of a class."""
     images = [code.image for code in involved if code.imp is not None and code.image]
-    images = images or [image.path for _, image in cls.iter_owners() if image.space][-1:]
     return Finding(
         severity=severity,
         message=message,
@@ -59,63 +64,24 @@ def about(
         kind=cls.kind,
         selector=selector,
         count=count,
-        images=tuple(dict.fromkeys(images)),
+        images=tuple(dict.fromkeys(images)) or _home_of(cls),
     )
 
 
-class Context:
-    """One program under check. `runtimes` are those of all the programs that were given."""
-
-    def __init__(
-        self,
-        runtime: Runtime,
-        runtimes: Sequence[Runtime],
-        settings: CheckSettings,
-        archives: Sequence[Image],
-    ) -> None:
-        self.runtime = runtime
-        self.runtimes = runtimes
-        self.settings = settings
-        self.archives = archives
-        self.program = runtime.program
-        self.registry = engine_of(runtime).registry
-
-    @cached_property
-    def classes(self) -> list[RuntimeClass]:
-        """The program's own classes, without those that the runtime disables."""
-        own = self.registry.iter_classes()
-        return [cls for cls in own if not (cls.superclass and cls.disabled_by)]
-
-    @cached_property
-    def holders(self) -> list[RuntimeClass]:
-        """Every class and metaclass that the program gives methods to."""
-        bases = dict.fromkeys([*self.classes, *self.registry.iter_extended()])
-        return [cls for base in bases if not base.missing for cls in (base, base.metaclass)]
-
-    @cached_property
-    def _children(self) -> dict[RuntimeClass | None, list[RuntimeClass]]:
-        return family_tree(self.classes)
-
-    def iter_leaves(self, cls: RuntimeClass) -> Iterator[RuntimeClass]:
-        """The descendants that have none of their own."""
-        pending = list(self._children.get(cls.base, ()))
-        for child in pending:
-            pending += self._children.get(child, ())
-            if child not in self._children:
-                yield child.metaclass if cls.is_meta else child
-
-    def send(self, cls: RuntimeClass, selector: str) -> Resolution:
-        dispatcher = engine_of(self.runtime)
-        receiver = cls.base if cls.is_meta else Instance(cls)
-        result: Resolution = dispatcher.dry_run(send, dispatcher, receiver, selector)
-        return result
+def about_send(cls: RuntimeClass, result: Resolution, severity: Severity, message: str) -> Finding:
+    """A finding about a message to a class."""
+    return Finding(
+        severity=severity,
+        message=message,
+        class_name=cls.name,
+        kind=cls.kind,
+        selector=result.selector,
+        images=_home_of(cls),
+        verdict=result.verdict,
+        doubts=result.doubts,
+    )
 
 
-class Rule(NamedTuple):
-    """A rule that runs `once` looks at every program together."""
-
-    name: str
-    summary: str
-    fix: str
-    find: Callable[[Context], Iterable[Finding]]
-    once: bool = False
+def _home_of(cls: RuntimeClass) -> tuple[str, ...]:
+    """The image that defines the class, else the first that extends it."""
+    return tuple(image.path for _, image in cls.iter_owners() if image.compiled)[-1:]

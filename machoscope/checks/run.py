@@ -1,90 +1,168 @@
-"""Apply the rules with the user's severities and ignores."""
+"""`check`: load, apply the rules, and compare with the baseline."""
 
-from collections.abc import Sequence
-from pathlib import PurePath
-from typing import NamedTuple
+import os
+import posixpath
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple, Unpack
 
-from msgspec.structs import replace
-
-from ..api.runtime import Runtime
-from ..base.patterns import glob_matcher
-from ..base.text import near_names
+from ..api.workspace import Input, LoadOptions, Report, Workspace, config_of, opened
+from ..base.files import StrPath, refuse_to_replace, write_atomically
+from ..base.text import counted, listed
 from ..errors import InputError, RequestError
-from ..model.messages import looks_like_message, parse_message
-from ..model.program import Image
-from ..store.config import CheckSettings, Config, Ignore
-from .findings import Context, Finding
+from ..loader.load import load
+from ..model.image import Image
+from ..model.linking import FileType
+from ..model.program import Program
+from ..store.config import CheckSettings, Threshold
+from . import baseline as baselines
+from .context import Context
+from .findings import Finding, Severity
 from .rules import RULES
+from .settings import as_configured, silenced_by, validate
 
-NEVER_SILENCED = "malformed-metadata"
+
+class RuleSummary(NamedTuple):
+    name: str
+    summary: str
+    fix: str
 
 
-class Outcome(NamedTuple):
+class CheckReport(Report, kw_only=True):
+    """What `check` found.
+
+    `findings` leaves out those that are `ignored` by the config or `baselined`, and `failing`
+    holds those of them that are severe enough to fail. `stale` entries of the baseline match
+    nothing any more.
+    """
+
     findings: list[Finding]
+    failing: list[Finding]
     ignored: list[Finding]
-    unused_ignores: list[Ignore]
+    baselined: list[Finding]
+    stale: list[Finding]
+    rules: list[RuleSummary]
+    image_count: int
+    files_read: list[StrPath]
 
-
-def validate(config: Config) -> None:
-    """What the config's types cannot say."""
-    settings, names = config.settings.check, [rule.name for rule in RULES]
-    for name in (*settings.severity, *(ignore.rule for ignore in settings.ignore)):
-        if name == NEVER_SILENCED:
-            raise InputError(config.path, f"{name} cannot be silenced: a partial load never passes")
-        if name not in names:
-            hint = "".join(f"; did you mean `{near}`?" for near in near_names(name, names, 1))
-            raise InputError(config.path, f"unknown rule `{name}`{hint}")
-    for pattern in (*settings.deny_selectors, *(ignore.selector for ignore in settings.ignore)):
-        if looks_like_message(pattern):  # as a glob, its brackets would match one letter
-            cause = (
-                f"write the selector alone, `{parse_message(pattern).selector}`, not `{pattern}`"
-            )
-            raise InputError(config.path, cause)
-    for number, expected in enumerate(settings.expect):
-        of_message, of_class = (
-            (expected.message, expected.lands_in),
-            (expected.class_name, expected.conforms_to),
-        )
-        try:
-            if not ((of_message[0] and not any(of_class)) or (of_class[0] and not any(of_message))):
-                raise RequestError(
-                    "give `message` (and `lands-in`), or `class` (and `conforms-to`)"
-                )
-            if expected.message:
-                parse_message(expected.message)
-        except RequestError as error:
-            raise InputError(config.path, f"check.expect[{number}]: {error}") from error
+    @property
+    def passed(self) -> bool:
+        """Whether all was read, and nothing fails."""
+        return not (self.failing or self.diagnostics)
 
 
 def check(
-    runtimes: Sequence[Runtime], settings: CheckSettings, archives: Sequence[Image] = ()
-) -> Outcome:
-    contexts = [Context(runtime, runtimes, settings, archives) for runtime in runtimes]
+    *inputs: Input,
+    fail_on: str | None = None,
+    archives: Iterable[StrPath] = (),
+    baseline: StrPath | None = None,
+    write_baseline: StrPath | None = None,
+    **options: Unpack[LoadOptions],
+) -> CheckReport:
+    """Find the runtime faults of one program, or of the config's `binaries`.
+
+    `archives` are the static libraries that were linked in. What `baseline` lists is passed over,
+    and `write_baseline` records today's findings as known.
+    """
+    config = options["config"] = config_of(options)
+    validate(config)
+    settings = config.settings.check
+    threshold = _threshold(fail_on or settings.fail_on)
+    archives = [*archives, *config.paths(settings.archives)]
+    baseline = None if write_baseline else baseline or config.path_of(settings.baseline)
+    paths = [given for given in inputs if not isinstance(given, bytes | Program)]
+    files_read = [*(paths or config.paths(config.settings.binaries)), *archives]
+    files_read += [path for path in (baseline, config.path) if path]
+    if write_baseline:
+        refuse_to_replace(write_baseline, files_read)
+    known = baselines.read_baseline(baseline) if baseline else []
+    with opened(*inputs, **options) as workspace:
+        _note_scope(workspace)
+        members = [member for path in archives for member in _members(path, workspace)]
+        findings, ignored = _apply_ignores(_find(workspace, settings, members), settings, workspace)
+        if write_baseline and _store_baseline(findings, write_baseline, workspace):
+            known = findings
+        new, baselined, stale = baselines.compare(findings, known)
+        workspace.notes += (f"stale in {baseline}: {baselines.describe(e)}" for e in stale)
+        report = CheckReport(
+            findings=new,
+            failing=[f for f in new if threshold and f.severity.rank >= threshold.rank],
+            ignored=ignored,
+            baselined=baselined,
+            stale=stale,
+            rules=[RuleSummary(rule.name, rule.summary, rule.fix) for rule in RULES.values()],
+            image_count=len(workspace.images),
+            files_read=files_read,
+        )
+        return workspace.finish(report)
+
+
+def _threshold(word: str) -> Severity | None:
+    if word not in list(Threshold):
+        raise RequestError(f"fail_on takes {', '.join(Threshold)}, not {word!r}")
+    return None if word == Threshold.NEVER else Severity(word)
+
+
+def _note_scope(workspace: Workspace) -> None:
+    """Say what is checked apart, and which of the program's own libraries not at all."""
+    if len(workspace.programs) > 1:
+        names = ", ".join(program.images[0].name for program in workspace.programs)
+        workspace.notes.append(f"checked as {len(workspace.programs)} separate programs: {names}")
+    unread = {
+        posixpath.basename(dependency.name): None
+        for program in workspace.programs
+        for image in program.own_images
+        for dependency in image.dependencies
+        if dependency.is_bundled and dependency.name not in program.libraries.get(image, ())
+    }
+    if unread:
+        workspace.notes.append(f"linked but not given, and so not checked: {listed(unread, 5)}")
+
+
+def _members(path: StrPath, workspace: Workspace) -> tuple[Image, ...]:
+    archive = load(path, arch=workspace.images[0].arch)
+    if archive.unreadable:  # its categories cannot all be known
+        raise InputError(archive.unreadable[0].image, archive.unreadable[0].message)
+    if any(image.file_type != FileType.OBJECT for image in archive.images):
+        raise InputError(path, "not a static library; give a linked image as a PATH")
+    return archive.images
+
+
+def _find(
+    workspace: Workspace, settings: CheckSettings, archives: Sequence[Image]
+) -> list[Finding]:
+    # Damage weakens verdicts, so all of it is found before the first one.
+    workspace.read_everything()
+    for member in archives:
+        member.read_everything()
+    contexts = [Context(engine, workspace, settings, archives) for engine in workspace.engines]
     findings: dict[object, Finding] = {}
-    for rule in RULES:
-        chosen = settings.severity.get(rule.name)
-        if chosen == "off":
+    for rule in RULES.values():
+        if settings.severity.get(rule.name) == "off":
             continue
         for context in contexts[:1] if rule.once else contexts:
-            for finding in rule.find(context):
-                # A note lacks evidence, which no setting can supply. Each +load is certain.
-                adjustable = finding.severity != "note" or rule.name == "load-method"
-                severity = chosen if chosen and adjustable else finding.severity
-                finding = replace(finding, rule=rule.name, severity=severity)
+            for found in rule.find(context):
+                finding = as_configured(found, rule, settings)
                 findings.setdefault((finding.identity, finding.images), finding)
-    silenced = [
-        [f for f in findings.values() if _silences(ignore, f)] for ignore in settings.ignore
-    ]
-    ignored = dict.fromkeys(finding for group in silenced for finding in group)
-    unused = [ignore for ignore, group in zip(settings.ignore, silenced, strict=True) if not group]
-    return Outcome([f for f in findings.values() if f not in ignored], list(ignored), unused)
+    return list(findings.values())
 
 
-def _silences(ignore: Ignore, finding: Finding) -> bool:
-    places = [name for path in finding.images for name in (path, PurePath(path).name)] or [""]
-    return (
-        ignore.rule == finding.rule
-        and glob_matcher(ignore.class_name.strip())(finding.class_name or "")
-        and glob_matcher(ignore.selector.strip().lstrip("-+"))(finding.selector or "")
-        and any(map(glob_matcher(ignore.image.strip()), places))
-    )
+def _apply_ignores(
+    findings: list[Finding], settings: CheckSettings, workspace: Workspace
+) -> tuple[list[Finding], list[Finding]]:
+    """The findings that stay, and those that the config ignores."""
+    ignored: dict[Finding, None] = {}
+    for ignore in settings.ignore:
+        silenced = silenced_by(ignore, findings)
+        ignored.update(dict.fromkeys(silenced))
+        if not silenced:
+            workspace.notes.append(f"an ignore of {ignore.rule} matches nothing: {ignore.reason}")
+    return [finding for finding in findings if finding not in ignored], list(ignored)
+
+
+def _store_baseline(findings: list[Finding], path: StrPath, workspace: Workspace) -> bool:
+    if workspace.diagnostics:
+        workspace.notes.append(f"{os.fspath(path)} is not written, because the load is partial")
+        return False
+    write_atomically(path, baselines.encode_baseline(findings))
+    workspace.notes.append(f"wrote {counted(len(findings), 'finding')} to {os.fspath(path)}")
+    return True

@@ -75,6 +75,6 @@ def explain_not_macho(head: bytes) -> str:
     if not head:
         return "the file is empty"
     if looks_like_json(head):
-        return "JSON, not a Mach-O file; only `diff` and `synth` read a stored dump"
+        return "JSON, not a Mach-O file; a dump is read only as a file of its own"
     known = next((text for magics, text in _EXPLANATIONS if head.startswith(magics)), None)
     return known or f"not a Mach-O file (it starts with {head[:4].hex(' ')})"

@@ -8,8 +8,8 @@ import msgspec
 from ..base.limits import MAX_STUB_BYTES, MIB
 from ..errors import FormatError
 from ..macho.architectures import family
+from ..model.linking import CLASS_SYMBOL
 from ..model.program import Stub
-from ..objc.classes import CLASS_SYMBOL
 
 _YAML_TAGS = ("!tapi-tbd", "!tapi-tbd-v3")
 _MAX_DEPTH = 16

@@ -1,1 +1,1 @@
-"""What a release changes for those who send it messages. `compare.compare` is the entry point."""
+"""What a release changes for those who send it messages. `run.diff` is the entry point."""

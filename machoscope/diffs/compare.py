@@ -5,13 +5,14 @@ from collections.abc import Collection, Iterator, Sequence
 
 from msgspec.structs import replace
 
-from ..api.runtime import Runtime, engine_of
 from ..base.demangling import readable_name
-from ..model.program import Image, Program
+from ..model.image import Image
+from ..model.program import Program
 from ..model.records import ClassRef
 from ..runtime.classes import RuntimeClass
+from ..runtime.engine import Engine
 from ..runtime.queries import iter_adopted, reaches_unloaded
-from .changes import Change
+from .changes import Change, ChangeKind
 from .linking import iter_export_changes
 from .members import iter_ivar_changes, iter_property_changes, paired, properties_of
 from .methods import Version, iter_method_changes
@@ -22,17 +23,17 @@ from .protocols import iter_protocol_changes
 class _Release:
     """One program's own images, less those in `without`."""
 
-    def __init__(self, runtime: Runtime | None, without: Collection[Image]) -> None:
-        self.runtime = runtime = runtime or Runtime(Program((Image(file=""),)))
-        self.registry = registry = engine_of(runtime).registry
-        self._images = images = [i for i in runtime.program.own_images if i not in without]
+    def __init__(self, engine: Engine | None, without: Collection[Image]) -> None:
+        self.engine = engine = engine or Engine(Program((Image(file=""),)))
+        self.registry = registry = engine.registry
+        self._images = images = [i for i in engine.program.own_images if i not in without]
         self.classes: dict[str, list[Version]] = {}
         for image in images:
             for record in image.classes:
-                version = Version(runtime, registry.realize(record, image))
+                version = Version(engine, registry.realize(record, image))
                 self.classes.setdefault(record.name, []).append(version)
         self.extended = {
-            category.target.name: Version(runtime, registry.follow(category.target, image))
+            category.target.name: Version(engine, registry.follow(category.target, image))
             for image in reversed(images)
             for category in image.categories
             if category.target.name
@@ -41,24 +42,25 @@ class _Release:
 
     def imported(self, name: str) -> Version:
         return self.extended.get(name) or Version(
-            self.runtime, self.registry.follow(ClassRef(name), self.runtime.program.images[0])
+            self.engine, self.registry.follow(ClassRef(name), self.engine.program.images[0])
         )
 
     def load_methods(self) -> dict[tuple[str | None, ...], str]:
         paths = {image.path for image in self._images}
-        calls = (code for code in self.runtime.load_order() if code.image in paths)
+        calls = (code for code in self.engine.load_order() if code.image in paths)
         return {(code.class_name, code.category): str(code) for code in calls}
 
 
-def compare(old_runtimes: Sequence[Runtime], new_runtimes: Sequence[Runtime]) -> list[Change]:
-    """Breaking changes first, then the undetermined ones, each sorted by class."""
-    pairs = pair_programs(old_runtimes, new_runtimes)
+def compare(old_engines: Sequence[Engine], new_engines: Sequence[Engine]) -> list[Change]:
+    """The changes: the breaking ones first, then the undetermined, each sorted by class."""
+    pairs = pair_programs(old_engines, new_engines)
     # A program that comes or goes does not take along the frameworks that it shares.
     kept = {i for was, now in pairs if was and now for r in (was, now) for i in r.program.images}
     changes: dict[Change, Change] = {}
     for number, (was, now) in enumerate(pairs):
         old, new = (_Release(side, () if was and now else kept) for side in (was, now))
-        place = f" (in {(new if now else old).runtime.program.images[0].name})" * bool(number)
+        main_image = (new if now else old).engine.program.images[0]
+        place = f" (in {main_image.name})" if number else ""
         for change in _iter_changes(old, new):
             changes.setdefault(change, replace(change, message=change.message + place))
     return sorted(
@@ -71,7 +73,7 @@ def _iter_changes(old: _Release, new: _Release) -> Iterator[Change]:
     by_short_name = {_short(name): name for name in sorted(new.classes.keys() - old.classes.keys())}
     for name, before, after in paired(old.classes, new.classes):
         if not before:
-            yield Change("class-added", name, f"class {readable_name(name)} is new")
+            yield Change(ChangeKind.CLASS_ADDED, name, f"class {readable_name(name)} is new")
         elif not after:
             yield _removal(name, by_short_name)
         else:
@@ -85,9 +87,11 @@ def _iter_changes(old: _Release, new: _Release) -> Iterator[Change]:
     for name, protocol, successor in paired(old.protocols, new.protocols):
         if protocol and successor:
             yield from iter_protocol_changes(protocol, successor, old.registry, new.registry)
-        else:  # a client has its own copy of each protocol that it uses
-            kind, state = ("added", "new") if successor else ("removed", "gone")
-            yield Change(f"protocol-{kind}", name, f"protocol {readable_name(name)} is {state}")
+        elif successor:
+            yield Change(ChangeKind.PROTOCOL_ADDED, name, f"protocol {readable_name(name)} is new")
+        else:  # no break: a client has its own copy of each protocol that it uses
+            message = f"protocol {readable_name(name)} is gone"
+            yield Change(ChangeKind.PROTOCOL_REMOVED, name, message)
     yield from _iter_load_changes(old, new)
 
 
@@ -96,15 +100,15 @@ def _short(name: str) -> str:
 
 
 def _removal(name: str, by_short_name: dict[str, str]) -> Change:
-    """A class that moves to Swift or to another module gets another name at run time."""
+    """A lost class, with its likely new name: a move to Swift or to another module changes it."""
     message = f"class {readable_name(name)} is gone"
     if successor := by_short_name.get(_short(name)):
         message += f"; it may now be {readable_name(successor)}"
-    return Change("class-removed", name, message, breaking=True)
+    return Change(ChangeKind.CLASS_REMOVED, name, message, breaking=True)
 
 
 def _likeness(old: Version, new: Version) -> tuple[int, int]:
-    """Among namesakes, a class's successor is in the same image, or has the same methods."""
+    """How likely a namesake is the class's successor: by its image, then by its methods."""
     was, now = old.cls.image, new.cls.image
     before, after = (
         {s for methods in side.cls.method_lists for s in methods.by_selector} for side in (old, new)
@@ -113,29 +117,24 @@ def _likeness(old: Version, new: Version) -> tuple[int, int]:
 
 
 def _iter_load_changes(old: _Release, new: _Release) -> Iterator[Change]:
-    """Counted by class, because a linker may merge the category that holds one."""
+    """The `+load`s that come or go, counted by class, since a linker may merge categories."""
     before, after = old.load_methods(), new.load_methods()
     growth = Counter(key[0] for key in after)
     growth.subtract(key[0] for key in before)
     for key, was, now in paired(before, after):
         if not was and growth[key[0]] > 0:
-            yield Change("load-added", key[0] or "", f"{now} now runs at launch", "load")
+            yield Change(ChangeKind.LOAD_ADDED, key[0] or "", f"{now} now runs at launch", "load")
         elif not now and growth[key[0]] < 0:
-            yield Change("load-removed", key[0] or "", f"{was} no longer runs at launch", "load")
+            yield Change(
+                ChangeKind.LOAD_REMOVED, key[0] or "", f"{was} no longer runs at launch", "load"
+            )
 
 
 def _iter_class_changes(old: Version, new: Version) -> Iterator[Change]:
     before, after = (side.cls.superclass for side in (old, new))
     reparented = (before and before.name) != (after and after.name)
     if reparented:
-        kept = before is None or any(c.name == before.name for c in new.cls.iter_chain())
-        # What is not loaded cannot descend from a class of this program.
-        unsure = not kept and reaches_unloaded(new.cls) and not (before and before.compiled)
-        unsure = unsure and not (kept := bool(before and before.name == "NSObject"))
-        message = f"{old.cls} inherits from {after or 'nothing'}, not {before or 'nothing'}"
-        yield Change(
-            "superclass-changed", old.cls.name, message, None, not (kept or unsure), unsure
-        )
+        yield _superclass_change(old.cls, new.cls)
     if reparented or old.cls.protocol_lists != new.cls.protocol_lists:
         yield from _iter_conformance_changes(old, new)
     for was, now in ((old, new), (old.meta, new.meta)):
@@ -147,15 +146,29 @@ def _iter_class_changes(old: Version, new: Version) -> Iterator[Change]:
     yield from iter_ivar_changes(old.cls, new.cls)
 
 
+def _superclass_change(old: RuntimeClass, new: RuntimeClass) -> Change:
+    before, after = old.superclass, new.superclass
+    message = f"{old} inherits from {after or 'nothing'}, not {before or 'nothing'}"
+    change = Change(ChangeKind.SUPERCLASS_CHANGED, old.name, message)
+    if before is None or any(cls.name == before.name for cls in new.iter_chain()):
+        return change
+    # A class that is not loaded cannot descend from one of this program.
+    if before.compiled or not reaches_unloaded(new):
+        return replace(change, breaking=True)
+    return change if before.name == "NSObject" else replace(change, undetermined=True)
+
+
 def _iter_conformance_changes(old: Version, new: Version) -> Iterator[Change]:
     before, after = (
-        {p.name for p in iter_adopted(engine_of(side.runtime).registry, side.cls)} - {"NSObject"}
+        {p.name for p in iter_adopted(side.engine.registry, side.cls)} - {"NSObject"}
         for side in (old, new)
     )
     cls: RuntimeClass = old.cls
     for name in sorted(after - before):
-        yield Change("conformance-added", cls.name, f"{cls} now conforms to {readable_name(name)}")
+        yield Change(
+            ChangeKind.CONFORMANCE_ADDED, cls.name, f"{cls} now conforms to {readable_name(name)}"
+        )
     for name in sorted(before - after):
         unsure = reaches_unloaded(new.cls)
         message = f"{cls} no longer {'adopts' if unsure else 'conforms to'} {readable_name(name)}"
-        yield Change("conformance-removed", cls.name, message, None, not unsure, unsure)
+        yield Change(ChangeKind.CONFORMANCE_REMOVED, cls.name, message, None, not unsure, unsure)

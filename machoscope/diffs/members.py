@@ -1,18 +1,30 @@
 """Compare a class's properties and ivars."""
 
 from collections.abc import Iterator, Mapping
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from ..encoding.declarations import describe_variable
 from ..model.records import Ivar, Property
 from ..runtime.classes import RuntimeClass
-from .changes import Change, retyping
+from .changes import Change, ChangeKind, retyping
 from .linking import exports_ivar
 
 K = TypeVar("K")
 V = TypeVar("V")
 # The compiler repeats these in every class that adopts the NSObject protocol.
 _OF_NSOBJECT = ("hash", "superclass", "description", "debugDescription")
+
+
+class _Kinds(NamedTuple):
+    added: ChangeKind
+    removed: ChangeKind
+    changed: ChangeKind
+
+
+_OF_PROPERTY = _Kinds(
+    ChangeKind.PROPERTY_ADDED, ChangeKind.PROPERTY_REMOVED, ChangeKind.PROPERTY_CHANGED
+)
+_OF_IVAR = _Kinds(ChangeKind.IVAR_ADDED, ChangeKind.IVAR_REMOVED, ChangeKind.IVAR_CHANGED)
 
 
 def paired(old: Mapping[K, V], new: Mapping[K, V]) -> Iterator[tuple[K, V | None, V | None]]:
@@ -26,17 +38,15 @@ def properties_of(cls: RuntimeClass) -> dict[str, Property]:
 
 
 def iter_property_changes(old: RuntimeClass, new: RuntimeClass) -> Iterator[Change]:
-    """What breaks is the loss of an accessor, which the methods report."""
+    """The changes to properties. None breaks: a lost accessor is reported as a method."""
     for name, was, now in paired(properties_of(old), properties_of(new)):
         now = now or next(
             filter(None, (properties_of(c).get(name) for c in new.iter_chain())), None
         )
         if was and now and was.attributes == now.attributes:
             continue
-        title = f"{'class ' * old.is_meta}property {old}.{name}"
-        yield from _iter_difference(
-            "property", old, title, *(_facets(entry) for entry in (was, now))
-        )
+        title = f"class property {old}.{name}" if old.is_meta else f"property {old}.{name}"
+        yield from _iter_difference(_OF_PROPERTY, old, title, _facets(was), _facets(now))
 
 
 def _facets(entry: Property | None) -> tuple[str, ...] | None:
@@ -46,7 +56,7 @@ def _facets(entry: Property | None) -> tuple[str, ...] | None:
 
 
 def iter_ivar_changes(old: RuntimeClass, new: RuntimeClass) -> Iterator[Change]:
-    """The runtime slides a subclass's ivars, so only one that clients can name may break them."""
+    """The changes to ivars. Only an exported one can break clients, since the runtime slides."""
 
     def ivars(cls: RuntimeClass) -> dict[str, Ivar]:
         return {ivar.name: ivar for ivar in (cls.record.ivars if cls.record else ())}
@@ -55,36 +65,45 @@ def iter_ivar_changes(old: RuntimeClass, new: RuntimeClass) -> Iterator[Change]:
         title = f"ivar {old}->{name}"
         exported = was is not None and exports_ivar(old, name)
         if exported and (not now or exports_ivar(new, name) is False):
-            message = f"exported {title} is {'now private' if now else 'gone'}"
-            yield Change(f"ivar-{'changed' if now else 'removed'}", old.name, message, None, True)
+            if now:
+                kind, message = ChangeKind.IVAR_CHANGED, f"exported {title} is now private"
+            else:
+                kind, message = ChangeKind.IVAR_REMOVED, f"exported {title} is gone"
+            yield Change(kind, old.name, message, breaking=True)
             continue
         if was and now and was.type == now.type:
             continue
         if exported and was and now and new.image:
             retyped = retyping(name, f"{was.type}@:", f"{now.type}@:", new.image.arch)
-            if was.size != now.size or (retyped and retyped[1]):
+            if was.size != now.size or (retyped and retyped.breaks):
                 before, after = (describe_variable("", ivar.type) for ivar in (was, now))
                 message = f"exported {title}: {before} is now {after}"
-                yield Change("ivar-changed", old.name, message, None, True)
+                yield Change(ChangeKind.IVAR_CHANGED, old.name, message, breaking=True)
                 continue
-        backed = [
-            {p.name: p.decoded.type for p in properties_of(c).values() if p.decoded.ivar == name}
-            for c in (old, new)
-        ]
-        owners = {*backed[0], *backed[1]}
-        if backed[0] != backed[1] and (
-            (was and now) or not owners <= properties_of(old).keys() & properties_of(new).keys()
-        ):
-            continue  # its property says the same
-        facets = (
-            (describe_variable("", v.type) if v.type else "type not encoded",) if v else None
-            for v in (was, now)
-        )
-        yield from _iter_difference("ivar", old, title, *facets)
+        if not _told_by_property(name, old, new, in_both=bool(was and now)):
+            yield from _iter_difference(_OF_IVAR, old, title, _ivar_facets(was), _ivar_facets(now))
+
+
+def _told_by_property(ivar: str, old: RuntimeClass, new: RuntimeClass, in_both: bool) -> bool:
+    """Whether the change to the ivar's property already says the same."""
+    before, after = properties_of(old), properties_of(new)
+    was_backed, is_backed = (
+        {p.name: p.decoded.type for p in properties.values() if p.decoded.ivar == ivar}
+        for properties in (before, after)
+    )
+    if was_backed == is_backed:
+        return False
+    return in_both or not {*was_backed, *is_backed} <= before.keys() & after.keys()
+
+
+def _ivar_facets(ivar: Ivar | None) -> tuple[str, ...] | None:
+    if ivar is None:
+        return None
+    return (describe_variable("", ivar.type) if ivar.type else "type not encoded",)
 
 
 def _iter_difference(
-    member: str,
+    kinds: _Kinds,
     cls: RuntimeClass,
     title: str,
     before: tuple[str, ...] | None,
@@ -94,8 +113,8 @@ def _iter_difference(
         if changed := [
             f"{was} is now {now}" for was, now in zip(before, after, strict=True) if was != now
         ]:
-            yield Change(f"{member}-changed", cls.name, f"{title}: {'; '.join(changed)}")
+            yield Change(kinds.changed, cls.name, f"{title}: {'; '.join(changed)}")
     elif after:
-        yield Change(f"{member}-added", cls.name, f"{title} is new ({after[0]})")
+        yield Change(kinds.added, cls.name, f"{title} is new ({after[0]})")
     else:
-        yield Change(f"{member}-removed", cls.name, f"{title} is gone")
+        yield Change(kinds.removed, cls.name, f"{title} is gone")

@@ -3,12 +3,14 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ..api.runtime import Runtime, engine_of
-from ..model.resolution import Implementation, Verdict, method_name, sign_of
+from ..model.image import Origin
+from ..model.records import Category
+from ..model.resolution import Implementation, method_name
 from ..runtime.classes import RuntimeClass
+from ..runtime.doubts import doubts_after_removal
+from ..runtime.engine import Engine
 from ..runtime.lookup import iter_candidates, search, visible_methods
-from ..system.roots import ADDED_BY_UI_FRAMEWORKS
-from .changes import Change, retyping
+from .changes import Change, ChangeKind, retyping
 
 # The runtime calls these directly; no one sends them.
 _NEVER_SENT = {".cxx_construct", ".cxx_destruct"}
@@ -17,49 +19,64 @@ _NEVER_SENT = {".cxx_construct", ".cxx_destruct"}
 class Version(NamedTuple):
     """A class in one of the two releases."""
 
-    runtime: Runtime
+    engine: Engine
     cls: RuntimeClass
 
     @property
     def meta(self) -> "Version":
-        return Version(self.runtime, self.cls.metaclass)
+        return Version(self.engine, self.cls.metaclass)
 
 
 def _entries(cls: RuntimeClass) -> list[tuple[str | None, list[tuple[str, str]]]]:
-    lists = (methods for methods in cls.method_lists if methods.compiled)
-    return [(each.category, [(m.selector, m.types) for m in each.methods]) for each in lists]
+    """By category, the selectors and types of the compiled methods."""
+    entries = []
+    for owner, image in cls.iter_owners():
+        methods = owner.class_methods if cls.is_meta else owner.instance_methods
+        if methods and image.compiled:
+            category = owner.name if isinstance(owner, Category) else None
+            entries.append((category, [(method.selector, method.types) for method in methods]))
+    return entries
 
 
 def iter_method_changes(
     old: Version, new: Version, inherited: bool, implied: set[str]
 ) -> Iterator[Change]:
-    """`inherited` adds what the ancestors gave. New accessors in `implied` go unsaid."""
+    """The changes to a class's methods, and with `inherited` to those that its ancestors gave.
+
+    The new accessors in `implied` go unsaid.
+    """
     before, after = _entries(old.cls), _entries(new.cls)
     if before == after and not inherited:
         return
     selectors = {selector for _, entries in before + after for selector, _ in entries}
     if inherited:
-        selectors |= {s for s, code in visible_methods(old.cls).items() if code.origin == "binary"}
+        selectors |= {
+            s for s, code in visible_methods(old.cls).items() if code.origin is Origin.BINARY
+        }
     for selector in sorted(selectors - _NEVER_SENT - ({"load"} if old.cls.is_meta else set())):
         was, now = (search(side.cls, selector).implementation for side in (old, new))
         name = method_name(old.cls.kind, old.cls.name, selector)
         if was and now:
             yield from _iter_redirections(old.cls, new.cls, was, now, name)
-            arch = engine_of(new.runtime).registry.arch
+            arch = new.engine.registry.arch
             if retyped := retyping(selector, was.types, now.types, arch):
                 yield Change(
-                    "method-retyped", old.cls.name, f"{name}: {retyped[0]}", selector, retyped[1]
+                    ChangeKind.METHOD_RETYPED,
+                    old.cls.name,
+                    f"{name}: {retyped.text}",
+                    selector,
+                    retyped.breaks,
                 )
         elif was:
-            yield _loss(new, was, name)
+            yield _loss(old.cls, new, was)
         elif now and selector not in implied:
-            yield Change("method-added", old.cls.name, f"{name} is new", selector)
+            yield Change(ChangeKind.METHOD_ADDED, old.cls.name, f"{name} is new", selector)
 
 
 def _iter_redirections(
     old: RuntimeClass, new: RuntimeClass, was: Implementation, now: Implementation, name: str
 ) -> Iterator[Change]:
-    """A linker may merge a category into its class, so a move between them is no change."""
+    """A send that lands elsewhere. A move between class and category is none: linkers merge."""
     selector = was.selector
     before, after = (
         [code for code in iter_candidates(cls, selector) if code.class_name == now.class_name]
@@ -69,37 +86,33 @@ def _iter_redirections(
         overridden = now.class_name == new.name and any(
             code.class_name == was.class_name for code in iter_candidates(new, selector)
         )
-        kind = (
-            "method-moved"
-            if not overridden
-            else "method-overridden"
-            if now.category is None
-            else "method-captured"
-        )
+        if not overridden:
+            kind = ChangeKind.METHOD_MOVED
+        elif now.category is None:
+            kind = ChangeKind.METHOD_OVERRIDDEN
+        else:
+            kind = ChangeKind.METHOD_CAPTURED
     elif len(after) > len(before) or (
         was.category not in (None, now.category)
         and was.category in (code.category for code in after)
     ):
-        kind = "method-captured"
+        kind = ChangeKind.METHOD_CAPTURED
     else:
         return
     yield Change(kind, old.name, f"{name} now lands in {now}, not {was}", selector)
 
 
-def _loss(new: Version, was: Implementation, name: str) -> Change:
-    cls, selector = new.cls, was.selector
-    result = new.runtime.resolve(cls.base, sign_of(cls.kind) + selector)
-    root = new.runtime.get_class("NSObject")
-    if result.external and search(root.metaclass if cls.is_meta else root, selector).implementation:
-        return Change("method-moved", cls.name, f"{name} is now inherited", selector)
-    if result.verdict is Verdict.UNRECOGNIZED and ADDED_BY_UI_FRAMEWORKS.fullmatch(selector):
-        message = f"{name} is gone, but UIKit or AppKit may give it to NSObject"
-        return Change("method-removed", cls.name, message, selector, undetermined=True)
-    # A category on a system class exists to give it what it lacks.
-    if result.verdict is Verdict.UNRECOGNIZED or (cls.external and was.category is not None):
-        return Change(
-            "method-removed", cls.name, f"{name} no longer lands", selector, breaking=True
-        )
-    other = result.external.class_name if result.external else next(iter(result.hooks), None)
-    message = f"{name} is gone, but {other or 'a superclass'} may answer"
-    return Change("method-removed", cls.name, message, selector, undetermined=True)
+def _loss(old: RuntimeClass, new: Version, was: Implementation) -> Change:
+    """A method that no list has any more."""
+    result = new.engine.decide(new.cls, was.selector)
+    kind, breaking, undetermined = ChangeKind.METHOD_REMOVED, False, False
+    if result.is_answered:
+        kind, outcome = ChangeKind.METHOD_MOVED, "is now inherited"
+    elif doubts := doubts_after_removal(result, was, old):
+        undetermined, outcome = True, f"is gone, but {doubts[0].text}"
+    else:
+        breaking, outcome = True, "no longer lands"
+    message = f"{result.message} {outcome}"
+    return Change(
+        kind, old.name, message, was.selector, breaking, undetermined, result.verdict, result.doubts
+    )

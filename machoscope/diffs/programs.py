@@ -2,25 +2,29 @@
 
 from collections.abc import Sequence
 from itertools import product, takewhile
+from pathlib import PurePath
 
-from ..api.runtime import Runtime
-from ..model.program import Image
+from ..model.image import Image
+from ..runtime.engine import Engine
 
 
 def shared_path_ending(old: Image, new: Image) -> int:
     """How many trailing parts two paths share. Releases differ in where they begin."""
-    return sum(takewhile(bool, map(str.__eq__, *(i.path.split("/")[::-1] for i in (old, new)))))
+    pairs = zip(
+        reversed(PurePath(old.path).parts), reversed(PurePath(new.path).parts), strict=False
+    )
+    return len(list(takewhile(lambda pair: pair[0] == pair[1], pairs)))
 
 
 def pair_programs(
-    old: Sequence[Runtime], new: Sequence[Runtime]
-) -> list[tuple[Runtime | None, Runtime | None]]:
-    """By the main image's path, then by the classes in common. None stands for no counterpart."""
+    old: Sequence[Engine], new: Sequence[Engine]
+) -> list[tuple[Engine | None, Engine | None]]:
+    """Pairs, by the main image's path and then by shared classes. None is no counterpart."""
     if len(old) == len(new) == 1:
         return [(old[0], new[0])]
     names = {
-        runtime: {name for image in runtime.program.own_images for name in image.classes.names}
-        for runtime in (*old, *new)
+        engine: {name for image in engine.program.own_images for name in image.classes.names}
+        for engine in (*old, *new)
     }
     likeness = {
         (was, now): (
@@ -30,7 +34,7 @@ def pair_programs(
         )
         for was, now in product(old, new)
     }
-    successors: dict[Runtime, Runtime] = {}
+    successors: dict[Engine, Engine] = {}
     unclaimed = dict.fromkeys(new)
     for (was, now), score in sorted(likeness.items(), key=lambda item: item[1], reverse=True):
         if any(score[:2]) and was not in successors and now in unclaimed:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from ..base.demangling import readable_name
 from ..model.records import Protocol
 from ..runtime.registry import Registry
-from .changes import Change, retyping
+from .changes import Change, ChangeKind, retyping
 from .members import paired
 
 # By selector and sign: whether it is required, and its types.
@@ -13,7 +13,7 @@ _Demands = dict[tuple[str, str], tuple[bool, str]]
 
 
 def _demands(protocols: Iterable[Protocol]) -> _Demands:
-    """Where one protocol requires what another leaves optional, it is required."""
+    """The protocols' methods. What one requires and another leaves optional is required."""
     demands: _Demands = {}
     for sign, required, method in (entry for protocol in protocols for entry in protocol.methods):
         key = method.selector, sign
@@ -23,7 +23,7 @@ def _demands(protocols: Iterable[Protocol]) -> _Demands:
 
 
 def _ancestors(protocol: Protocol, registry: Registry) -> dict[str, Protocol]:
-    """Without NSObject, whose methods every class has."""
+    """The protocols that it inherits, but NSObject, whose methods every class has."""
     inherited = registry.iter_protocols(protocol.protocols)
     return {parent.name: parent for parent in inherited if parent.name != "NSObject"}
 
@@ -31,7 +31,7 @@ def _ancestors(protocol: Protocol, registry: Registry) -> dict[str, Protocol]:
 def iter_protocol_changes(
     old: Protocol, new: Protocol, old_registry: Registry, new_registry: Registry
 ) -> Iterator[Change]:
-    """A new requirement breaks the classes that others wrote to adopt it."""
+    """The changes to a protocol. A new requirement breaks the classes that adopt it."""
     old_parents, new_parents = _ancestors(old, old_registry), _ancestors(new, new_registry)
     changed = [old, new]
     for name, was, now in paired(old_parents, new_parents):
@@ -39,7 +39,9 @@ def iter_protocol_changes(
             changed += filter(None, (was, now))
             verb = "now inherits" if now else "no longer inherits"
             message = f"protocol {readable_name(old.name)} {verb} {readable_name(name)}"
-            yield Change("protocol-inheritance-changed", old.name, message, breaking=not now)
+            yield Change(
+                ChangeKind.PROTOCOL_INHERITANCE_CHANGED, old.name, message, breaking=not now
+            )
     before, after = _demands([old, *old_parents.values()]), _demands([new, *new_parents.values()])
     # A change inside a parent that stays is reported once, for that parent.
     for key in sorted(_demands(changed)):
@@ -58,15 +60,15 @@ def _iter_method_changes(
 ) -> Iterator[Change]:
     name = f"{sign}[<{readable_name(protocol)}> {selector}]"
     if now is None:
-        yield Change("protocol-method-removed", protocol, f"{name} is gone", selector)
+        yield Change(ChangeKind.PROTOCOL_METHOD_REMOVED, protocol, f"{name} is gone", selector)
         return
     need = "required" if now[0] else "optional"
     if was is None:
         message = f"{name} is new and {need}"
-        yield Change("protocol-method-added", protocol, message, selector, now[0])
+        yield Change(ChangeKind.PROTOCOL_METHOD_ADDED, protocol, message, selector, now[0])
         return
-    kind = "protocol-method-changed"
+    kind = ChangeKind.PROTOCOL_METHOD_CHANGED
     if was[0] != now[0]:
         yield Change(kind, protocol, f"{name} is now {need}", selector, now[0])
     if retyped := retyping(selector, was[1], now[1], arch):
-        yield Change(kind, protocol, f"{name}: {retyped[0]}", selector, retyped[1])
+        yield Change(kind, protocol, f"{name}: {retyped.text}", selector, retyped.breaks)

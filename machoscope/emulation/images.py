@@ -1,7 +1,7 @@
 """Map images into the emulator and apply their fixups, as dyld would."""
 
 import struct
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
 
 from ..base.limits import MAX_HOOK_IMAGE_BYTES, MIB
@@ -9,7 +9,8 @@ from ..encoding.sizes import round_up
 from ..errors import FormatError
 from ..macho.address_space import AddressSpace
 from ..macho.model import Import, Segment
-from ..model.program import Image
+from ..model.image import Image
+from ..model.linking import FileType
 from ..runtime.hooks import Undetermined
 from .cpu import WORD_MASK, Cpu
 from .memory import Memory
@@ -32,11 +33,13 @@ _SETTLED = (
 class Images:
     def __init__(
         self,
+        spaces: Mapping[Image, AddressSpace],
         cpu: Cpu,
         memory: Memory,
         bind: Callable[[Import, Image], int],
         selector: Callable[[str], int],
     ) -> None:
+        self._spaces = spaces
         self._cpu = cpu
         self._memory = memory
         self._bind = bind
@@ -48,14 +51,14 @@ class Images:
         self._free = _FIRST_LIBRARY
 
     def address_in(self, image: Image, unslid: int) -> int:
-        """Only reserves the image's place; `load` fills it."""
+        """The slid address. This only reserves the image's place; `load` fills it."""
         if image not in self._slides:
-            segments = _segments(image)
+            segments = _segments(self._spaces[image])
             low = min((s.address for s in segments), default=0)
             size = max((s.address + s.size for s in segments), default=0) - low
             if size > MAX_HOOK_IMAGE_BYTES:
                 raise Undetermined(f"{image.name} maps more than {MAX_HOOK_IMAGE_BYTES // MIB} MiB")
-            fixed = image.file_type == "executable" and low + size < _FIRST_LIBRARY
+            fixed = image.file_type == FileType.EXECUTABLE and low + size < _FIRST_LIBRARY
             start = low if fixed else self._free  # an executable may not be able to slide
             self._free += round_up(size + 1, MIB)
             self._slides[image], self._extents[image] = start - low, range(start, start + size)
@@ -81,22 +84,25 @@ class Images:
             raise Undetermined(refusal)
 
     def _load(self, image: Image) -> None:
-        space = image.space
-        if space is None or image.file_type == "object":
+        space = self._spaces.get(image)
+        if space is None:
+            raise Undetermined("a dump does not hold its code")
+        if image.file_type == FileType.OBJECT:
             raise Undetermined("it is not linked")
         if space.macho.encrypted:
             raise Undetermined("it is encrypted")
         slide = self.address_in(image, 0)
         slots = self._slots(image, space, slide)
         self._cpu.catchers.update(start + slide for start in _functions_with_handlers(space))
-        for segment in _segments(image):
+        for segment in _segments(space):
             start = segment.address + slide
             region = range(start, start + round_up(segment.size, _PAGE))
             stored = min(segment.file_size, segment.size)
             content = bytearray(space.read(segment.address, stored) if stored else b"")
-            for address, value in slots.items() if segment.writable else ():
-                if 0 <= (offset := address - segment.address) <= stored - 8:
-                    content[offset : offset + 8] = (value & WORD_MASK).to_bytes(8, "little")
+            if segment.writable:
+                for address, value in slots.items():
+                    if 0 <= (offset := address - segment.address) <= stored - 8:
+                        content[offset : offset + 8] = (value & WORD_MASK).to_bytes(8, "little")
             self._cpu.map(region, segment.writable, bool(segment.protection & 4))
             self._cpu.write(start, bytes(content))
             if segment.protection & 4:
@@ -132,8 +138,8 @@ class Images:
         return f"the global `{names[0]}`" if names else f"the global at {unslid:#x}"
 
 
-def _segments(image: Image) -> list[Segment]:
-    segments = image.space.macho.segments if image.space else ()
+def _segments(space: AddressSpace) -> list[Segment]:
+    segments = space.macho.segments
     return [s for s in segments if s.protection and s.size and s.name != "__LINKEDIT"]
 
 

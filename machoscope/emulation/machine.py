@@ -8,17 +8,18 @@ from typing import NamedTuple, TypeVar
 from ..base.limits import MIB
 from ..base.text import decode
 from ..macho.model import Import
-from ..model.program import Image
+from ..model.image import Image
+from ..model.linking import CLASS_SYMBOL, METACLASS_SYMBOL, FileType
 from ..model.records import ClassRef
 from ..model.resolution import Implementation
-from ..objc.classes import CLASS_SYMBOL, METACLASS_SYMBOL
+from ..objc.mapped import spaces_of
 from ..runtime.classes import Instance, Receiver, RuntimeClass
 from ..runtime.dispatch import Dispatcher
 from ..runtime.hooks import Invocation, Undetermined
 from ..runtime.ivars import ivar_slide
 from .cpu import TRAPS, Answer, Cpu
 from .images import Images
-from .memory import Memory, Spoiled
+from .memory import DependsOnState, Memory
 
 T = TypeVar("T")
 _CONSTANTS = range(0x74_0000_0000, 0x74_0000_0000 + 64 * MIB)
@@ -34,7 +35,10 @@ class Function(NamedTuple):
 
 
 class Machine:
-    """A value that has no bytes of its own, such as a system class, gets an unmapped address."""
+    """The emulated process.
+
+    A value with no bytes, such as a system class, has an unmapped address.
+    """
 
     def __init__(
         self,
@@ -47,7 +51,8 @@ class Machine:
         self._modelled = modelled
         self.cpu = Cpu(self.registry.arch, partial(trap, self), self._explain_fault, self._supply)
         self.memory = Memory(self.cpu)
-        self.images = Images(self.cpu, self.memory, self._bind, self.selector)
+        self._spaces = spaces_of(self.registry.program)
+        self.images = Images(self._spaces, self.cpu, self.memory, self._bind, self.selector)
         self.invocation: Invocation | None = None
         self.invocation_target = 0
         self.sent_by_hand: Receiver | None = None
@@ -81,11 +86,11 @@ class Machine:
         if (known := self._passing.get(address, self._lasting.get(address))) is not None:
             return known
         image, unslid = self.images.locate(address) or (None, 0)
-        if image is None or image.space is None:
+        if image is None:
             return None
         if image.classes.name_at(unslid) and (record := image.classes.at(unslid)):
             return self.registry.realize(record, image)
-        section = image.space.regions.section_at(unslid)
+        section = self._spaces[image].regions.section_at(unslid)
         if section and section.name == "__cfstring":
             flags, text, length = (self.memory.load(address + offset) for offset in (8, 16, 24))
             wide = flags & 0xFF == 0xD0
@@ -114,7 +119,7 @@ class Machine:
             known = (address for address, value in self._passing.items() if value is receiver)
             return next(known, None) or self.new_object(receiver, fresh=False)
         record, image = receiver.record, receiver.image
-        if not (record and image and image.space) or image.file_type == "object":
+        if not (record and image and image in self._spaces) or image.file_type == FileType.OBJECT:
             return self.handle(receiver)
         unslid = record.metaclass.address if receiver.is_meta else record.address
         address = self.images.address_in(image, unslid)
@@ -122,10 +127,12 @@ class Machine:
         return address
 
     def new_object(self, instance: Instance, fresh: bool) -> int:
-        """Only an object that the hook itself allocates has known ivars."""
+        """The address of a new object. Only a `fresh` one, from the hook, has known ivars."""
         slide = ivar_slide(instance.isa)
         moved = any(ivar_slide(cls).distance for cls in instance.isa.iter_chain())
-        size = slide.instance_size + _UNSEEN_IVAR_BYTES * slide.provisional
+        size = slide.instance_size
+        if slide.provisional:
+            size += _UNSEEN_IVAR_BYTES
         known = fresh and not (moved or slide.provisional)
 
         def ivar_name(place: int) -> str:
@@ -140,7 +147,7 @@ class Machine:
         return address
 
     def selector(self, name: str) -> int:
-        """Selectors are unique, so that code can compare their addresses."""
+        """The selector's one address, which code can compare."""
         if name not in self._selectors:
             text = name.encode() + b"\0"
             if self._free_constant + len(text) not in _CONSTANTS:
@@ -166,7 +173,7 @@ class Machine:
 
     def _bind(self, imported: Import, user: Image) -> int:
         symbol = imported.symbol
-        library = user.space.library_of(imported) if user.space else None
+        library = self._spaces[user].library_of(imported)
         if symbol.startswith((CLASS_SYMBOL, METACLASS_SYMBOL)):
             name = symbol.partition("_$_")[2]
             reference = ClassRef(name, None, CLASS_SYMBOL + name, library, imported.weak)
@@ -175,13 +182,13 @@ class Machine:
         if symbol == "___stack_chk_guard":
             return _STACK_GUARD
         home = self.registry.program.libraries.get(user, {}).get(library or "")
-        exported = home.space.symbols.exported_address(symbol) if home and home.space else None
+        exported = self._spaces[home].symbols.exported_address(symbol) if home else None
         if home and exported is not None and symbol not in self._modelled:
             return self.images.address_in(home, exported)
         return self.handle(Function(symbol))
 
     def _supply(self, address: int) -> bool:
-        """An image is loaded when it is first touched."""
+        """Load the image at an address that is first touched. False if there is none to load."""
         image, _ = self.images.locate(address) or (None, 0)
         if image is None or self.images.was_tried(image):
             return False
@@ -196,7 +203,7 @@ class Machine:
 
     def forwarding_target(self, address: int) -> Receiver | None:
         if origin := self.memory.origin_of(address):
-            raise Spoiled(f"it forwards to whatever {origin} holds")
+            raise DependsOnState(f"it forwards to whatever {origin} holds")
         self.memory.require_certainty()
         return self.receiver(address)
 

@@ -18,7 +18,7 @@ _PAGE = 0x1000
 Namer = Callable[[int], str | None]
 
 
-class Spoiled(Undetermined):
+class DependsOnState(Undetermined):
     """An outcome that depends on unknown state, which the message already names."""
 
 

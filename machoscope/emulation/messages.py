@@ -1,14 +1,14 @@
 """objc_msgSend for emulated code. The engine finds the method; compiled ones are entered."""
 
 from ..macho.architectures import TRAPS
-from ..model.program import Image
+from ..model.image import Image
 from ..model.resolution import Implementation, method_name
 from ..runtime.classes import Instance, RuntimeClass
 from ..runtime.hooks import Undetermined, is_override
 from .cpu import Jump
 from .foundation import send_to_model
 from .machine import Machine
-from .memory import Spoiled
+from .memory import DependsOnState
 from .root_class import ROOT_METHODS
 
 _MODELLED = {"NSObject": set(ROOT_METHODS), "NSProxy": {"alloc", "allocWithZone:", "class", "self"}}
@@ -35,9 +35,11 @@ def dispatch(
     if not address:
         return 0
     if origin := machine.memory.origin_of(address):
-        if selector == "respondsToSelector:":  # the run is spoiled; see where "yes" leads
+        if (
+            selector == "respondsToSelector:"
+        ):  # the outcome is unknown already; see where "yes" leads
             return 1
-        raise Spoiled(f"it sends {selector} to whatever {origin} holds")
+        raise DependsOnState(f"it sends {selector} to whatever {origin} holds")
     if selector in ("retain", "autorelease", "release"):
         return address
     receiver = machine.value(address)

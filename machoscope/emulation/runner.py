@@ -17,7 +17,7 @@ from .cpu import Answer, Jump
 from .foundation import Signature, Thrown
 from .libobjc import RUNTIME_FUNCTIONS
 from .machine import Function, Machine
-from .memory import Spoiled
+from .memory import DependsOnState
 from .messages import entry_of
 
 _ARCHITECTURES = ("arm64", "arm64e", "x86_64", "x86_64h")
@@ -52,7 +52,7 @@ class HookRunner:
         outer = machine.invocation, machine.invocation_target, machine.sent_by_hand
         try:
             return _run(machine, code, receiver, hook, argument)
-        except Spoiled:
+        except DependsOnState:
             raise
         except (Undetermined, Unrecognized, Thrown) as ending:
             machine.memory.require_certainty()

@@ -9,6 +9,7 @@ from ..containers.folders import file_source
 from ..containers.sources import Findings
 from ..errors import InputError
 from ..macho.architectures import family
+from ..model.linking import FileType
 from ..model.program import Stub
 from .inputs import InputReader, Unit
 
@@ -26,7 +27,7 @@ class LibraryFinder:
         self._by_install_name: dict[str, list[Unit]] = {}
         self._by_leaf: dict[str, list[Unit]] = {}
         for unit in units:
-            if unit.first.file_type == "dylib":
+            if unit.first.file_type == FileType.DYLIB:
                 self._by_install_name.setdefault(unit.first.install_name or "", []).append(unit)
                 self._by_leaf.setdefault(posixpath.basename(unit.location), []).append(unit)
         self.system = Findings(scanned=True)
@@ -64,7 +65,7 @@ class LibraryFinder:
     ) -> Unit | None:
         def fits(unit: Unit) -> bool:
             same_cpu = family(unit.first.arch) == family(loader.first.arch)
-            return same_cpu and unit.first.file_type == "dylib"
+            return same_cpu and unit.first.file_type == FileType.DYLIB
 
         for path in _candidates(name, loader, executable, rpaths):
             unit = self._given_at(path) or self._in_sysroot(path, loader.first.arch)
@@ -110,7 +111,7 @@ class LibraryFinder:
         return None
 
     def _sysroot_file(self, path: str) -> str | None:
-        """Names come from the binary, so they must not lead out of the sysroot."""
+        """The file at `path`, unless that leads out of the sysroot: names come from the binary."""
         real = os.path.realpath(path)
         inside = self._sysroot is not None and Path(real).is_relative_to(self._sysroot)
         return real if inside and os.path.isfile(real) else None

@@ -17,24 +17,32 @@ from ..containers.slices import Slice, head_architectures, iter_members, list_sl
 from ..containers.sources import PROGRAM_BUNDLES, Findings, Progress, Source
 from ..containers.xcframework import canonical_platform, choose_platform, in_xcframework
 from ..errors import FormatError, InputError
+from ..macho.address_space import AddressSpace
 from ..macho.architectures import BIG_ENDIAN, PREFERRED, default_architecture, family
+from ..macho.header import read_header
 from ..macho.model import Contents
-from ..model.program import Image, Stub, member_path
+from ..model.image import Image, member_path
+from ..model.linking import FileType
+from ..model.program import Stub
 from ..objc.image import read_image
 
-_MH_DSYM = (10).to_bytes(4, "little")
+Spaces = dict[Image, AddressSpace]
 
 
 class Unit(Struct, frozen=True, eq=False):
     """One file: a linked image, or the members of an archive."""
 
-    images: tuple[Image, ...]
+    spaces: Spaces
     location: str
     origin: Findings
 
     @property
+    def images(self) -> tuple[Image, ...]:
+        return tuple(self.spaces)
+
+    @property
     def first(self) -> Image:
-        return self.images[0]
+        return next(iter(self.spaces))
 
     @property
     def bundle(self) -> str | None:
@@ -113,14 +121,14 @@ class InputReader:
         return unit.first.platform in (None, canonical_platform(self._platform))
 
     def read_unit(self, source: Source, origin: Findings) -> Unit | None:
-        """None for a file that is unreadable, which is recorded, or that is of no concern."""
+        """The file's images. None if it is unreadable, which is recorded, or of no concern."""
         try:
             with source.open() as file:
                 images = self._read_file(file, source.path, origin)
         except (FormatError, OSError) as error:
             origin.unreadable.append(Diagnostic(source.path, _cause(error)))
             return None
-        return Unit(tuple(images), source.location, origin) if images else None
+        return Unit(images, source.location, origin) if images else None
 
     def read_stubs(self, source: Source, origin: Findings, arch: str) -> list[Stub]:
         from ..containers.tbd import parse_stubs
@@ -134,25 +142,25 @@ class InputReader:
             self.notes.append(f"{source.path} is passed over: {_cause(error)}")
             return []
 
-    def _read_file(self, file: BinaryIO, path: str, origin: Findings) -> list[Image]:
+    def _read_file(self, file: BinaryIO, path: str, origin: Findings) -> Spaces:
         slices = list_slices(file)
         chosen = self._choose_slice(slices, path) if slices else None
         if chosen is None:
-            return []
+            return {}
         images = self._read_slice(file, chosen, path, origin)
-        if self._platform and not self._asked_arch:  # an old fat file mixes device and simulator
-            others = sorted(slices, key=lambda piece: piece.arch not in PREFERRED)
-            for piece in (piece for piece in others if piece.arch not in BIG_ENDIAN):
-                if not images or images[0].platform in (None, canonical_platform(self._platform)):
-                    break
+        wanted = canonical_platform(self._platform or "")
+        if wanted and not self._asked_arch and _platform_of(images) not in (None, wanted):
+            # An old fat file mixes device and simulator.
+            for piece in sorted(slices, key=lambda piece: piece.arch not in PREFERRED):
+                if piece.arch in BIG_ENDIAN:
+                    continue
                 tried = self._read_slice(file, piece, path, Findings(origin.scanned))
-                if tried and tried[0].platform == canonical_platform(self._platform):
+                if _platform_of(tried) == wanted:
                     images = self._read_slice(file, piece, path, origin)
-        return [replace(image, slices=tuple(slices)) for image in images]
+                    break
+        return {replace(image, slices=tuple(slices)): space for image, space in images.items()}
 
-    def _read_slice(
-        self, file: BinaryIO, chosen: Slice, path: str, origin: Findings
-    ) -> list[Image]:
+    def _read_slice(self, file: BinaryIO, chosen: Slice, path: str, origin: Findings) -> Spaces:
         contents = read_range(file, chosen.offset, chosen.size)
         head = bytes(contents[:HEAD_SIZE])
         kind = identify(head)
@@ -162,9 +170,9 @@ class InputReader:
             return _read_members(contents, path, chosen.offset, origin.unreadable)
         if kind is not Kind.MACHO:
             raise FormatError(f"its {chosen.arch} slice is {explain_not_macho(head)}")
-        if origin.scanned and head[12:16] == _MH_DSYM:
-            return []
-        return [read_image(contents, path, None, chosen.offset)]
+        if origin.scanned and read_header(contents).file_type == FileType.DSYM:
+            return {}
+        return dict([read_image(contents, path, None, chosen.offset)])
 
     def _choose_slice(self, slices: list[Slice], path: str) -> Slice | None:
         names = [piece.arch for piece in slices]
@@ -195,6 +203,10 @@ class InputReader:
             self.notes.append(f"read {read} of {', '.join(self._other_archs)} (--arch chooses)")
 
 
+def _platform_of(images: Spaces) -> str | None:
+    return next((image.platform for image in images), None)
+
+
 def _cause(error: Exception) -> str:
     return getattr(error, "strerror", None) or str(error)
 
@@ -213,24 +225,24 @@ def _narrowest_choice(scans: list[Findings]) -> str | None:
 
 
 def _copy_key(unit: Unit) -> object:
-    """Packaging turns a versioned framework's links into copies, which are still one image."""
+    """What the copies of one image share. Packaging turns a framework's links into copies."""
     framework, marker, inside = unit.location.rpartition(".framework/")
-    space = unit.first.space
-    if not marker or space is None:
+    space = unit.spaces[unit.first]
+    if not marker:
         return unit
     return framework, PurePosixPath(inside).name, space.macho.uuid, len(space.stored)
 
 
 def _read_members(
     contents: Contents, path: str, offset: int, unreadable: list[Diagnostic]
-) -> list[Image]:
-    images = []
+) -> Spaces:
+    images: Spaces = {}
     try:
         for name, start, member in iter_members(contents):
             try:
                 if identify(member[:HEAD_SIZE]) is not Kind.MACHO:
                     raise FormatError(explain_not_macho(member[:HEAD_SIZE]))
-                images.append(read_image(member, path, name, offset + start))
+                images.update([read_image(member, path, name, offset + start)])
             except FormatError as error:
                 unreadable.append(Diagnostic(member_path(path, name), str(error)))
     except FormatError as error:

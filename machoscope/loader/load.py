@@ -6,11 +6,16 @@ from collections.abc import Iterable
 from ..base.diagnostics import Diagnostic
 from ..base.files import StrPath
 from ..containers.sources import Findings, Progress
-from ..model.program import Image, Program
+from ..errors import InputError
+from ..model.image import Image
+from ..model.linking import DependencyKind
+from ..model.program import Program
+from ..objc.mapped import MappedProgram
 from ..system.sdk_file import read_sdk
 from .dependencies import LibraryFinder, Links
 from .inputs import InputReader, Unit
 from .programs import Process, group_into_processes
+from .restore import is_dump, restore
 
 
 def load_all(
@@ -24,11 +29,16 @@ def load_all(
 ) -> list[Program]:
     """Every program in the inputs, the main one first. The arguments are those of `load`."""
     reader = InputReader(arch, platform, progress or (lambda path: None))
+    sdks = [sdks] if isinstance(sdks, str | os.PathLike) else sdks
+    declarations = tuple(image for sdk in sdks for image in read_sdk(sdk, reader.notes))
+    for given in (path, *more):
+        if not isinstance(given, bytes) and is_dump(given):
+            if more:
+                raise InputError(given, "a dump holds whole programs, so give it alone")
+            return restore(given, declarations, reader.notes)
     units = reader.read([path, *more])
     finder = LibraryFinder(units, reader, None if sysroot is None else os.fspath(sysroot))
     processes = group_into_processes(units, finder)
-    sdks = [sdks] if isinstance(sdks, str | os.PathLike) else sdks
-    declarations = tuple(image for sdk in sdks for image in read_sdk(sdk, reader.notes))
     return [_program(process, reader, finder, declarations) for process in processes]
 
 
@@ -40,7 +50,7 @@ def load(
     sysroot: StrPath | None = None,
     sdks: Iterable[StrPath] = (),
 ) -> Program:
-    """Load a file, bundle, zip or folder, with `more` of them, and give its main program.
+    """Load a file, bundle, zip, folder or dump, with `more` files, and give its main program.
 
     `arch` chooses a fat file's slice and `platform` an xcframework's folder. System libraries
     are looked for under `sysroot`, and `sdks` are files from `machoscope sdk`.
@@ -55,7 +65,8 @@ def _program(
     batches = tuple(
         tuple(image for unit in batch for image in unit.images) for batch in process.batches
     )
-    return Program(
+    return MappedProgram(
+        spaces={i: space for unit in process.links for i, space in unit.spaces.items()},
         images=tuple(image for batch in batches for image in batch),
         batches=batches,
         libraries={
@@ -76,7 +87,7 @@ def _program(
 
 
 def _absent_libraries(process: Process) -> frozenset[str]:
-    """A whole app shows what it lacks."""
+    """The bundled libraries that are linked and not there, which only a whole app can show."""
     if process.executable is None or process.executable.bundle is None:
         return frozenset()
     return frozenset(
@@ -88,14 +99,14 @@ def _absent_libraries(process: Process) -> frozenset[str]:
 
 
 def _cycles(links: Links, system: Findings) -> list[Diagnostic]:
-    """Without an upward link to break it, a cycle leaves the order of `+load` undefined."""
+    """A cycle of libraries with no upward link, which leaves the order of `+load` undefined."""
     from graphlib import CycleError, TopologicalSorter
 
     needs: dict[Unit, list[Unit]] = {
         unit: [
             found[dependency.name]
             for dependency in unit.first.dependencies
-            if dependency.kind != "upward" and dependency.name in found
+            if dependency.kind is not DependencyKind.UPWARD and dependency.name in found
         ]
         for unit, found in links.items()
         if unit.origin is not system

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from msgspec import Struct, field
 
 from ..macho.architectures import family
+from ..model.linking import FileType
 from .dependencies import LibraryFinder, Links
 from .inputs import Unit
 
@@ -18,8 +19,8 @@ class Process(Struct):
     def add(self, units: list[Unit], finder: LibraryFinder) -> None:
         """Load each file that none of the others needs, as `dlopen` would, then any left."""
         needed: set[Unit] = set()
-        for unit in units if len(units) > 1 else ():
-            if unit not in needed:
+        for unit in units:
+            if len(units) > 1 and unit not in needed:
                 needed.update(finder.load_order(unit, dict(self.links), self.executable)[1:])
         for unit in sorted(units, key=lambda unit: unit in needed):
             if unit not in self.links:
@@ -27,8 +28,8 @@ class Process(Struct):
 
 
 def group_into_processes(units: list[Unit], finder: LibraryFinder) -> list[Process]:
-    """Each executable is a process. The one that the user most likely means comes first."""
-    executables = [unit for unit in units if unit.first.file_type == "executable"]
+    """A process for each executable, and for the rest. The likeliest to be meant comes first."""
+    executables = [unit for unit in units if unit.first.file_type == FileType.EXECUTABLE]
     launched = {unit: Process(unit) for unit in executables}
     for unit, process in launched.items():
         process.add([unit], finder)
@@ -39,10 +40,8 @@ def group_into_processes(units: list[Unit], finder: LibraryFinder) -> list[Proce
     guests: dict[Unit, list[Unit]] = {}
     hostless: dict[object, list[Unit]] = {}
     for unit in (unit for unit in units if unit not in linked):
-        if host := next(
-            (host for host in _hosts(unit, mains, principal, executables) if _suits(unit, host)),
-            None,
-        ):
+        hosts = _hosts(unit, mains, principal, executables)
+        if host := next((host for host in hosts if _suits(unit, host)), None):
             guests.setdefault(host, []).append(unit)
         else:
             hostless.setdefault(_company(unit, units), []).append(unit)
@@ -74,7 +73,7 @@ def _main_executables(executables: list[Unit]) -> dict[str, Unit]:
 
 
 def _is_static(unit: Unit) -> bool:
-    return unit.first.file_type == "object"
+    return unit.first.file_type == FileType.OBJECT
 
 
 def _hosts(
@@ -84,7 +83,7 @@ def _hosts(
     if unit.bundle in mains and not _is_static(unit):
         yield mains[unit.bundle]
     yield from (host for host in (principal or executables)[:1] if host.origin is not unit.origin)
-    if unit.first.file_type == "bundle" and len(executables) == 1:
+    if unit.first.file_type == FileType.BUNDLE and len(executables) == 1:
         yield executables[0]
 
 
@@ -93,7 +92,7 @@ def _suits(unit: Unit, host: Unit) -> bool:
 
 
 def _company(unit: Unit, units: list[Unit]) -> object:
-    """Files without a host share a process if their keys are equal."""
+    """A key that files without a host have in common if they share a process."""
     alone = all(other.origin is unit.origin for other in (units[0], units[-1]))
     if unit.first.member and alone:
         return unit  # archives that merely share a folder are not linked together

@@ -23,10 +23,11 @@ def _words(count: int, pointer_size: int) -> struct.Struct:
 
 
 class AddressSpace:
-    """Every read either succeeds or raises FormatError with the cause."""
+    """An image's bytes and pointers, by address. A read that fails raises FormatError."""
 
     def __init__(self, contents: Contents, log: DiagnosticLog, slice_offset: int = 0) -> None:
         self.macho = macho = parse_container(contents)
+        self.log = log
         self.pointer_size = macho.pointer_size
         self.slice_offset = slice_offset
         self.stored = contents
@@ -109,6 +110,14 @@ class AddressSpace:
         self._long_string_budget -= size
         if self._long_string_budget < 0:
             raise FormatError(f"long strings total more than {MAX_LONG_STRING_BYTES // MIB} MiB")
+
+    def file_offset(self, address: int) -> int:
+        """Where `address` lies in the whole file, counting any fat or archive header."""
+        return self.slice_offset + self.regions.file_offset(address)
+
+    def code_address(self, imp: int) -> int:
+        """Where a function starts. On 32-bit ARM, bit 0 of a pointer to it marks Thumb code."""
+        return imp & ~1 if self.macho.arch.startswith("armv") else imp
 
     def library_of(self, imported: Import) -> str | None:
         """The install name that a two-level import is bound to."""

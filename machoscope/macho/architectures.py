@@ -22,6 +22,7 @@ TRAPS = {"arm64": b"\x20\x00\x20\xd4", "x86_64": b"\xcc\xcc\xcc\xcc"}
 BIG_ENDIAN = ("ppc", "ppc64")
 PREFERRED = ("arm64", "arm64e", "x86_64")
 
+_CPU_ARCH_ABI64 = 0x01000000
 _BY_SUBTYPE = {cpu: name for name, cpu in CPU_TYPES.items()}
 _BY_TYPE = {cpu[0]: name for name, cpu in reversed(CPU_TYPES.items())}
 
@@ -36,6 +37,11 @@ def default_architecture(available: list[str]) -> str:
     """The slice that is read when none is asked for, whatever the host."""
     readable = [name for name in available if name not in BIG_ENDIAN] or available
     return next((name for name in PREFERRED if name in readable), readable[0])
+
+
+def pointer_size_of(arch: str) -> int:
+    cpu_type = CPU_TYPES[arch][0] if arch in CPU_TYPES else _CPU_ARCH_ABI64
+    return 8 if cpu_type & _CPU_ARCH_ABI64 else 4
 
 
 def family(arch: str) -> str:

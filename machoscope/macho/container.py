@@ -5,34 +5,22 @@ decodes every symbol and chained pointer whatever its settings, and on a damaged
 returns the binds so far as if they were all. Those tables are decoded here, on demand.
 """
 
-import struct
 import warnings
-from collections.abc import Sequence
 from typing import Any
 
 from ..base.text import decode
 from ..errors import FormatError
-from .header import DEPENDENCY_KINDS, Header, check_commands, read_header
-from .model import Contents, Dependency, LoadCommand, MachO, Section, Segment, Span
-
-PLATFORMS = {
-    1: "macos",
-    2: "ios",
-    3: "tvos",
-    4: "watchos",
-    5: "bridgeos",
-    6: "ios-maccatalyst",
-    7: "ios-simulator",
-    8: "tvos-simulator",
-    9: "watchos-simulator",
-    10: "driverkit",
-    11: "xros",
-    12: "xros-simulator",
-}
-_VERSION_MIN_PLATFORMS = {0x24: "macos", 0x25: "ios", 0x2F: "tvos", 0x30: "watchos"}
-_LC_ID_DYLIB = 0xD
-_LC_RPATH = 0x8000001C
-_DYLIB_USE_MARKER = 0x1A741800
+from ..model.linking import Dependency
+from .header import Header, check_commands, read_header
+from .load_commands import (
+    DEPENDENCY_KINDS,
+    LC,
+    PLATFORMS,
+    VERSION_MIN_PLATFORMS,
+    decode_command,
+    dependency_kind,
+)
+from .model import Contents, LoadCommand, MachO, Section, Segment, Span
 
 
 def parse_container(contents: Contents) -> MachO:
@@ -49,7 +37,7 @@ def parse_container(contents: Contents) -> MachO:
             if binary is None or len(binary.commands) != len(commands):
                 raise FormatError("a load command is malformed")
             return _describe(binary, header, commands, front)
-    except (ValueError, AttributeError, struct.error) as error:
+    except (ValueError, AttributeError) as error:
         raise FormatError("a load command is malformed") from error
 
 
@@ -58,7 +46,7 @@ def _describe(
 ) -> MachO:
     paired = list(zip(commands, binary.commands, strict=True))
     segments = tuple(map(_segment, binary.segments))
-    platform, versioned = _platform(binary, header, commands, front)
+    platform, minimum_os, sdk = _platform(header, commands, front)
     encryption = binary.encryption_info
     encrypted = encryption is not None and encryption.crypt_id and encryption.crypt_size
     return MachO(
@@ -70,16 +58,16 @@ def _describe(
         segments=segments,
         sections=tuple(section for segment in segments for section in segment.sections),
         dependencies=tuple(
-            Dependency(_text(parsed.name), _dependency_kind(command, front))
+            Dependency(_text(parsed.name), dependency_kind(front, command))
             for command, parsed in paired
             if command.code in DEPENDENCY_KINDS
         ),
-        rpaths=tuple(_text(parsed.path) for own, parsed in paired if own.code == _LC_RPATH),
-        install_name=next((_text(p.name) for own, p in paired if own.code == _LC_ID_DYLIB), None),
+        rpaths=tuple(_text(parsed.path) for own, parsed in paired if own.code == LC.RPATH),
+        install_name=next((_text(p.name) for own, p in paired if own.code == LC.ID_DYLIB), None),
         uuid=_uuid(bytes(binary.uuid.uuid)) if binary.has_uuid else None,
         platform=platform,
-        minimum_os=_version(versioned[0]) if versioned else None,
-        sdk=_version(versioned[1]) if versioned else None,
+        minimum_os=minimum_os,
+        sdk=sdk,
         encrypted=Span(encryption.crypt_offset, encryption.crypt_size) if encrypted else None,
         has_dyld_info=binary.has_dyld_info,
         tables=_tables(binary, header.pointer_size),
@@ -95,8 +83,9 @@ def _uuid(raw: bytes) -> str:
     return "-".join((digits[:8], digits[8:12], digits[12:16], digits[16:20], digits[20:]))
 
 
-def _version(parts: Sequence[int]) -> str:
-    return ".".join(map(str, parts if parts[2] else parts[:2]))
+def _version(packed: int) -> str:
+    text = f"{packed >> 16}.{packed >> 8 & 0xFF}"
+    return f"{text}.{packed & 0xFF}" if packed & 0xFF else text
 
 
 def _segment(segment: Any) -> Segment:
@@ -125,32 +114,28 @@ def _segment(segment: Any) -> Segment:
 
 
 def _number(enumerated: Any) -> int:
-    """lief gives a plain integer for a value that its enum lacks."""
+    """The value of one of lief's enums, which is a plain integer where the enum lacks it."""
     return int(getattr(enumerated, "value", enumerated))
 
 
-def _dependency_kind(command: LoadCommand, front: bytes) -> str:
-    # dylib_use_command (macOS 15) keeps the code of LC_LOAD_DYLIB and gives the kind as flags.
-    if command.size >= 28:
-        name_offset, marker, _, _, flags = struct.unpack_from("<5I", front, command.file_offset + 8)
-        if name_offset == 28 and marker == _DYLIB_USE_MARKER and flags & 7:
-            return "reexport" if flags & 2 else "weak" if flags & 1 else "upward"
-    return DEPENDENCY_KINDS[command.code]
-
-
 def _platform(
-    binary: Any, header: Header, commands: tuple[LoadCommand, ...], front: bytes
-) -> tuple[str | None, tuple[Sequence[int], Sequence[int]] | None]:
-    if (build := binary.build_version) is not None:
-        (code,) = struct.unpack_from("<I", front, build.command_offset + 8)
-        return PLATFORMS.get(code, f"platform {code}"), (build.minos, build.sdk)
+    header: Header, commands: tuple[LoadCommand, ...], front: bytes
+) -> tuple[str | None, str | None, str | None]:
+    """The platform, the oldest system that the image runs on, and the SDK that built it."""
     for command in commands:
-        if platform := _VERSION_MIN_PLATFORMS.get(command.code):
+        if command.code == LC.BUILD_VERSION:
+            number = decode_command(front, command).number
+            platform = PLATFORMS.get(number("platform"), f"platform {number('platform')}")
+            return platform, _version(number("minos")), _version(number("sdk"))
+    for command in commands:
+        if command.code in VERSION_MIN_PLATFORMS:
+            number = decode_command(front, command).number
+            platform = VERSION_MIN_PLATFORMS[command.code]
             # The older command has no simulator platforms: the architecture tells.
             if platform != "macos" and header.arch.startswith(("x86", "i386")):
                 platform += "-simulator"
-            return platform, (binary.version_min.version, binary.version_min.sdk)
-    return None, None
+            return platform, _version(number("version")), _version(number("sdk"))
+    return None, None, None
 
 
 def _tables(binary: Any, pointer_size: int) -> dict[str, Span]:

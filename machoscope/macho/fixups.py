@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 
 from ..base.diagnostics import DiagnosticLog
 from ..errors import FormatError
+from ..model.linking import FileType
 from . import chained
 from .chained_table import ChainedTable
 from .model import Contents, Fixup, Fixups, Import, MachO, Target
@@ -15,7 +16,7 @@ from .symbols import Symbols
 
 
 class _PlainPointers:
-    """A slot holds its own target, unless a table says otherwise."""
+    """Pointers that are not chained: a slot holds its own target, unless a table binds it."""
 
     def __init__(
         self,
@@ -116,7 +117,7 @@ def _relocations(macho: MachO, contents: Contents, symbols: Symbols, log: Diagno
     relocations = Relocations(macho, contents, symbols)
     targets: dict[int, int | Import] = {}
     try:
-        if macho.file_type == "object":
+        if macho.file_type == FileType.OBJECT:
             targets.update(relocations.iter_object_pointers())
         else:
             targets.update(relocations.iter_image_pointers("external relocation"))

@@ -1,52 +1,51 @@
 """Check the header and the frame of the load commands before native code sees them."""
 
-import struct
 from collections import Counter
 from typing import NamedTuple
 
 from ..base.limits import MAX_LOAD_COMMAND_BYTES, MAX_SEGMENTS
 from ..errors import FormatError
+from ..model.linking import FileType
 from .architectures import architecture_name
+from .load_commands import (
+    DEPENDENCY_KINDS,
+    LC,
+    SEGMENT_COMMANDS,
+    decode_command,
+    decode_header,
+    frame_at,
+    iter_sections,
+    sections_size,
+)
 from .model import Contents, LoadCommand
 
 POINTER_SIZE_BY_MAGIC = {b"\xce\xfa\xed\xfe": 4, b"\xcf\xfa\xed\xfe": 8}
 BIG_ENDIAN_MAGICS = (b"\xfe\xed\xfa\xce", b"\xfe\xed\xfa\xcf")
 FILE_TYPES = {
-    1: "object",
-    2: "executable",
-    4: "core",
-    5: "preload",
-    6: "dylib",
-    7: "dylinker",
-    8: "bundle",
-    9: "stub",
-    10: "dsym",
-    11: "kext",
-    12: "fileset",
+    1: FileType.OBJECT,
+    2: FileType.EXECUTABLE,
+    4: FileType.CORE,
+    5: FileType.PRELOAD,
+    6: FileType.DYLIB,
+    7: FileType.DYLINKER,
+    8: FileType.BUNDLE,
+    9: FileType.STUB,
+    10: FileType.DSYM,
+    11: FileType.KEXT,
+    12: FileType.FILESET,
 }
-MH_DYLIB_IN_CACHE = 0x80000000
-CUT_FROM_SHARED_CACHE = (
-    "an image cut from a dyld shared cache, whose selectors and pointers stayed behind in the "
-    "cache; read the framework from a simulator runtime, or describe it with `machoscope sdk`"
-)
-DEPENDENCY_KINDS = {
-    0xC: "load",
-    0x80000018: "weak",
-    0x8000001F: "reexport",
-    0x20: "lazy",
-    0x80000023: "upward",
+_REPEATABLE = {
+    *DEPENDENCY_KINDS,
+    LC.PREBOUND_DYLIB,
+    LC.SUB_UMBRELLA,
+    LC.SUB_CLIENT,
+    LC.SUB_LIBRARY,
+    LC.RPATH,
+    LC.DYLD_ENVIRONMENT,
+    LC.LINKER_OPTION,
+    LC.NOTE,
 }
-
-# By command: the size of the segment's header, and of each section's.
-_SEGMENT_COMMANDS = {0x1: (56, 68), 0x19: (72, 80)}
-# Libraries, prebinding, sub-clients, paths, environment, linker options, notes: these may repeat.
-_REPEATABLE = {*DEPENDENCY_KINDS, 0x10, 0x13, 0x14, 0x15, 0x8000001C, 0x27, 0x2D, 0x31}
 _MOST_REPEATS = 16
-_REFUSED_TYPES = {
-    "dsym": "a dSYM, which holds only debug information; give the binary that it was made from",
-    "core": "a core dump; give the binary that crashed",
-    "fileset": "a kernel collection, which holds no Objective-C",
-}
 
 
 class Header(NamedTuple):
@@ -70,18 +69,20 @@ def read_header(contents: Contents) -> Header:
         raise FormatError(f"not a Mach-O image (it starts with {magic.hex(' ') or 'nothing'})")
     if len(contents) < 32:
         raise FormatError("cut short inside the Mach-O header")
-    cpu, subtype, file_type, count, size, flags = struct.unpack_from("<6I", contents, 4)
-    kind = FILE_TYPES.get(file_type, f"type {file_type:#x}")
-    arch = architecture_name(cpu, subtype)
-    return Header(arch, POINTER_SIZE_BY_MAGIC[magic], kind, flags, count, size)
+    pointer_size = POINTER_SIZE_BY_MAGIC[magic]
+    number = decode_header(contents, pointer_size).number
+    return Header(
+        architecture_name(number("cputype"), number("cpusubtype")),
+        pointer_size,
+        FILE_TYPES.get(number("filetype"), f"type {number('filetype'):#x}"),
+        number("flags"),
+        number("ncmds"),
+        number("sizeofcmds"),
+    )
 
 
 def check_commands(contents: Contents, header: Header) -> tuple[LoadCommand, ...]:
-    """lief skips what it cannot read and says so only in its log, so the frame is checked here."""
-    if header.file_type in _REFUSED_TYPES:
-        raise FormatError(_REFUSED_TYPES[header.file_type])
-    if header.flags & MH_DYLIB_IN_CACHE:
-        raise FormatError(CUT_FROM_SHARED_CACHE)
+    """The load commands, with their frame checked: lief skips what it cannot read, in silence."""
     if header.command_bytes > MAX_LOAD_COMMAND_BYTES:
         raise FormatError(
             f"{header.command_bytes:,} bytes of load commands, past the limit of "
@@ -94,13 +95,13 @@ def check_commands(contents: Contents, header: Header) -> tuple[LoadCommand, ...
     for index in range(header.command_count):
         if offset + 8 > end:
             raise FormatError(f"{header.command_count:,} load commands stated, but {index} fit")
-        code, size = struct.unpack_from("<II", contents, offset)
-        if size < 8 or offset + size > end:
-            raise FormatError(f"load command {index} has an impossible size, {size:,}")
-        commands.append(LoadCommand(code, offset, size))
-        if code in _SEGMENT_COMMANDS:
-            _check_segment(contents, commands[-1], end)
-        offset += size
+        command = frame_at(contents, offset)
+        if command.size < 8 or offset + command.size > end:
+            raise FormatError(f"load command {index} has an impossible size, {command.size:,}")
+        commands.append(command)
+        if command.code in SEGMENT_COMMANDS:
+            _check_segment(contents, command, end)
+        offset += command.size
     if end - offset >= 8 and any(contents[offset:end]):
         raise FormatError(f"{len(commands)} load commands stated, but more follow")
     _check_repeats(commands)
@@ -108,25 +109,22 @@ def check_commands(contents: Contents, header: Header) -> tuple[LoadCommand, ...
 
 
 def _check_segment(contents: Contents, command: LoadCommand, end_of_commands: int) -> None:
-    header_size, section_size = _SEGMENT_COMMANDS[command.code]
-    if command.size < header_size:
+    segment = decode_command(contents, command)
+    if command.size < segment.full_size:
         raise FormatError(f"the segment command at {command.file_offset:#x} is too small")
-    first = command.file_offset + header_size
-    (count,) = struct.unpack_from("<I", contents, first - 8)
-    if header_size + count * section_size > command.size:
+    if segment.full_size + sections_size(contents, command) > command.size:
+        count = segment.number("nsects")
         raise FormatError(f"a segment states {count:,} sections, more than its command holds")
-    relocations_field = 48 if section_size == 68 else 56
-    for section in range(first, first + count * section_size, section_size):
-        offset, relocations = struct.unpack_from("<II", contents, section + relocations_field)
-        if relocations and offset < end_of_commands:
+    for section in iter_sections(contents, command):
+        if section.number("nreloc") and section.number("reloff") < end_of_commands:
             raise FormatError("a section's relocations overlap the load commands")
 
 
 def _check_repeats(commands: list[LoadCommand]) -> None:
     counts = Counter(command.code for command in commands)
-    if not counts.keys() & _SEGMENT_COMMANDS:
+    if not counts.keys() & set(SEGMENT_COMMANDS):
         raise FormatError("no segment among the load commands")
     for code, count in counts.items():
-        most = MAX_SEGMENTS if code in _SEGMENT_COMMANDS else _MOST_REPEATS
+        most = MAX_SEGMENTS if code in SEGMENT_COMMANDS else _MOST_REPEATS
         if count > most and code not in _REPEATABLE:
             raise FormatError(f"load command {code:#x} repeats {count:,} times")

@@ -7,6 +7,7 @@ from typing import NamedTuple, Protocol
 from msgspec import Struct
 
 from ..errors import FormatError
+from ..model.linking import Dependency
 
 Contents = bytes | bytearray | mmap
 
@@ -52,18 +53,6 @@ class Segment(Struct, frozen=True):
         return bool(self.protection & 2)
 
 
-class Dependency(Struct, frozen=True):
-    """A library that an image loads. `kind` is load, weak, reexport, upward or lazy."""
-
-    name: str
-    kind: str = "load"
-
-    @property
-    def is_bundled(self) -> bool:
-        """Whether it ships with the program. Swift's own libraries may come from the system."""
-        return self.name.startswith("@") and "/libswift" not in self.name
-
-
 class LoadCommand(Struct, frozen=True):
     code: int
     file_offset: int
@@ -78,7 +67,7 @@ class Span(NamedTuple):
 
 
 class MachO(Struct, frozen=True, kw_only=True):
-    """`tables` locates the link-edit data by name; an empty table is left out."""
+    """The container of one image. `tables` locates the link-edit data that is not empty."""
 
     arch: str
     pointer_size: int

@@ -3,6 +3,7 @@
 from bisect import bisect_right
 
 from ..errors import EncryptedError, FormatError
+from ..model.linking import FileType
 from .model import MachO, Section
 
 
@@ -75,6 +76,6 @@ class Regions:
 
 def _file_backed(macho: MachO) -> list[tuple[int, int, int]]:
     """(address, file offset, size) of each range that the file supplies."""
-    if macho.file_type == "object":
+    if macho.file_type == FileType.OBJECT:
         return [(s.address, s.file_offset, s.size) for s in macho.sections if not s.zero_filled]
     return [(s.address, s.file_offset, s.file_size) for s in macho.segments]

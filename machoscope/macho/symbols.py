@@ -1,7 +1,7 @@
 """The symbol table and the export trie, each decoded only when asked."""
 
 import struct
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import NamedTuple
 
@@ -26,7 +26,6 @@ _N_EXT = 0x01
 _N_WEAK_REF = 0x40
 _MH_TWOLEVEL = 0x80
 _EXPORT_REEXPORT = 0x08
-_REEXPORTED = -1
 
 
 class Symbol(NamedTuple):
@@ -46,10 +45,13 @@ class Symbol(NamedTuple):
 
 
 class Symbols:
+    """An image's symbols. Damage in a table is reported to the log, and gives no symbols."""
+
     def __init__(self, macho: MachO, contents: Contents, log: DiagnosticLog) -> None:
         self._macho = macho
         self._contents = contents
         self._log = log
+        self._base_address = macho.base_address
         self._entry = struct.Struct("<IBBHQ" if macho.pointer_size == 8 else "<IBBHI")
 
     @cached_property
@@ -74,14 +76,9 @@ class Symbols:
         return Symbol(c_string(self._names, name)[0], *rest)
 
     def __iter__(self) -> Iterator[Symbol]:
-        # Sound names lie side by side, or share tails; far more text than that is an attack.
-        budget = 16 * len(self._names) + (1 << 24)
-        for index in range(len(self)):
-            symbol = self[index]
-            budget -= len(symbol.name)
-            if budget < 0:
-                raise FormatError("the symbols' names overlap")
-            yield symbol
+        entries = list(self._entry.iter_unpack(self._entries))
+        names = self._iter_names(entry[0] for entry in entries)
+        return (Symbol(name, *entry[1:]) for name, entry in zip(names, entries, strict=True))
 
     @cached_property
     def defined(self) -> list[Symbol]:
@@ -106,21 +103,21 @@ class Symbols:
         return {symbol.name: symbol.value for symbol in self.defined if symbol.external}
 
     def exported_address(self, name: str) -> int | None:
-        found = self._export(name)
-        return None if found == _REEXPORTED else found
+        """The address of a symbol that the image itself defines and exports."""
+        try:
+            return self.find_export(name)
+        except KeyError:
+            return None
 
-    def exports(self, name: str) -> bool:
-        """Whether the image defines the symbol, or passes it on from another library."""
-        return self._export(name) is not None
-
-    def _export(self, name: str) -> int | None:
+    def find_export(self, name: str) -> int | None:
+        """An export's address, or None if it is passed on from another library; else KeyError."""
         if "export" not in self._macho.tables:
-            return self._external_addresses.get(name)
+            return self._external_addresses[name]
         try:
             return self._search_trie(name)
         except FormatError as error:
             self._log.failed("export trie", None, error)
-            return None
+            raise KeyError(name) from error
 
     def _search_trie(self, name: str) -> int | None:
         stream = Stream(self._trie)
@@ -133,23 +130,27 @@ class Symbols:
                     name, stream.position = name[len(edge) :], child
                     break
             else:
-                return None
+                raise KeyError(name)
         if not stream.uleb():
-            return None
-        if stream.uleb() & _EXPORT_REEXPORT:
-            return _REEXPORTED
-        return self._macho.base_address + stream.uleb()
+            raise KeyError(name)
+        return self._terminal(stream)
 
-    def exports_starting(self, *prefixes: str) -> list[str]:
+    def _terminal(self, stream: Stream) -> int | None:
+        if stream.uleb() & _EXPORT_REEXPORT:
+            return None
+        return self._base_address + stream.uleb()
+
+    def exports_starting(self, *prefixes: str) -> dict[str, int | None]:
+        """The exports with any of the prefixes, each as `find_export` gives it."""
         if "export" not in self._macho.tables:
-            return [name for name in self._external_addresses if name.startswith(prefixes)]
+            return {n: at for n, at in self._external_addresses.items() if n.startswith(prefixes)}
         try:
-            return list(self._iter_trie(prefixes))
+            return dict(self._iter_trie(prefixes))
         except FormatError as error:
             self._log.failed("export trie", None, error)
-            return []
+            return {}
 
-    def _iter_trie(self, prefixes: tuple[str, ...]) -> Iterator[str]:
+    def _iter_trie(self, prefixes: tuple[str, ...]) -> Iterator[tuple[str, int | None]]:
         stream, pending = Stream(self._trie), [("", 0)]
         seen, budget = set(), MAX_LONG_STRING_BYTES
         while pending:
@@ -161,19 +162,38 @@ class Symbols:
                 raise FormatError("its branches loop or overlap")
             seen.add(stream.position)
             if terminal_size := stream.uleb():
-                stream.position += terminal_size
+                children = stream.position + terminal_size
                 if wanted:
-                    yield name
+                    yield name, self._terminal(stream)
+                stream.position = children
             for _ in range(stream.byte()):
                 pending.append((name + stream.string(), stream.uleb()))
                 budget -= len(pending[-1][0]) + 16
 
-    def mentions(self, name: str) -> bool:
-        """Whether a symbol's name ends so. Imports stay in the table of a stripped file."""
-        return name.encode() + b"\0" in self._names
+    def imported_names(self) -> list[str]:
+        """The undefined symbols, sorted. They stay in the table of a stripped file."""
+        try:
+            entries = self._entry.iter_unpack(self._entries)
+            # An undefined symbol that has a value is a common block, which the image defines.
+            offsets = {name for name, kind, _, _, value in entries if kind == _N_EXT and not value}
+            return sorted(set(self._iter_names(offsets)))
+        except FormatError as error:
+            self._log.failed("symbol table", None, error)
+            return []
+
+    def _iter_names(self, offsets: Iterable[int]) -> Iterator[str]:
+        """The name at each offset, until there is more text than a sound table holds."""
+        # Sound names lie side by side, or share tails.
+        budget = 16 * len(self._names) + (1 << 24)
+        for offset in offsets:
+            name = c_string(self._names, offset)[0]
+            budget -= len(name)
+            if budget < 0:
+                raise FormatError("the symbols' names overlap")
+            yield name
 
     def localize(self, imported: Import) -> int | Import:
-        """A bind may name a symbol of this very image (dyld's `Loader::resolveSymbol`)."""
+        """The address, if a bind names a symbol of this image (`Loader::resolveSymbol`)."""
         if imported.ordinal in (ORDINAL_SELF, ORDINAL_FLAT, ORDINAL_WEAK_DEFINITION):
             address = self.exported_address(imported.symbol)
             if address is not None:

@@ -23,9 +23,16 @@ class ClassTable(Sequence[Class]):
         self._unlisted: dict[int, Class | None] = {}
 
     @classmethod
-    def of(cls, classes: Iterable[Class]) -> Self:
+    def of(cls, classes: Iterable[Class], unlisted: Iterable[Class] = ()) -> Self:
         listed = list(classes)
-        return cls([c.name for c in listed], [c.address for c in listed], listed.__getitem__)
+        table = cls([c.name for c in listed], [c.address for c in listed], listed.__getitem__)
+        table._unlisted = {record.address: record for record in unlisted}
+        return table
+
+    @property
+    def unlisted(self) -> list[Class]:
+        """The classes that `at` has found so far outside the class list."""
+        return sorted(filter(None, self._unlisted.values()), key=lambda record: record.address)
 
     def __len__(self) -> int:
         return len(self.names)

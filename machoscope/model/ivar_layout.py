@@ -1,16 +1,18 @@
-"""Encode the bitmap that `Class.marked_offsets` decodes, for 64-bit words."""
+"""Encode the bitmap that `Class.marked_offsets` decodes."""
 
 from collections.abc import Sequence
 
 
-def layout_bitmap(offsets: Sequence[int], instance_start: int) -> bytes | None:
+def layout_bitmap(
+    offsets: Sequence[int], instance_start: int, pointer_size: int = 8
+) -> bytes | None:
     """The ivar layout that marks the words at `offsets`, or None if it would be empty.
 
     Each byte skips up to 15 words, then marks up to 15.
     """
     runs: list[list[int]] = []
-    next_word = -(-instance_start // 8)
-    for word in sorted({offset // 8 for offset in offsets}):
+    next_word = -(-instance_start // pointer_size)
+    for word in sorted({offset // pointer_size for offset in offsets}):
         skipped = word - next_word
         if skipped < 0:
             continue

@@ -1,13 +1,17 @@
 """Lists that are decoded on first use, and that remember whether anything was lost."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence, Set
+from functools import cached_property
 from typing import Any, TypeVar, overload
 
 T = TypeVar("T")
 
 
 class LazyList(Sequence[T]):
-    """`read(*arguments)` gives one item per entry, with None for each unreadable one."""
+    """A list that never changes, and is read on first use.
+
+    `read(*arguments)` gives one item per entry, with None for each unreadable one.
+    """
 
     __slots__ = ("_arguments", "_items", "_read", "_stated", "_whole")
 
@@ -49,8 +53,33 @@ class LazyList(Sequence[T]):
         return repr(self.items)
 
 
+class LazyNames(Set[str]):
+    """A set of names that never changes, and is read on first use. It keeps their order."""
+
+    def __init__(self, read: Callable[[], Iterable[str]]) -> None:
+        self._read = read
+
+    @cached_property
+    def _names(self) -> dict[str, None]:
+        return dict.fromkeys(self._read())
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._names
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._names)
+
+    def __len__(self) -> int:
+        return len(self._names)
+
+
 # A list whose header could not be read: empty, but not known to be.
 UNREADABLE: LazyList[Any] = LazyList(0, lambda: [None])
+
+
+def damaged(items: Sequence[T]) -> LazyList[T]:
+    """The items, as a list that is known to have lost an entry."""
+    return LazyList(len(items), lambda: [*items, None])
 
 
 def is_whole(items: Sequence[object]) -> bool:

@@ -4,6 +4,7 @@ import re
 from typing import NamedTuple
 
 from ..errors import RequestError
+from .resolution import MethodKind
 
 # A class may be Swift's `Module.(Name in _HASH)`, and a symbol may add `(Category)`.
 _BRACKETED = re.compile(
@@ -19,6 +20,17 @@ class Message(NamedTuple):
     selector: str
     to_class: bool = False
     crashed: bool = False
+
+    @property
+    def kind(self) -> MethodKind:
+        return MethodKind.CLASS if self.to_class else MethodKind.INSTANCE
+
+    @property
+    def signed_selector(self) -> str:
+        return self.kind.sign + self.selector
+
+    def __str__(self) -> str:
+        return f"{self.kind.sign}[{self.class_name} {self.selector}]"
 
 
 def parse_message(text: str) -> Message:
@@ -41,7 +53,7 @@ def looks_like_message(text: str) -> bool:
 
 
 def message_to(class_name: str, selector: str) -> Message:
-    """A selector may start with `-` or `+`; without either, it goes to an instance."""
+    """The message for a typed selector. Without a leading `-` or `+`, it goes to an instance."""
     selector = selector.strip()
     bare = selector[1:].lstrip() if selector.startswith(("-", "+")) else selector
     if bare.startswith("@selector(") and bare.endswith(")"):

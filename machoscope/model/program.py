@@ -1,74 +1,16 @@
-"""Images, and the program that they make together."""
+"""The program that images make together."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from itertools import chain, groupby
-from pathlib import PurePath
 
 from msgspec import Struct, field
 
 from ..base.demangling import readable_name, swift_spellings
-from ..base.diagnostics import Diagnostic, DiagnosticLog
+from ..base.diagnostics import Diagnostic
 from ..base.text import counted, near_names
 from ..errors import UnknownNameError
-from ..macho.address_space import AddressSpace
-from ..macho.model import Dependency
-from .class_table import ClassTable
-from .records import Category, Class, ClassRef, ImageInfo, Protocol
-
-
-class Image(Struct, frozen=True, eq=False, kw_only=True):
-    """One slice of one Mach-O file, or one member of an archive.
-
-    A library's `exports` gives the class and ivar symbols that its clients can link against.
-    """
-
-    file: str
-    member: str | None = None
-    arch: str = "arm64"
-    slices: tuple[tuple[str, int, int], ...] = ()
-    pointer_size: int = 8
-    file_type: str = "dylib"
-    platform: str | None = None
-    install_name: str | None = None
-    dependencies: tuple[Dependency, ...] = ()
-    rpaths: tuple[str, ...] = ()
-    classes: ClassTable = field(default_factory=lambda: ClassTable.of(()))
-    categories: Sequence[Category] = ()
-    protocols: Sequence[Protocol] = ()
-    non_lazy_classes: Sequence[Class] = ()
-    non_lazy_categories: Sequence[Category] = ()
-    selector_refs: Sequence[str] = ()
-    class_refs: Sequence[ClassRef] = ()
-    exports: Callable[[], frozenset[str]] | None = None
-    info: ImageInfo | None = None
-    log: DiagnosticLog = field(default_factory=lambda: DiagnosticLog("model"))
-    space: AddressSpace | None = None
-
-    def __repr__(self) -> str:
-        return f"<Image {self.path} ({self.arch})>"
-
-    @property
-    def path(self) -> str:
-        """The file, followed by an archive member's name in parentheses."""
-        return member_path(self.file, self.member)
-
-    @property
-    def name(self) -> str:
-        return member_path(PurePath(self.file).name, self.member)
-
-    def file_offset(self, address: int) -> int:
-        """Where a record's `address` lies in `file`, counting any fat or archive header."""
-        if self.space is None:
-            raise ValueError("this image was not read from a file")
-        return self.space.slice_offset + self.space.regions.file_offset(address)
-
-    def exported_class(self, symbol: str) -> Class | None:
-        address = self.space.symbols.exported_address(symbol) if self.space else None
-        return None if address is None else self.classes.at(address)
-
-
-def member_path(file: str, member: str | None) -> str:
-    return f"{file}({member})" if member else file
+from .image import Image
+from .records import Class
 
 
 class Stub(Struct, frozen=True):
@@ -102,7 +44,7 @@ class Program(Struct, frozen=True, eq=False):
     @property
     def diagnostics(self) -> list[Diagnostic]:
         """What has proved unreadable so far. Lists are checked when they are first used."""
-        return [*self.unreadable, *(entry for image in self.images for entry in image.log)]
+        return [*self.unreadable, *(entry for image in self.images for entry in image.diagnostics)]
 
     @property
     def own_images(self) -> list[Image]:
@@ -114,9 +56,10 @@ class Program(Struct, frozen=True, eq=False):
         return [cls for image in self.own_images for cls in image.classes]
 
     def registration_order(self) -> list[Image]:
-        """The runtime takes each batch in reverse (`map_images_nolock`); later ones win.
+        """The images in the order in which the runtime takes them; later categories win.
 
-        An archive's members keep their order, which is how the linker would lay them out.
+        It takes each batch in reverse (`map_images_nolock`). An archive's members keep their
+        order, which is how the linker would lay them out.
         """
         order: list[Image] = []
         for batch in self.batches or (self.images,):

@@ -4,16 +4,20 @@ Records are frozen: attached categories, caches and added methods belong to a `R
 """
 
 from collections.abc import Sequence
+from typing import Annotated
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from ..base.demangling import demangled_name
 from ..encoding.properties import PropertyAttributes, parse_attributes
 from .flags import RO_HAS_IVAR_LAYOUTS, RO_META, ClassFlag, ImageFlag, flag_names
 
+# The bounds are checked only where a stored dump is read.
+UInt32 = Annotated[int, Meta(ge=0, lt=1 << 32)]
+
 
 class Method(Struct, frozen=True, gc=False):
-    """`imp` is None in a protocol. `address` is that of the list entry."""
+    """One entry of a method list, which lies at `address`. `imp` is None in a protocol."""
 
     selector: str
     types: str = ""
@@ -22,18 +26,18 @@ class Method(Struct, frozen=True, gc=False):
 
 
 class Ivar(Struct, frozen=True, gc=False):
-    """`offset` is None where Swift sets it at run time."""
+    """An instance variable. `offset` is None where Swift sets it at run time."""
 
     name: str
     type: str
-    offset: int | None
-    size: int
-    alignment: int = 1
+    offset: UInt32 | None
+    size: UInt32
+    alignment: Annotated[int, Meta(ge=1, lt=1 << 32)] = 1
     address: int | None = None
 
 
 class Property(Struct, frozen=True, gc=False):
-    """`attributes` is the string in the file; `decoded` takes it apart."""
+    """A declared property. `attributes` is the string in the file; `decoded` takes it apart."""
 
     name: str
     attributes: str
@@ -61,9 +65,9 @@ class Metaclass(Struct, frozen=True, gc=False):
     """The metaclass's own fields. Its lists are the class's class methods and properties."""
 
     address: int = 0
-    flags: int = RO_META
-    instance_start: int = 0
-    instance_size: int = 0
+    flags: UInt32 = RO_META
+    instance_start: UInt32 = 0
+    instance_size: UInt32 = 0
 
 
 class Class(Struct, frozen=True):
@@ -89,6 +93,10 @@ class Class(Struct, frozen=True):
     @property
     def demangled_name(self) -> str | None:
         return demangled_name(self.name)
+
+    @property
+    def lists(self) -> dict[str, Sequence[object]]:
+        return _lists(self, "ivars")
 
     @property
     def superclass_name(self) -> str | None:
@@ -123,12 +131,16 @@ class Category(Struct, frozen=True):
     address: int = 0
 
     @property
+    def lists(self) -> dict[str, Sequence[object]]:
+        return _lists(self)
+
+    @property
     def full_name(self) -> str:
         return f"{self.target.name or '?'}({self.name})"
 
 
 class Protocol(Struct, frozen=True):
-    """`instance_methods` and `class_methods` are the required ones.
+    """A protocol. `instance_methods` and `class_methods` are the required ones.
 
     `extended_types` name classes and block signatures. They follow the order of `methods`.
     """
@@ -147,6 +159,10 @@ class Protocol(Struct, frozen=True):
     @property
     def demangled_name(self) -> str | None:
         return demangled_name(self.name)
+
+    @property
+    def lists(self) -> dict[str, Sequence[object]]:
+        return _lists(self, "optional_instance_methods", "optional_class_methods", "extended_types")
 
     @property
     def methods(self) -> list[tuple[str, bool, Method]]:
@@ -170,6 +186,12 @@ class Protocol(Struct, frozen=True):
 
 
 Owner = Class | Category | Protocol
+
+
+def _lists(owner: Owner, *more: str) -> dict[str, Sequence[object]]:
+    """The owner's lists, by the names of their attributes."""
+    shared = "instance_methods", "class_methods", "properties", "class_properties", "protocols"
+    return {name: getattr(owner, name) for name in (*shared, *more)}
 
 
 def has_load(owner: Class | Category) -> bool:

@@ -5,6 +5,8 @@ from enum import StrEnum
 from msgspec import Struct, field
 
 from ..base.demangling import readable_name
+from ..base.words import Word
+from .image import Origin
 
 
 class Verdict(StrEnum):
@@ -20,74 +22,135 @@ class Verdict(StrEnum):
 
     @property
     def lands(self) -> bool:
-        return self in (Verdict.FOUND, Verdict.RESOLVED, Verdict.FORWARDED)
+        return self in _LANDING
 
 
-def sign_of(kind: str) -> str:
-    return "+" if kind == "class" else "-"
+_LANDING = frozenset({Verdict.FOUND, Verdict.RESOLVED, Verdict.FORWARDED})
 
 
-def method_name(kind: str, class_name: str, selector: str, category: str | None = None) -> str:
+class MethodKind(Word):
+    INSTANCE = "instance"
+    CLASS = "class"
+
+    @property
+    def sign(self) -> str:
+        return "+" if self == "class" else "-"
+
+
+class StepOutcome(Word):
+    FOUND = "found"
+    MISSED = "missed"
+    CACHED = "cached"
+    UNKNOWN = "unknown"
+
+
+class HookOutcome(Word):
+    NOT_RUN = "not run"
+    UNDETERMINED = "undetermined"
+    DECLINED = "declined"
+    ANSWERED = "answered"
+    NOT_REACHED = "not reached"
+
+
+class CacheOutcome(Word):
+    HIT = "hit"
+    MISS = "miss"
+
+
+class DoubtKind(Word):
+    """Why a message that found no method may be answered after all."""
+
+    NOT_LOADED = "not-loaded"
+    MISSING_CLASS = "missing-class"
+    UNKNOWN_SUPERCLASS = "unknown-superclass"
+    UNREADABLE = "unreadable"
+    UI_CATEGORY = "ui-category"
+    HOOK = "hook"
+    DYNAMIC_PROPERTY = "dynamic-property"
+    ADDED_AT_RUN_TIME = "added-at-run-time"
+
+
+def method_name(
+    kind: MethodKind, class_name: str, selector: str, category: str | None = None
+) -> str:
     suffix = "" if category is None else f"({category})"
-    return f"{sign_of(kind)}[{readable_name(class_name)}{suffix} {selector}]"
+    return f"{kind.sign}[{readable_name(class_name)}{suffix} {selector}]"
+
+
+def class_label(class_name: str, kind: MethodKind) -> str:
+    """The class whose lists hold methods of that kind, as people read it."""
+    name = readable_name(class_name)
+    return f"{name} (metaclass)" if kind is MethodKind.CLASS else name
 
 
 class Implementation(Struct, frozen=True, gc=False):
-    """A method's code, named by the list that holds it.
-
-    `origin` is `binary`, `builtin`, `sdk` (declared in a header) or `added` (at run time).
-    """
+    """A method's code, named by the list that holds it."""
 
     class_name: str = field(name="class")
     category: str | None
-    kind: str
+    kind: MethodKind
     selector: str
     imp: int | None
     image: str | None
     types: str
     signature: str
-    origin: str
+    origin: Origin
 
     def __str__(self) -> str:
         return method_name(self.kind, self.class_name, self.selector, self.category)
 
 
 class Step(Struct, frozen=True, gc=False):
-    """One class searched, with its categories in search order.
-
-    `outcome` is `found`, `missed`, `cached` (its cache answered) or `unknown` (not loaded).
-    """
+    """One class searched, with its categories in search order."""
 
     class_name: str = field(name="class")
-    kind: str
+    kind: MethodKind
     image: str | None
     categories: tuple[str, ...]
-    outcome: str
+    outcome: StepOutcome
 
 
-class Hook(Implementation, frozen=True, gc=False):
-    """An overridden resolver or forwarding method.
+class Hook(Implementation, frozen=True, gc=False, kw_only=True):
+    """An overridden resolver or forwarding method, and what came of it."""
 
-    `outcome` is `not run`, `undetermined`, `declined`, `answered` or `not reached`.
-    """
-
-    outcome: str = "not run"
+    outcome: HookOutcome = HookOutcome.NOT_RUN
     detail: str | None = None
+
+    @property
+    def is_open(self) -> bool:
+        """Whether it may answer, for all that is known."""
+        return self.outcome in (HookOutcome.NOT_RUN, HookOutcome.UNDETERMINED)
 
 
 class External(Struct, frozen=True, gc=False):
-    """The class at which a search left the loaded images."""
+    """The class at which a search could not go on."""
 
     class_name: str | None = field(name="class")
     library: str | None
     reason: str
+    cause: DoubtKind
+
+
+class Doubt(Struct, frozen=True, gc=False):
+    """Something in the files that may answer a message after all.
+
+    `subject` is the class or the method that may, and `text` says so as a clause.
+    """
+
+    kind: DoubtKind
+    subject: str | None
+    text: str
 
 
 class Resolution(Struct, kw_only=True, gc=False):
-    """Where one message lands, and why."""
+    """Where one message lands, and why.
+
+    `fallback` is NSObject's method, where the search stopped at a class that is not loaded: it
+    answers unless a class on the way overrides it.
+    """
 
     receiver: str | None = field(name="class")
-    kind: str
+    kind: MethodKind
     selector: str
     verdict: Verdict
     implementation: Implementation | None = None
@@ -101,16 +164,28 @@ class Resolution(Struct, kw_only=True, gc=False):
     assumptions: list[str] = []
     notes: list[str] = []
     suggestions: list[str] = []
+    doubts: tuple[Doubt, ...] = ()
+    fallback: Implementation | None = None
 
     @property
     def message(self) -> str:
         return method_name(self.kind, self.receiver or "nil", self.selector)
 
+    @property
+    def is_answered(self) -> bool:
+        """Whether some method takes the message, even if the files do not tell which."""
+        return self.verdict.lands or self.fallback is not None
+
+    @property
+    def fails(self) -> bool:
+        """Whether it is unrecognized, with nothing in the files to doubt that."""
+        return self.verdict is Verdict.UNRECOGNIZED and not self.doubts
+
 
 class Send(Resolution, kw_only=True, gc=False):
-    """A message that was really sent. `cache` is `hit`, `miss`, or None if none was asked."""
+    """A message that was really sent. `cache` is None if no cache was asked."""
 
-    cache: str | None
+    cache: CacheOutcome | None
     lists_searched: int
     events: list[str]
 
@@ -124,9 +199,9 @@ class Statistics(Struct):
 
 
 class CacheState(Struct, frozen=True):
-    """`entries` gives each cached selector's method, or None for a forward entry."""
+    """A class's cache. `entries` gives each selector's method, or None for a forward entry."""
 
     class_name: str = field(name="class")
-    kind: str
+    kind: MethodKind
     capacity: int
     entries: dict[str, str | None]

@@ -7,14 +7,12 @@ from ..macho.model import Import, Target
 from ..model.class_table import ClassTable
 from ..model.flags import RO_META, RO_ROOT
 from ..model.lazy import UNREADABLE
+from ..model.linking import CLASS_SYMBOL
 from ..model.records import Category, Class, ClassRef, Metaclass
 from .layouts import SWIFT_BITS
 from .lists import ListReader
 from .protocols import ProtocolReader
 
-CLASS_SYMBOL = "_OBJC_CLASS_$_"
-METACLASS_SYMBOL = "_OBJC_METACLASS_$_"
-IVAR_SYMBOL = "_OBJC_IVAR_$_"
 _UNKNOWN = ClassRef(None)
 _SWIFT_STUB_ISAS = range(1, 16)
 _MAX_IVAR_LAYOUT_BYTES = 4096
@@ -42,6 +40,7 @@ class ClassReader:
         self._imported: dict[Import, ClassRef] = {}
         heads = [head for head in lists.section_entries("__objc_classlist", self._head) if head]
         heads = list({head[0]: head for head in heads}.values())
+        self._superclasses = {head[0]: head[2] for head in heads}
         self.table = ClassTable(
             [head[5] for head in heads],
             [head[0] for head in heads],
@@ -82,6 +81,7 @@ class ClassReader:
             self._ro.read(self._space, ro)
         )
         swift = bool(bits & SWIFT_BITS)
+        self._report_cycle(address)
         try:
             metaclass, meta_methods, meta_properties = self._metaclass(isa)
             class_methods = lists.methods(meta_methods, f"class methods of {name}")
@@ -107,6 +107,16 @@ class ClassReader:
             swift,
             metaclass,
         )
+
+    def _report_cycle(self, address: Target) -> None:
+        """Follow the superclasses within this image, passing each class only once in all."""
+        passed = set()
+        while isinstance(address, int) and address in self._superclasses:
+            passed.add(address)
+            address = self._superclasses.pop(address)
+        if isinstance(address, int) and address in passed:
+            name = self.table.name_at(address)
+            self._log.add(f"superclass cycle: {name} is its own ancestor", address)
 
     def _metaclass(self, isa: Target) -> tuple[Metaclass, Target, Target]:
         address = local(isa)

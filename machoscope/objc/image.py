@@ -1,34 +1,56 @@
 """Assemble an Image from the Objective-C sections, in whichever segment they sit."""
 
-from functools import cache
+from collections.abc import Sequence
 from typing import Any
 
 from ..base.diagnostics import DiagnosticLog
 from ..errors import FormatError
 from ..macho.address_space import AddressSpace, local
-from ..macho.header import CUT_FROM_SHARED_CACHE
+from ..macho.header import read_header
 from ..macho.model import Contents, Import, Target
 from ..model.flags import ImageFlag
-from ..model.lazy import LazyList
-from ..model.program import Image, member_path
-from ..model.records import Category, Class, ClassRef, ImageInfo
-from .classes import CLASS_SYMBOL, IVAR_SYMBOL, ClassReader
+from ..model.image import Image, member_path
+from ..model.lazy import LazyList, is_whole
+from ..model.linking import CLASS_SYMBOL, FileType
+from ..model.records import Category, Class, ClassRef, ImageInfo, Protocol
+from .classes import ClassReader
 from .legacy import LegacyReader
 from .lists import ListReader
 from .protocols import ProtocolReader
+from .symbols import read_symbols
+
+_MH_DYLIB_IN_CACHE = 0x80000000
+_CUT_FROM_SHARED_CACHE = (
+    "an image cut from a dyld shared cache, whose selectors and pointers stayed behind in the "
+    "cache; read the framework from a simulator runtime, or describe it with `machoscope sdk`"
+)
+_WITHOUT_METADATA: dict[str, str] = {
+    FileType.DSYM: "a dSYM, which holds only debug information; give the binary it was made from",
+    FileType.CORE: "a core dump; give the binary that crashed",
+    FileType.FILESET: "a kernel collection, which holds no Objective-C",
+}
 
 
-def read_image(contents: Contents, file: str, member: str | None = None, offset: int = 0) -> Image:
-    """Raises FormatError if the container is unreadable. Bad records become diagnostics."""
+def read_image(
+    contents: Contents, file: str, member: str | None = None, offset: int = 0
+) -> tuple[Image, AddressSpace]:
+    """The image and its bytes. A bad container raises FormatError; a bad record is a diagnostic."""
+    header = read_header(contents)
+    if header.file_type in _WITHOUT_METADATA:
+        raise FormatError(_WITHOUT_METADATA[header.file_type])
+    if header.flags & _MH_DYLIB_IN_CACHE:
+        raise FormatError(_CUT_FROM_SHARED_CACHE)
     log = DiagnosticLog(member_path(file, member))
     space = AddressSpace(contents, log, offset)
     macho, lists = space.macho, ListReader(space, log)
     info = _image_info(lists)
-    if info and info.flags & ImageFlag.OPTIMIZED_BY_DYLD and macho.file_type == "dylib":
-        raise FormatError(CUT_FROM_SHARED_CACHE)
-    legacy = macho.sections_named("__module_info") and macho.pointer_size == 4
-    exports = cache(lambda: frozenset(space.symbols.exports_starting(CLASS_SYMBOL, IVAR_SYMBOL)))
-    return Image(
+    if info and info.flags & ImageFlag.OPTIMIZED_BY_DYLD and macho.file_type == FileType.DYLIB:
+        raise FormatError(_CUT_FROM_SHARED_CACHE)
+    legacy = bool(macho.sections_named("__module_info")) and macho.pointer_size == 4
+    metadata = LegacyReader(lists).metadata() if legacy else _modern_metadata(lists, info)
+    metadata["protocols"] = LazyList(0, _checked_for_cycles, metadata["protocols"], log)
+    has_swift = bool(info and info.swift_abi)
+    image = Image(
         file=file,
         member=member,
         arch=macho.arch,
@@ -38,12 +60,24 @@ def read_image(contents: Contents, file: str, member: str | None = None, offset:
         install_name=macho.install_name,
         dependencies=macho.dependencies,
         rpaths=macho.rpaths,
-        exports=exports if macho.file_type == "dylib" and not legacy else None,
+        symbols=read_symbols(
+            space, metadata["classes"], metadata["categories"], has_swift=has_swift, legacy=legacy
+        ),
         info=info,
-        log=log,
-        space=space,
-        **(LegacyReader(lists).metadata() if legacy else _modern_metadata(lists, info)),
+        diagnostics=log.entries,
+        **metadata,
     )
+    return image, space
+
+
+def _checked_for_cycles(protocols: Sequence[Protocol], log: DiagnosticLog) -> list[Protocol | None]:
+    from graphlib import CycleError, TopologicalSorter
+
+    try:
+        TopologicalSorter({protocol.name: protocol.protocols for protocol in protocols}).prepare()
+    except CycleError as error:
+        log.add(f"protocol cycle: {error.args[1][0]} adopts itself")
+    return [*protocols] if is_whole(protocols) else [*protocols, None]
 
 
 def _image_info(lists: ListReader) -> ImageInfo | None:
@@ -76,7 +110,7 @@ def _modern_metadata(lists: ListReader, info: ImageInfo | None) -> dict[str, Any
         raise FormatError("it does not point at a class")
 
     def class_in_got(target: Target) -> ClassRef | None:
-        """Apple's newer linker keeps class references among the other imports."""
+        """A class reference among the other imports, where Apple's newer linker keeps them."""
         imported = isinstance(target, Import) and target.symbol.startswith(CLASS_SYMBOL)
         own = isinstance(target, int) and classes.table.name_at(target)
         return classes.reference(target) if imported or own else None

@@ -36,6 +36,7 @@ class LegacyReader:
         self._space = lists.space
 
     def metadata(self) -> dict[str, Any]:
+        """The lists of an Image, by the names of its fields."""
         classes: list[Class | None] = []
         categories: list[Category | None] = []
         for address in self._iter_records("__module_info", "objc_module"):
@@ -95,7 +96,7 @@ class LegacyReader:
 
     @cached_property
     def _libraries(self) -> dict[str, str | None]:
-        """Classes are referred to by name, but an undefined symbol still tells the library."""
+        """The library of each imported class, which an undefined symbol tells."""
         symbols = self._space.symbols
         try:
             return {
@@ -119,7 +120,7 @@ class LegacyReader:
         )
         name = self._space.string(name)
         *_, meta_size, _, class_methods, _, _ = self._read("old_class", isa)
-        root = RO_ROOT * (parent is None)
+        root = RO_ROOT if parent is None else 0
         own_ivars = self._counted(
             ivars, f"ivars of {name}", "old_ivar_list", "old_ivar", self._ivar
         )
@@ -173,7 +174,7 @@ class LegacyReader:
         return [self._space.pointer(slot) if slot < record + size else None for slot in slots]
 
     def _protocols(self) -> list[Protocol | None]:
-        """Every module that uses a protocol has a copy; the first is kept."""
+        """The protocols, each once, though every module that uses one has a copy."""
         by_name: dict[str | None, Protocol | None] = {}
         for address in self._iter_records("__protocol", "old_protocol"):
             protocol = self._attempt("protocol", self._protocol, address)
@@ -235,7 +236,7 @@ class LegacyReader:
         return self._counted(target, what, "old_protocol_list", "pointer", name)
 
     def _ivar(self, what: str, name: Target, type_: Target, offset: int, address: int) -> Ivar:
-        """The record has no size, so it is worked out from the type; 0 where that cannot tell."""
+        """An ivar, with the size of its type, since the record has none; 0 if that is unknown."""
         encoding = self._lists.encoding(what, type_, address)
         try:
             measured = size_and_alignment(parse_type(encoding), self._space.macho.arch)

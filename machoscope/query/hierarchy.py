@@ -1,54 +1,88 @@
-"""Select classes by name, ancestry or conformance."""
+"""Find classes by what they inherit or adopt. `classes` and `find` both search here."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 
-from ..base.patterns import is_spelling_of, name_matcher
-from ..model.program import Image
-from ..model.records import Class
+from ..api.workspace import Workspace
+from ..base.patterns import Matcher
+from ..model.image import Image
+from ..model.records import Category
 from ..runtime.classes import RuntimeClass
-from ..runtime.queries import conforms, reaches_unloaded
+from ..runtime.queries import reaches_unloaded
 from ..runtime.registry import Registry
+from .names import title_of
 
-Selection = dict[Image, list[RuntimeClass]]
-
-
-def record_of(cls: RuntimeClass) -> Class:
-    assert cls.record is not None
-    return cls.record
+# By the `id` of a class's record: what stands between it and the ancestor or the protocol.
+Routes = dict[int, list[str]]
 
 
-def select_classes(
-    registries: Iterable[Registry],
-    name: str | None = None,
-    inherits: str | None = None,
-    adopts: str | None = None,
-    swift: bool | None = None,
-) -> Selection:
-    """By image, in file order. An image that programs share is judged in the first."""
-    named = name_matcher(name) if name else None
-    selection: Selection = {}
-    for registry in registries:
-        for image in (image for image in registry.program.own_images if image not in selection):
-            chosen = [registry.realize(record, image) for record in image.classes]
-            if named:
-                chosen = [cls for cls in chosen if named(cls.name)]
-            if swift is not None:
-                chosen = [cls for cls in chosen if record_of(cls).swift == swift]
-            if inherits:
-                chosen = [cls for cls in chosen if _descends_from(cls, inherits)]
-            if adopts:
-                chosen = [cls for cls in chosen if conforms(registry, cls, adopts)]
-            selection[image] = chosen
-    return selection
+def descendants(workspace: Workspace, matches: Matcher) -> Routes:
+    """The classes with an ancestor whose name matches."""
+
+    def route(registry: Registry, cls: RuntimeClass) -> list[str] | None:
+        ancestors = list(islice(cls.iter_chain(), 1, None))
+        if not any(matches(ancestor.name) for ancestor in ancestors):
+            return None
+        return [] if matches(ancestors[0].name) else [str(ancestors[0])]
+
+    return _routes(workspace, route)
 
 
-def _descends_from(cls: RuntimeClass, ancestor: str) -> bool:
-    return any(is_spelling_of(ancestor, c.name) for c in islice(cls.iter_chain(), 1, None))
+def adopters(workspace: Workspace, matches: Matcher) -> Routes:
+    """The classes that conform to a protocol whose name matches."""
+
+    def route(registry: Registry, cls: RuntimeClass) -> list[str] | None:
+        for ancestor in cls.iter_chain():
+            for owner, _ in ancestor.iter_owners():
+                if listed := _leading_to(registry, owner.protocols, matches):
+                    steps = [] if owner is cls.record else [title_of(owner)]
+                    return steps if matches(listed) else [*steps, f"<{listed}>"]
+        return None
+
+    return _routes(workspace, route)
 
 
-def count_unjudged(registries: Iterable[Registry], chosen: Selection) -> int:
-    """The classes left out whose ancestors are not all loaded."""
-    kept = {id(cls.record) for classes in chosen.values() for cls in classes}
-    unsure = (c for registry in registries for c in registry.iter_classes() if reaches_unloaded(c))
-    return len({id(cls.record) for cls in unsure} - kept)
+def iter_adopting_categories(
+    workspace: Workspace, matches: Matcher
+) -> Iterator[tuple[Category, Image]]:
+    """The categories that make another image's class conform."""
+    for image, program in workspace.homes.items():
+        registry = workspace.engine(program).registry
+        for category in image.categories:
+            imported = category.target.address is None
+            if imported and _leading_to(registry, category.protocols, matches):
+                yield category, image
+
+
+def note_undecided(workspace: Workspace, found: Routes) -> None:
+    """Say how many classes were left out only because an ancestor is not loaded."""
+    classes = (cls for engine in workspace.engines for cls in engine.registry.iter_classes())
+    undecided = {id(cls.record) for cls in classes if reaches_unloaded(cls)} - found.keys()
+    if undecided:
+        workspace.notes.append(
+            f"{len(undecided):,} more may match: their ancestors are not loaded (--sdk adds them)"
+        )
+
+
+def names_own_class(workspace: Workspace, matches: Matcher) -> bool:
+    """Whether the pattern means the program's classes, from which no system class descends."""
+    return any(matches(name) for image in workspace.images for name in image.classes.names)
+
+
+def _routes(
+    workspace: Workspace, route: Callable[[Registry, RuntimeClass], list[str] | None]
+) -> Routes:
+    found: Routes = {}
+    for engine in workspace.engines:
+        for cls in engine.registry.iter_classes():
+            if id(cls.record) not in found and (steps := route(engine.registry, cls)) is not None:
+                found[id(cls.record)] = steps
+    return found
+
+
+def _leading_to(registry: Registry, names: Iterable[str], matches: Matcher) -> str | None:
+    """The listed protocol that matches, else one that inherits a match."""
+    for name in sorted(names, key=matches, reverse=True):
+        if any(matches(protocol.name) for protocol in registry.iter_protocols([name])):
+            return name
+    return None

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 from ..base.demangling import readable_name
-from ..model.program import Image
+from ..model.image import Image, Origin
 from ..model.records import Category, Class, Property
-from ..model.resolution import CacheState, External, Implementation, Step
+from ..model.resolution import CacheState, External, Implementation, MethodKind, Step, StepOutcome
 from .cache import MethodCache
-from .method_list import COMPILED, MethodList, origin_of
+from .method_list import MethodList
 
 if TYPE_CHECKING:
     from .lookup import Lookup
@@ -23,15 +24,11 @@ class RuntimeClass:
     Its lists are built when first searched, and run in search order: the last attached first.
     """
 
-    _superclass: RuntimeClass | None = None
     _metaclass: RuntimeClass | None = None
-    _method_lists: list[MethodList] | None = None
     _missed: Step | None = None
-    linked = False
     initialized = False
     cache: MethodCache[Lookup] | None = None
-    # Set where a weak ancestor is missing, which makes the class nil (`missingWeakSuperclass`).
-    disabled_by: External | None = None
+    # Set on a weakly linked class that is known not to exist.
     missing = False
 
     def __init__(
@@ -48,7 +45,9 @@ class RuntimeClass:
         self.record = record
         self.image = image
         self.external = external
+        self.origin: Origin | None = image.origin if image else None
         self.is_meta = of_class is not None
+        self.kind = MethodKind.CLASS if self.is_meta else MethodKind.INSTANCE
         self.base: RuntimeClass = of_class or self
         self.categories: list[tuple[Category, Image]] = of_class.categories if of_class else []
 
@@ -59,13 +58,8 @@ class RuntimeClass:
         return readable_name(self.name)
 
     @property
-    def kind(self) -> str:
-        """The kind of method that its lists hold."""
-        return "class" if self.is_meta else "instance"
-
-    @property
     def compiled(self) -> bool:
-        return self.image is not None and origin_of(self.image) == COMPILED
+        return self.origin is Origin.BINARY
 
     @property
     def metaclass(self) -> RuntimeClass:
@@ -84,32 +78,30 @@ class RuntimeClass:
         *_, root = self.base.iter_chain()
         return root.metaclass
 
-    @property
+    @cached_property
     def superclass(self) -> RuntimeClass | None:
-        """The root metaclass's superclass is the root class."""
-        if not self.linked:
-            if self.is_meta:
-                parent = self.base.superclass
-                self.link(parent.metaclass if parent else None if self.external else self.base)
-            else:
-                self._registry.link_ancestors(self)
-        return self._superclass
+        """The next class in a search. That of the root metaclass is the root class."""
+        if not self.is_meta:
+            return self._registry.ancestry(self).superclass
+        if parent := self.base.superclass:
+            return parent.metaclass
+        return None if self.external else self.base
 
-    def link(self, superclass: RuntimeClass | None) -> None:
-        self._superclass, self.linked = superclass, True
+    @cached_property
+    def disabled_by(self) -> External | None:
+        """The missing weak ancestor that makes this class nil (`missingWeakSuperclass`)."""
+        return self._registry.ancestry(self.base).disabled_by
 
     def iter_chain(self) -> Iterator[RuntimeClass]:
         """This class, then each one that a search goes on to."""
         current: RuntimeClass | None = self
         while current is not None:
             yield current
-            current = current._superclass if current.linked else current.superclass
+            current = current.superclass
 
-    @property
+    @cached_property
     def method_lists(self) -> list[MethodList]:
-        if self._method_lists is None:
-            self._method_lists = self._registry.method_lists_of(self)
-        return self._method_lists
+        return self._registry.method_lists_of(self)
 
     def iter_owners(self) -> Iterator[tuple[Class | Category, Image]]:
         """What its lists come from, in search order (`attachCategories` prepends)."""
@@ -135,18 +127,11 @@ class RuntimeClass:
 
     def cache_state(self) -> CacheState:
         cached = self.cache.entries if self.cache else {}
-        entries = {
-            selector: str(found.implementation)
-            if found.implementation
-            else "?"
-            if found.gap
-            else None
-            for selector, found in cached.items()
-        }
+        entries = {selector: found.label for selector, found in cached.items()}
         return CacheState(self.name, self.kind, self.cache.capacity if self.cache else 0, entries)
 
-    def step(self, outcome: str) -> Step:
-        if outcome == "missed" and self._missed:
+    def step(self, outcome: StepOutcome) -> Step:
+        if outcome is StepOutcome.MISSED and self._missed:
             return self._missed
         library = self.external.library if self.external else None
         path = self.image.path if self.image else library
@@ -156,7 +141,7 @@ class RuntimeClass:
             if methods.category is not None and methods.compiled
         )
         step = Step(self.name, self.kind, path, names, outcome)
-        if outcome == "missed":
+        if outcome is StepOutcome.MISSED:
             self._missed = step
         return step
 

@@ -1,10 +1,9 @@
 """objc_msgSend down to the resolver: cache, +initialize, lists, dynamic resolution."""
 
-from collections.abc import Callable
 from typing import Any
 
 from ..base.limits import MAX_FORWARDING_HOPS
-from ..model.resolution import Hook, Implementation
+from ..model.resolution import Hook, HookOutcome, Implementation, StepOutcome
 from .classes import Receiver, RuntimeClass
 from .hooks import (
     RESOLVE_CLASS,
@@ -65,7 +64,7 @@ class Dispatcher:
         state = self.state
         if use_own_cache and (cached := state.cached(start, selector)):
             if trail:
-                trail.steps.append(start.step("cached"))
+                trail.steps.append(start.step(StepOutcome.CACHED))
             return cached
         was_initialized = start.base.initialized
         if initialize and state.live:
@@ -80,7 +79,7 @@ class Dispatcher:
         return found
 
     def initialize(self, cls: RuntimeClass) -> None:
-        """`initializeNonMetaClass`: superclasses first, each by an ordinary message."""
+        """Send `+initialize`, superclasses first (`initializeNonMetaClass`)."""
         waiting = [c for c in cls.iter_chain() if not (c.initialized or c in self._initializing)]
         self._initializing.update(waiting)
         try:
@@ -89,14 +88,14 @@ class Dispatcher:
                 if code and id(code) in self._bodies:
                     self.call(code, current, "initialize")
                 if code and is_override(code):
-                    skipped = " (its code is not run)" * (id(code) not in self._bodies)
+                    skipped = "" if id(code) in self._bodies else " (its code is not run)"
                     self.state.note(f"{current} is initialized by {code}{skipped}")
                 current.initialized = True
         finally:
             self._initializing.difference_update(waiting)
 
     def _resolve(self, start: RuntimeClass, selector: str, hooks: list[Hook]) -> Lookup:
-        """`resolveMethod_locked`. What a resolver returns is ignored; what it adds counts."""
+        """Run the resolvers (`resolveMethod_locked`). What one adds counts, not what it returns."""
         attempts = [(start, RESOLVE_INSTANCE)]
         if start.is_meta:  # the second goes to the metaclass object, so only the root's can answer
             attempts.insert(0, (start.base, RESOLVE_CLASS))
@@ -115,9 +114,8 @@ class Dispatcher:
             if failure:
                 undecided.append(failure)
             if overridden:
-                hooks.append(
-                    failure or as_hook(code, "answered" if found.implementation else "declined")
-                )
+                outcome = HookOutcome.ANSWERED if found.implementation else HookOutcome.DECLINED
+                hooks.append(failure or as_hook(code, outcome))
                 self.state.note(f"{code} for {selector}: {hooks[-1].outcome}")
             if found.implementation:
                 break
@@ -131,13 +129,5 @@ class Dispatcher:
         except Undetermined as error:
             return failed_hook(code, error)
         except Unrecognized as error:
-            return as_hook(code, "undetermined", f"it raises {error}")
+            return as_hook(code, HookOutcome.UNDETERMINED, f"it raises {error}")
         return None
-
-    def dry_run(self, action: Callable[..., Any], *arguments: Any) -> Any:
-        """Run `action` without caches, and take back whatever it changes."""
-        mark = self.state.begin_dry_run()
-        try:
-            return action(*arguments)
-        finally:
-            self.state.end_dry_run(mark)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import islice
 
 from ..model.messages import Message
-from ..model.resolution import Resolution, Verdict, method_name
+from ..model.resolution import MethodKind, Resolution, Verdict, method_name
 from .classes import RuntimeClass
 from .queries import dynamic_property, iter_adopted
 from .registry import Registry
@@ -50,7 +50,7 @@ def _iter_broken_promises(isa: RuntimeClass, selector: str, registry: Registry) 
 def _iter_unreached_categories(
     result: Resolution, isa: RuntimeClass, registry: Registry
 ) -> Iterator[str]:
-    """The ancestors of a class that is not loaded are unknown, and the program may extend one."""
+    """The program's categories on classes that may be ancestors of one that is not loaded."""
     *_, last = isa.base.iter_chain()
     unseen = (cls for cls in dict.fromkeys(registry.iter_extended()) if cls.external)
     for cls in unseen if last.external else ():
@@ -59,11 +59,11 @@ def _iter_unreached_categories(
 
 
 def _iter_meant_receivers(result: Resolution, registry: Registry) -> Iterator[str]:
-    """A system object that gets the program's own selector is usually there by mistake."""
+    """The program's classes that have the selector: a system object gets it by mistake."""
     names = (
         method_name(result.kind, cls.name, result.selector)
         for cls in registry.iter_classes()
-        if (cls.metaclass if result.kind == "class" else cls).own_method(result.selector)
+        if (cls.metaclass if result.kind is MethodKind.CLASS else cls).own_method(result.selector)
     )
     if named := list(islice(names, _MOST_NAMED)):
         yield f"The sender may have expected another receiver, as in {', '.join(named)}."

@@ -3,12 +3,12 @@
 from collections.abc import Callable
 from typing import Any
 
-from msgspec.structs import astuple
+from msgspec.structs import asdict
 
 from ..errors import MachoscopeError
-from ..model.resolution import Hook, Implementation, Resolution
+from ..model.image import Origin
+from ..model.resolution import Hook, HookOutcome, Implementation, Resolution
 from .classes import Receiver
-from .method_list import ADDED, COMPILED
 
 RESOLVE_INSTANCE = "resolveInstanceMethod:"
 RESOLVE_CLASS = "resolveClassMethod:"
@@ -65,21 +65,22 @@ class Invocation:
 
 
 def is_override(implementation: Implementation) -> bool:
-    """The root classes' own hooks do nothing, so only an override is evidence of forwarding."""
-    if implementation.class_name not in _ROOTS or implementation.origin == ADDED:
+    """Whether it replaces a root class's own method, whose hooks do nothing."""
+    if implementation.class_name not in _ROOTS or implementation.origin is Origin.ADDED:
         return True
-    in_system = "/usr/lib/libobjc" in (implementation.image or "") or "Foundation.framework" in (
-        implementation.image or ""
-    )
-    own_category = implementation.origin == COMPILED and implementation.category is not None
-    return own_category and not in_system
+    image = implementation.image or ""
+    if "/usr/lib/libobjc" in image or "Foundation.framework" in image:
+        return False
+    return implementation.origin is Origin.BINARY and implementation.category is not None
 
 
-def as_hook(implementation: Implementation, outcome: str, detail: str | None = None) -> Hook:
-    return Hook(*astuple(implementation), outcome, detail)  # type: ignore[call-arg]
+def as_hook(
+    implementation: Implementation, outcome: HookOutcome, detail: str | None = None
+) -> Hook:
+    return Hook(**asdict(implementation), outcome=outcome, detail=detail)
 
 
 def failed_hook(implementation: Implementation, error: Undetermined) -> Hook:
     if isinstance(error, NotRun):
-        return as_hook(implementation, "not run")
-    return as_hook(implementation, "undetermined", str(error))
+        return as_hook(implementation, HookOutcome.NOT_RUN)
+    return as_hook(implementation, HookOutcome.UNDETERMINED, str(error))

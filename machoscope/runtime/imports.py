@@ -2,10 +2,10 @@
 
 from functools import cached_property
 
-from ..model.program import Image, Program, Stub
+from ..model.image import Image
+from ..model.linking import DependencyKind
+from ..model.program import Program, Stub
 from ..model.records import Class, ClassRef
-from ..system.roots import BUILT_IN
-from ..system.sdk_file import DECLARED
 
 
 class ImportResolver:
@@ -27,8 +27,7 @@ class ImportResolver:
         if reference.symbol and reference.symbol.startswith("_$"):
             return list(self._program.images)  # a Swift symbol may not spell the runtime's name
         by_name = self._images_by_class.get(reference.name or "", [])
-        declared = user.file_type in (BUILT_IN, DECLARED)
-        return sorted(by_name, key=lambda image: declared or image is not user)
+        return sorted(by_name, key=lambda image: image is not user)
 
     @cached_property
     def _images_by_class(self) -> dict[str, list[Image]]:
@@ -50,7 +49,9 @@ class ImportResolver:
                 unseen.append(name)
             elif image not in images:
                 images[image] = None
-                pending += [(d.name, image) for d in image.dependencies if d.kind == "reexport"]
+                pending += [
+                    (d.name, image) for d in image.dependencies if d.kind is DependencyKind.REEXPORT
+                ]
         return list(images), unseen
 
     def is_missing(self, reference: ClassRef, user: Image) -> bool:
@@ -58,9 +59,9 @@ class ImportResolver:
         if not (reference.library and reference.symbol) or self._program.unreadable:
             return False
         images, unseen = self._with_reexports(reference.library, user)
-        if any(any(image.log) for image in images):
+        if any(image.diagnostics for image in images):
             return False
-        if any(i.space and i.space.symbols.exports(reference.symbol) for i in images):
+        if any(reference.symbol in image.symbols.classes for image in images):
             return False
         return all(name in self._program.absent_libraries for name in unseen)
 
@@ -81,6 +82,6 @@ class ImportResolver:
 
 
 def _exported(image: Image, reference: ClassRef) -> Class | None:
-    if image.space and reference.symbol:
+    if reference.symbol:
         return image.exported_class(reference.symbol)
     return image.classes.named(reference.name or "")

@@ -1,14 +1,14 @@
 """Where ivars end up once a superclass has grown (`reconcileInstanceVariables`)."""
 
-from typing import NamedTuple
+from msgspec import Struct
 
 from ..encoding.sizes import round_up
-from ..system.roots import BUILT_IN
+from ..model.image import Origin
 from .classes import RuntimeClass
 
 
-class IvarSlide(NamedTuple):
-    """`distance` is added to each offset. It is `provisional` if an ancestor's size is unknown."""
+class IvarSlide(Struct, frozen=True):
+    """How far a class's ivars move. It is `provisional` if an ancestor's size is unknown."""
 
     distance: int
     instance_size: int
@@ -19,8 +19,8 @@ def ivar_slide(cls: RuntimeClass) -> IvarSlide:
     distance, size, provisional = 0, 0, False
     pointer_size = cls.image.pointer_size if cls.image else 8
     for ancestor in reversed(list(cls.base.iter_chain())):
-        record, image = ancestor.record, ancestor.image
-        if image and image.file_type == BUILT_IN:
+        record = ancestor.record
+        if ancestor.origin is Origin.BUILT_IN:
             size = pointer_size
         elif record is None or not ancestor.compiled:
             provisional = True

@@ -2,9 +2,11 @@
 
 from collections.abc import Iterator
 
-from ..model.program import Image, Program
+from ..model.image import Image
+from ..model.linking import DependencyKind
+from ..model.program import Program
 from ..model.records import Category, Class
-from ..model.resolution import Implementation
+from ..model.resolution import Implementation, MethodKind
 from .classes import RuntimeClass
 from .method_list import MethodList
 from .registry import Registry
@@ -22,7 +24,7 @@ def load_order(registry: Registry) -> list[Implementation]:
                 calls += [_load_of(c, c.record, c.image) for c in reversed(waiting)]
         for category in image.non_lazy_categories:
             cls = registry.follow(category.target, image)
-            if not (cls.missing or (cls.superclass and cls.disabled_by)):
+            if not (cls.missing or cls.disabled_by):
                 calls.append(_load_of(cls, category, image))
     return [call for call in calls if call and call.imp is not None]
 
@@ -30,15 +32,15 @@ def load_order(registry: Registry) -> list[Implementation]:
 def _load_of(
     cls: RuntimeClass, owner: Class | Category | None, image: Image | None
 ) -> Implementation | None:
-    """The call is direct: nothing is inherited, and no category hides a class's own."""
+    """The owner's own `+load`. The call is direct: none is inherited, and none is hidden."""
     if owner is None:
         return None
     category = owner.name if isinstance(owner, Category) else None
-    return MethodList(cls.name, "class", owner.class_methods, image, category).find("load")
+    return MethodList(cls.name, MethodKind.CLASS, owner.class_methods, image, category).find("load")
 
 
 def _iter_dependencies_first(program: Program) -> Iterator[Image]:
-    """dyld's `runInitializersBottomUp`, which does not follow upward links."""
+    """The images as dyld initializes them (`runInitializersBottomUp`); upward links aside."""
     seen: set[Image] = set()
     pending = [(image, False) for image in reversed(program.images)]
     while pending:
@@ -48,5 +50,9 @@ def _iter_dependencies_first(program: Program) -> Iterator[Image]:
         elif image not in seen:
             seen.add(image)
             found = program.libraries.get(image, {})
-            needed = [d.name for d in image.dependencies if d.kind != "upward" and d.name in found]
+            needed = [
+                d.name
+                for d in image.dependencies
+                if d.kind is not DependencyKind.UPWARD and d.name in found
+            ]
             pending += [(image, True), *((found[name], False) for name in reversed(needed))]

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
-from ..model.resolution import External, Hook, Implementation, Step
+from ..model.resolution import DoubtKind, External, Hook, Implementation, Step, StepOutcome
 from .classes import RuntimeClass
 from .method_list import MethodList
 
@@ -19,6 +19,13 @@ class Lookup(Struct, frozen=True, gc=False):
     holder: MethodList | None = None
     gap: External | None = None
     undecided: tuple[Hook, ...] = ()
+
+    @property
+    def label(self) -> str | None:
+        """The method's name; `?` if it is unknown, and None for a forward entry."""
+        if self.implementation:
+            return str(self.implementation)
+        return "?" if self.gap else None
 
 
 FORWARD = Lookup()
@@ -37,26 +44,27 @@ class Trail:
 def search(
     start: RuntimeClass, selector: str, trail: Trail | None = None, use_caches: bool = False
 ) -> Lookup:
-    """The caller tries the start class's cache. A superclass's comes before its lists."""
+    """The first method up the chain. A superclass's cache comes before its lists."""
     for cls in start.iter_chain():
         if use_caches and cls is not start and cls.cache and selector in cls.cache.entries:
             if trail:
-                trail.steps.append(cls.step("cached"))
+                trail.steps.append(cls.step(StepOutcome.CACHED))
             cached = cls.cache.entries[selector]
             return FORWARD if cached.undecided else cached  # a subclass gets its own resolver run
         gap = cls.external
         for methods in cls.method_lists:
             if trail:
                 trail.lists_searched += 1
-            if found := methods.find(selector):
+            if selector in methods.by_selector:
                 if trail:
-                    trail.steps.append(cls.step("found"))
-                return Lookup(found, methods)
+                    trail.steps.append(cls.step(StepOutcome.FOUND))
+                return Lookup(methods.find(selector), methods)
             if not methods.whole:
                 path = methods.image.path if methods.image else None
-                gap = External(cls.name, path, "some of its methods could not be read")
+                reason = "some of its methods could not be read"
+                gap = External(cls.name, path, reason, DoubtKind.UNREADABLE)
         if trail:
-            trail.steps.append(cls.step("unknown" if gap else "missed"))
+            trail.steps.append(cls.step(StepOutcome.UNKNOWN if gap else StepOutcome.MISSED))
         if gap:
             return Lookup(gap=gap)
     return FORWARD
@@ -66,7 +74,7 @@ def iter_candidates(start: RuntimeClass, selector: str) -> Iterator[Implementati
     """Every entry for `selector` along the chain: the winner, then what it shadows."""
     for cls in start.iter_chain():
         for methods in cls.method_lists:
-            if found := methods.find(selector):
+            if selector in methods.by_selector and (found := methods.find(selector)):
                 yield found
                 yield from methods.repeats(selector)
 

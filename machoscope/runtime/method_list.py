@@ -3,46 +3,38 @@
 from collections.abc import Sequence
 
 from ..encoding.declarations import describe_method
+from ..model.image import Image, Origin
 from ..model.lazy import is_whole
-from ..model.program import Image
 from ..model.records import Method
-from ..model.resolution import Implementation, sign_of
-from ..system.roots import BUILT_IN
-from ..system.sdk_file import DECLARED
-
-COMPILED = "binary"
-ADDED = "added"
-
-
-def origin_of(image: Image | None) -> str:
-    if image is None:
-        return ADDED
-    return image.file_type if image.file_type in (BUILT_IN, DECLARED) else COMPILED
+from ..model.resolution import Implementation, MethodKind
 
 
 def added_implementation(
     class_name: str,
-    kind: str,
+    kind: MethodKind,
     selector: str,
     types: str,
     imp: int | None = None,
     image: str | None = None,
 ) -> Implementation:
-    signature = describe_method(sign_of(kind), selector, types)
-    return Implementation(class_name, None, kind, selector, imp, image, types, signature, ADDED)
+    signature = describe_method(kind.sign, selector, types)
+    return Implementation(
+        class_name, None, kind, selector, imp, image, types, signature, Origin.ADDED
+    )
 
 
 class MethodList:
-    """The file's entries never change; `replaced` holds what mutation has put in their place."""
+    """A class's or a category's methods. `replaced` holds what has been put in their place."""
 
     __slots__ = (
-        "_first",
         "_made",
+        "by_selector",
         "category",
         "class_name",
         "image",
         "kind",
         "methods",
+        "origin",
         "replaced",
         "whole",
     )
@@ -50,7 +42,7 @@ class MethodList:
     def __init__(
         self,
         class_name: str,
-        kind: str,
+        kind: MethodKind,
         methods: Sequence[Method],
         image: Image | None,
         category: str | None = None,
@@ -60,26 +52,21 @@ class MethodList:
         self.methods = methods
         self.whole = is_whole(methods)
         self.image = image
+        self.origin = image.origin if image else Origin.ADDED
         self.category = category
         self.replaced: dict[str, Implementation] = {}
-        self._first: dict[str, Method] | None = None
+        # Of entries that repeat a selector, the first wins (`findMethodInSortedMethodList`).
+        self.by_selector: dict[str, Method] = {}
+        for method in methods:
+            self.by_selector.setdefault(method.selector, method)
         self._made: dict[str, Implementation] = {}
 
     @property
-    def by_selector(self) -> dict[str, Method]:
-        """Of entries that repeat a selector, the first wins (`findMethodInSortedMethodList`)."""
-        if self._first is None:
-            self._first = {}
-            for method in self.methods:
-                self._first.setdefault(method.selector, method)
-        return self._first
-
-    @property
     def compiled(self) -> bool:
-        return origin_of(self.image) == COMPILED
+        return self.origin is Origin.BINARY
 
     def find(self, selector: str) -> Implementation | None:
-        method = (self._first or self.by_selector).get(selector)
+        method = self.by_selector.get(selector)
         if method is None:
             return None
         found = self.replaced.get(selector) or self._made.get(selector)
@@ -102,6 +89,6 @@ class MethodList:
             method.imp,
             self.image.path if self.image else None,
             method.types,
-            describe_method(sign_of(self.kind), method.selector, method.types),
-            origin_of(self.image),
+            describe_method(self.kind.sign, method.selector, method.types),
+            self.origin,
         )

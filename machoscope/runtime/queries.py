@@ -35,7 +35,7 @@ def responds(dispatcher: Dispatcher, isa: RuntimeClass, selector: str) -> bool |
 
 
 def is_kind_of(isa: RuntimeClass, ancestor: RuntimeClass) -> bool | None:
-    """A class object walks from its metaclass, so Foo is a kind of NSObject but not of Foo."""
+    """`isKindOfClass:`. The class object Foo is a kind of NSObject, but not of Foo."""
     if ancestor in isa.iter_chain():
         return True
     return None if reaches_unloaded(isa) else False
@@ -48,7 +48,7 @@ def conforms(registry: Registry, cls: RuntimeClass, protocol: str) -> bool | Non
 
 
 def allocates_fast(cls: RuntimeClass) -> bool | None:
-    """`objc_alloc` skips dispatch unless an ancestor has its own (`hasCustomAWZ`)."""
+    """Whether `objc_alloc` skips dispatch, as it does unless it is overridden (`hasCustomAWZ`)."""
     for selector in ("alloc", "allocWithZone:"):
         for code in iter_candidates(cls.metaclass, selector):
             if is_override(code) or code.class_name != "NSObject":

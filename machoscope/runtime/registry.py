@@ -2,15 +2,17 @@
 
 from collections.abc import Iterable, Iterator
 from functools import cached_property
+from typing import NamedTuple
 
 from ..base.demangling import swift_spellings
+from ..base.diagnostics import Diagnostic
+from ..model.image import Image, Origin
 from ..model.lazy import is_whole
-from ..model.program import Image, Program, unknown_class
+from ..model.program import Program, unknown_class
 from ..model.records import Class, ClassRef, Method, Protocol
-from ..model.resolution import External
+from ..model.resolution import DoubtKind, External
 from ..system.clusters import FOUNDATION, VALUE_CLASSES
 from ..system.roots import root_images
-from ..system.sdk_file import DECLARED
 from .classes import RuntimeClass
 from .imports import ImportResolver
 from .method_list import MethodList
@@ -18,8 +20,16 @@ from .method_list import MethodList
 UNNAMED = "?"
 
 
+class Ancestry(NamedTuple):
+    superclass: RuntimeClass | None
+    disabled_by: External | None
+
+
 class Registry:
-    """A class is identified by its image and record, so two of one name stay two."""
+    """The realized classes of one program. Two classes of one name stay two.
+
+    `diagnostics` holds the superclass cycles that only binding the images together shows.
+    """
 
     def __init__(self, program: Program) -> None:
         self.program = program
@@ -30,6 +40,8 @@ class Registry:
         self._system: dict[str, RuntimeClass] = {}
         self._missing: dict[tuple[str, str | None], RuntimeClass] = {}
         self._named: dict[str, list[RuntimeClass]] = {}
+        self._ancestries: dict[RuntimeClass, Ancestry] = {}
+        self.diagnostics: list[Diagnostic] = []
         self.lost_categories: Image | None = None
         # What headers declare comes last in a search, then what is built in, then real lists.
         for image in (*reversed(self._declarations), *program.registration_order()):
@@ -63,9 +75,10 @@ class Registry:
         name = reference.name
         if name is None:
             reason = "it is set at run time, as Swift does for a generic or resilient superclass"
-            if any(image.log):
+            if image.diagnostics:
                 reason = "the pointer to it could not be read"
-            return RuntimeClass(self, UNNAMED, external=External(None, None, reason))
+            external = External(None, None, reason, DoubtKind.UNKNOWN_SUPERCLASS)
+            return RuntimeClass(self, UNNAMED, external=external)
         if found := self._imports.definition(reference, image):
             return self.realize(found[1], found[0])
         if self._imports.is_missing(reference, image):
@@ -78,7 +91,8 @@ class Registry:
             reason = "it is weakly linked and missing"
             if not reference.weak:
                 reason = "that library is absent or lacks it, so the program would not launch"
-            cls = RuntimeClass(self, name, external=External(name, reference.library, reason))
+            external = External(name, reference.library, reason, DoubtKind.MISSING_CLASS)
+            cls = RuntimeClass(self, name, external=external)
             cls.missing = reference.weak
             self._missing[key] = cls
         return self._missing[key]
@@ -91,32 +105,44 @@ class Registry:
                     break
             else:
                 library = self._imports.exporting_library(name, library)
-                external = External(name, library, "its methods are not loaded")
+                external = External(
+                    name, library, "its methods are not loaded", DoubtKind.NOT_LOADED
+                )
                 self._system[name] = RuntimeClass(self, name, external=external)
         return self._system[name]
 
-    def link_ancestors(self, cls: RuntimeClass) -> None:
-        """Link upward without recursion. A cycle is cut, and reported."""
+    def ancestry(self, cls: RuntimeClass) -> Ancestry:
+        """Where a class stands. Its ancestors are linked on the first call, without recursion."""
+        known = self._ancestries
         chain: dict[RuntimeClass, RuntimeClass | None] = {}
         current: RuntimeClass | None = cls
-        while current is not None and not current.linked:
+        while current is not None and current not in known:
             reference = current.record.superclass if current.record else None
             parent = self.follow(reference, current.image) if reference and current.image else None
-            if parent is current or parent in chain:
-                parent = self._cut_cycle(current, parent or current)
             chain[current] = parent
+            if parent is not None and parent in chain:
+                chain[current] = parent = self._cut_cycle(list(chain), parent)
             current = parent
         for child, parent in reversed(chain.items()):
-            child.link(parent)
-            if parent is not None:
-                child.disabled_by = parent.external if parent.missing else parent.disabled_by
+            if parent is None:
+                known[child] = Ancestry(None, None)
+            elif parent.missing:
+                known[child] = Ancestry(parent, parent.external)
+            else:
+                known[child] = Ancestry(parent, known[parent].disabled_by)
+        return known[cls]
 
-    def _cut_cycle(self, child: RuntimeClass, parent: RuntimeClass) -> RuntimeClass:
-        if child.image and child.record:
-            message = f"superclass cycle: {parent.name} is its own ancestor"
-            child.image.log.add(message, child.record.address)
-        external = External(parent.name, None, "the superclasses form a cycle")
-        return RuntimeClass(self, parent.name, external=external)
+    def _cut_cycle(self, chain: list[RuntimeClass], repeated: RuntimeClass) -> RuntimeClass:
+        links = [cls.record.superclass for cls in chain[chain.index(repeated) :] if cls.record]
+        # The reader has reported a cycle whose pointers all stay within one image.
+        if repeated.image and repeated.record and any(c and c.address is None for c in links):
+            message = f"superclass cycle: {repeated.name} is its own ancestor"
+            self.diagnostics.append(
+                Diagnostic(repeated.image.path, message, repeated.record.address)
+            )
+        reason = "the superclasses form a cycle"
+        external = External(repeated.name, None, reason, DoubtKind.UNREADABLE)
+        return RuntimeClass(self, repeated.name, external=external)
 
     def method_lists_of(self, cls: RuntimeClass) -> list[MethodList]:
         lists = []
@@ -127,10 +153,10 @@ class Registry:
                 for image in self.program.declarations
                 if (record := image.classes.named(cls.name)) and record is not cls.record
             ]
-        owners.sort(key=lambda owner: owner[1].file_type == DECLARED)
+        owners.sort(key=lambda owner: owner[1].origin is Origin.SDK)
         for owner, image in owners:
             methods = owner.class_methods if cls.is_meta else owner.instance_methods
-            if image.file_type == DECLARED:
+            if image.origin is Origin.SDK:
                 methods = [*methods, *self._required(owner.protocols, cls.is_meta)]
                 methods = list({method.selector: method for method in methods}.values())
             if methods or not is_whole(methods):
@@ -139,13 +165,13 @@ class Registry:
         return lists
 
     def _required(self, names: Iterable[str], of_class: bool) -> Iterator[Method]:
-        """A header that adopts a protocol declares the protocol's required methods."""
+        """The protocols' required methods, which a header declares by adopting them."""
         for protocol in self.iter_protocols(names):
             yield from protocol.class_methods if of_class else protocol.instance_methods
 
     @cached_property
     def protocols(self) -> dict[str, Protocol]:
-        """Images carry their own copies; identity is the name (`readProtocol`)."""
+        """The protocols by name, though each image carries its own copy (`readProtocol`)."""
         images = (*self.program.images, *self.program.declarations)
         return {p.name: p for image in reversed(images) for p in reversed(image.protocols)}
 
@@ -193,15 +219,9 @@ class Registry:
                         found[spelling] = reference, image
         return found
 
-    def report_cycles(self) -> None:
-        """Add a diagnostic for each superclass cycle, and each image's first protocol cycle."""
-        from graphlib import CycleError, TopologicalSorter
-
-        for cls in self.iter_classes():
-            if not cls.linked:
-                self.link_ancestors(cls)
+    def link_all(self) -> None:
+        """Link each class that has an imported superclass, so that `diagnostics` is complete."""
         for image in self.program.own_images:
-            try:
-                TopologicalSorter({p.name: p.protocols for p in image.protocols}).prepare()
-            except CycleError as error:
-                image.log.add(f"protocol cycle: {error.args[1][0]} adopts itself")
+            for record in image.classes:
+                if record.superclass and record.superclass.address is None:
+                    self.ancestry(self.realize(record, image))

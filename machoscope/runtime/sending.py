@@ -2,10 +2,20 @@
 
 from ..base.limits import MAX_FORWARDING_HOPS
 from ..errors import RequestError
-from ..model.resolution import External, Implementation, Resolution, Verdict, method_name
-from ..system.sdk_file import DECLARED
+from ..model.image import Origin
+from ..model.resolution import (
+    DoubtKind,
+    External,
+    HookOutcome,
+    Implementation,
+    MethodKind,
+    Resolution,
+    Verdict,
+    method_name,
+)
 from .classes import Instance, Receiver, RuntimeClass
 from .dispatch import Dispatcher
+from .doubts import settle
 from .hooks import (
     DOES_NOT_RECOGNIZE,
     FORWARD_INVOCATION,
@@ -31,7 +41,7 @@ def exception_text(receiver: Receiver, selector: str) -> str:
 
 
 def declared_types(dispatcher: Dispatcher, isa: RuntimeClass, selector: str) -> str | None:
-    """NSObject's `methodSignatureForSelector:` also knows the methods of adopted protocols."""
+    """The types from an adopted protocol, which NSObject's `methodSignatureForSelector:` knows."""
     for protocol in iter_adopted(dispatcher.registry, isa):
         for sign, _, method in protocol.methods:
             if method.selector == selector and (sign == "+") == isa.is_meta:
@@ -57,9 +67,11 @@ def send(
     trail: Trail | None = None,
     hops: _Hops = (),
 ) -> Resolution:
-    """`start` is where a super send begins; the receiver stays the same."""
+    """Send a message, and give its verdict. A send to `super` begins its search at `start`."""
     if receiver is None:
-        return Resolution(receiver=None, kind="instance", selector=selector, verdict=Verdict.NIL)
+        return Resolution(
+            receiver=None, kind=MethodKind.INSTANCE, selector=selector, verdict=Verdict.NIL
+        )
     isa, trail = receiver.isa, trail or Trail()
     result = Resolution(
         receiver=isa.name,
@@ -68,21 +80,26 @@ def send(
         verdict=Verdict.FOUND,
         steps=trail.steps,
     )
-    if isa.base.superclass and (missing := isa.base.disabled_by):
+    if missing := isa.base.disabled_by:
         result.verdict, result.external = Verdict.EXTERNAL, missing
         result.reason = f"the runtime disables {isa}, so it is nil and no message reaches it"
+        settle(result, isa, dispatcher.registry)
         return result
     found = dispatcher.lookup(start or isa, selector, trail, result.hooks, initialize=True)
     if found.implementation:
         result.implementation = found.implementation
         if result.hooks:
             result.verdict = Verdict.RESOLVED
-    elif gap := found.gap or _unread_categories(dispatcher, isa):
+        return result
+    if gap := found.gap or _unread_categories(dispatcher, isa):
         result.verdict, result.external = Verdict.EXTERNAL, gap
     else:
         result.hooks += [hook for hook in found.undecided if hook not in result.hooks]
         result.verdict = Verdict.DYNAMIC if found.undecided else Verdict.UNRECOGNIZED
         _Forwarding(dispatcher, receiver, result, (*hops, (receiver, selector))).run()
+    # A forwarded message was settled for the object that it reached.
+    if not (result.verdict.lands or result.forwarded_to):
+        settle(result, start or isa, dispatcher.registry)
     return result
 
 
@@ -90,7 +107,8 @@ def _unread_categories(dispatcher: Dispatcher, isa: RuntimeClass) -> External | 
     image = dispatcher.registry.lost_categories
     if image is None:
         return None
-    return External(isa.name, None, f"a category in {image.name} could not be read")
+    reason = f"a category in {image.name} could not be read"
+    return External(isa.name, None, reason, DoubtKind.UNREADABLE)
 
 
 class _Forwarding:
@@ -114,20 +132,24 @@ class _Forwarding:
         except Unrecognized as error:
             result.exception = str(error)
         if code := self._override(DOES_NOT_RECOGNIZE):
-            self._record(code, "not run", "it may raise something else, but cannot answer")
+            self._record(
+                code, HookOutcome.NOT_RUN, "it may raise something else, but cannot answer"
+            )
 
     def _override(self, hook: str) -> Implementation | None:
         code = self._dispatcher.lookup(self._receiver.isa, hook).implementation
         return code if code and is_override(code) else None
 
-    def _record(self, code: Implementation, outcome: str, detail: str | None = None) -> None:
+    def _record(
+        self, code: Implementation, outcome: HookOutcome, detail: str | None = None
+    ) -> None:
         self._result.hooks.append(as_hook(code, outcome, detail))
         self._dispatcher.state.note(f"{code} for {self._selector}: {outcome}")
 
     def _call(self, code: Implementation, hook: str, argument: object) -> tuple[bool, object]:
         """(whether it ran, what it returned). Once one hook is unknown, no later one is run."""
         if self._result.verdict is Verdict.DYNAMIC:
-            self._record(code, "not run")
+            self._record(code, HookOutcome.NOT_RUN)
             return False, None
         try:
             return True, self._dispatcher.call(code, self._receiver, hook, argument)
@@ -141,7 +163,7 @@ class _Forwarding:
             self._result.verdict = Verdict.DYNAMIC
             return False, None
         except Unrecognized:
-            self._record(code, "declined", "it raises the exception")
+            self._record(code, HookOutcome.DECLINED, "it raises the exception")
             raise
 
     def _try_target(self) -> bool:
@@ -152,49 +174,53 @@ class _Forwarding:
         if not ran:
             return False
         if target is None or target is self._receiver:
-            self._record(code, "declined")
+            self._record(code, HookOutcome.DECLINED)
             return False
         if not isinstance(target, Instance | RuntimeClass):
             raise TypeError(f"{code} must return an instance, a class or None, not {target!r}")
-        self._record(code, "answered", f"it returns {_described(target)}")
+        self._record(code, HookOutcome.ANSWERED, f"it returns {_described(target)}")
         self._adopt(self._send_on(target, self._selector))
         return True
 
     def _try_invocation(self) -> bool:
         describer = self._override(METHOD_SIGNATURE)
         invoker = self._override(FORWARD_INVOCATION)
-        declared = [code for code in (describer, invoker) if code and code.origin == DECLARED]
+        declared = [code for code in (describer, invoker) if code and code.origin is Origin.SDK]
         if declared and not (describer and invoker):
-            self._record(declared[0], "not run", "headers may omit the other half of the pair")
+            self._record(
+                declared[0], HookOutcome.NOT_RUN, "headers may omit the other half of the pair"
+            )
             self._result.verdict = Verdict.DYNAMIC
             return False
         if invoker is None:  # NSObject's own only raises, whatever the signature
             if describer:
-                self._record(describer, "not run", "no forwardInvocation: would use its answer")
+                self._record(
+                    describer, HookOutcome.NOT_RUN, "no forwardInvocation: would use its answer"
+                )
             return False
         if describer:
             ran, signature = self._call(describer, METHOD_SIGNATURE, self._selector)
             if ran:
-                self._record(describer, "answered" if signature else "declined")
+                self._record(describer, HookOutcome.ANSWERED if signature else HookOutcome.DECLINED)
         else:
-            ran, signature = (
-                True,
-                declared_types(self._dispatcher, self._receiver.isa, self._selector),
-            )
+            ran = True
+            signature = declared_types(self._dispatcher, self._receiver.isa, self._selector)
         if ran and not signature:
-            self._record(invoker, "not reached", "nothing gives a method signature")
+            self._record(invoker, HookOutcome.NOT_REACHED, "nothing gives a method signature")
             return False
         invocation = Invocation(self._receiver, self._selector, self._send_on)
         if not self._call(invoker, FORWARD_INVOCATION, invocation)[0]:
             return False
         if outcomes := invocation.outcomes:
             sent = ", ".join(outcome.message for outcome in outcomes)
-            self._record(invoker, "answered", f"it sends {sent}")
+            self._record(invoker, HookOutcome.ANSWERED, f"it sends {sent}")
             self._adopt(
                 min(outcomes, key=lambda o: (o.verdict != Verdict.UNRECOGNIZED, o.verdict.lands))
             )
         else:
-            self._record(invoker, "answered", "it takes the message and passes it to no one")
+            self._record(
+                invoker, HookOutcome.ANSWERED, "it takes the message and passes it to no one"
+            )
             self._result.verdict, self._result.implementation = Verdict.FORWARDED, invoker
         return True
 
@@ -221,14 +247,13 @@ class _Forwarding:
         result.verdict = Verdict.FORWARDED if onward.verdict.lands else onward.verdict
         result.implementation, result.external = onward.implementation, onward.external
         result.reason, result.exception = onward.reason, onward.exception
+        result.doubts, result.fallback = onward.doubts, onward.fallback
         result.assumptions += onward.assumptions
         result.forwarded_to = list(dict.fromkeys([onward.message, *onward.forwarded_to]))
         result.hooks += [hook for hook in onward.hooks if hook not in result.hooks]
 
 
 def _described(target: Receiver) -> str:
-    return (
-        f"the class {target}"
-        if isinstance(target, RuntimeClass)
-        else f"an instance of {target.isa}"
-    )
+    if isinstance(target, RuntimeClass):
+        return f"the class {target}"
+    return f"an instance of {target.isa}"

@@ -6,7 +6,7 @@ from functools import partial
 
 from ..base.text import counted
 from ..model.records import Method
-from ..model.resolution import Implementation
+from ..model.resolution import Implementation, class_label
 from .cache import MethodCache
 from .classes import RuntimeClass
 from .hooks import Undetermined
@@ -14,12 +14,8 @@ from .lookup import Lookup
 from .method_list import MethodList
 
 
-def cache_label(cls: RuntimeClass) -> str:
-    return f"{cls} (metaclass)" if cls.is_meta else str(cls)
-
-
 class State:
-    """`events` tells, in order, what happened on the way."""
+    """The mutable part of one runtime. `events` tells, in order, what happened on the way."""
 
     def __init__(self, arch: str) -> None:
         self._arch = arch
@@ -31,7 +27,7 @@ class State:
         self.events: list[str] = []
 
     def begin_dry_run(self) -> tuple[bool, int]:
-        """Until `end_dry_run`, caches and events are off, and mutations are temporary."""
+        """Turn caches and events off, and make mutations temporary, until `end_dry_run`."""
         mark = self.live, len(self._undo)
         self.live = False
         return mark
@@ -43,7 +39,7 @@ class State:
 
     @contextmanager
     def all_or_nothing(self) -> Iterator[None]:
-        """What a hook changed before it became undetermined is not certain either."""
+        """Take back what a hook changed, if it becomes undetermined."""
         mark = len(self._undo)
         self._attempts += 1
         try:
@@ -74,7 +70,7 @@ class State:
         return cls.cache.entries.get(selector) if self.live and cls.cache else None
 
     def fill(self, cls: RuntimeClass, selector: str, lookup: Lookup) -> None:
-        """Nothing enters a cache until the class is initialized (`cache_t::insert`)."""
+        """Cache a lookup, if the class is initialized (`cache_t::insert`)."""
         if not (self.live and cls.base.initialized):
             return
         if cls.cache is None:
@@ -83,7 +79,8 @@ class State:
         self._changed[cls] = None
         if discarded := cls.cache.insert(selector, lookup):
             lost = counted(discarded, "entry", "entries")
-            self.note(f"cache of {cache_label(cls)} grew to {cls.cache.capacity}, dropping {lost}")
+            label = class_label(cls.name, cls.kind)
+            self.note(f"cache of {label} grew to {cls.cache.capacity}, dropping {lost}")
 
     def take_changed_caches(self) -> list[RuntimeClass]:
         changed, self._changed = list(self._changed), {}
@@ -137,11 +134,13 @@ class State:
             self._undo.append(undo)
 
     def _flush(self, affected: Callable[[RuntimeClass], bool]) -> None:
-        for cls in self.cached_classes if self.live else ():
+        if not self.live:
+            return
+        for cls in self.cached_classes:
             if cls.cache and cls.cache.entries and affected(cls):
                 cls.cache.flush()
                 self._changed[cls] = None
-                self.note(f"cache of {cache_label(cls)} flushed")
+                self.note(f"cache of {class_label(cls.name, cls.kind)} flushed")
 
 
 def _holds(cls: RuntimeClass, selector: str, code: Implementation) -> bool:

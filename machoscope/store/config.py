@@ -8,10 +8,20 @@ from msgspec import Meta, Struct, field
 
 from ..base.documents import check_version, convert, parse_toml
 from ..base.files import read_text
+from ..base.words import Word
 from ..errors import InputError
 
 CONFIG_VERSION = 1
 Text = Annotated[str, Meta(pattern=r"\S")]
+
+
+class Threshold(Word):
+    """The least severity that fails a check."""
+
+    ERROR = "error"
+    WARNING = "warning"
+    NOTE = "note"
+    NEVER = "never"
 
 
 class _Table(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, rename="kebab"):
@@ -38,7 +48,7 @@ class Expectation(_Table, frozen=True, kw_only=True):
 
 
 class CheckSettings(_Table, frozen=True, kw_only=True):
-    fail_on: Literal["error", "warning", "note", "never"] = "warning"
+    fail_on: Threshold = Threshold.WARNING
     baseline: Text | None = None
     archives: list[Text] = []
     load_budget: Annotated[int, Meta(ge=0)] | None = None
@@ -63,15 +73,18 @@ class Config(Struct, frozen=True):
     path: str | None = None
     settings: Settings = field(default_factory=Settings)
 
-    def paths(self, written: list[str] | str | None) -> list[str]:
-        """Paths in a config count from its folder."""
+    def path_of(self, written: str | None) -> str | None:
+        return None if written is None else self.paths(written)[0]
+
+    def paths(self, written: list[str] | str) -> list[str]:
+        """The paths of a setting, which count from the config's folder."""
         folder = os.path.dirname(self.path or "")
-        listed = [written] if isinstance(written, str) else written or []
+        listed = [written] if isinstance(written, str) else written
         return [os.path.normpath(os.path.join(folder, os.path.expanduser(p))) for p in listed]
 
 
 def read_config(path: str) -> Config | None:
-    """None for a `pyproject.toml` that has no table of ours."""
+    """The config in a file; None for a `pyproject.toml` that has no table of ours."""
     text = read_text(path)
     shared = os.path.basename(path) == "pyproject.toml"
     if shared and "machoscope" not in text:

@@ -1,191 +1,230 @@
 """Read a stored dump back into the model."""
 
-from typing import Annotated, Any
+import posixpath
+from collections.abc import Sequence
+from typing import Any
 
-from msgspec import Meta, Struct, field
+from msgspec.structs import replace
 
+from ..base.diagnostics import Diagnostic
 from ..base.documents import decode_document
 from ..errors import InputError
-from ..macho.model import Dependency
+from ..macho.architectures import pointer_size_of
 from ..model.class_table import ClassTable
 from ..model.flags import RO_META, RO_ROOT
+from ..model.image import Image
 from ..model.ivar_layout import layout_bitmap
-from ..model.program import Image
-from ..model.records import (
-    Category,
-    Class,
-    ClassRef,
-    Ivar,
-    Metaclass,
-    Method,
-    Property,
-    Protocol,
-    has_load,
-)
-from ..objc.classes import CLASS_SYMBOL
+from ..model.lazy import damaged
+from ..model.linking import CLASS_SYMBOL, Symbols
+from ..model.program import Program
+from ..model.records import Category, Class, ClassRef, ImageInfo, Property, Protocol, has_load
 from ..version import SCHEMA_VERSION
-
-Word = Annotated[int, Meta(ge=0, lt=1 << 32)]
-Offset = Annotated[int, Meta(ge=0, lt=1 << 24)]
-Name = Annotated[str, Meta(min_length=1)]
-
-
-class _Ivar(Struct):
-    name: str
-    type: str
-    offset: Word | None
-    size: Word
-    alignment: Annotated[int, Meta(ge=1, lt=1 << 32)] = 1
+from .schema import (
+    CategoryRecord,
+    ClassRecord,
+    Dump,
+    ImageRecord,
+    LinksRecord,
+    OwnerRecord,
+    ProtocolRecord,
+)
 
 
-class _Metaclass(Struct):
-    flags: Word = RO_META
-    instance_start: Word = 40
-    instance_size: Word = 40
+def decode_dump(text: str, path: object) -> list[Program]:
+    """The programs in the text of a dump, the main one first."""
+    dump = decode_document(text, path, Dump, "a document from `machoscope dump`", SCHEMA_VERSION)
+    _check_numbers(dump, path)
+    problems: dict[str, list[Diagnostic]] = {record.path: [] for record in dump.images}
+    elsewhere: list[Diagnostic] = []
+    for diagnostic in dump.diagnostics:
+        problems.get(diagnostic.image, elsewhere).append(diagnostic)
+    images = [_ImageReader(record).image(problems[record.path]) for record in dump.images]
+    programs = []
+    for index, numbers in enumerate(dump.programs or [[list(range(len(images)))]]):
+        batches = tuple(tuple(images[number] for number in batch) for batch in numbers)
+        program = Program(
+            tuple(image for batch in batches for image in batch),
+            batches,
+            unreadable=tuple(elsewhere),
+            notes=(f"{path} is a dump of files that were not read whole",)
+            if dump.diagnostics
+            else (),
+        )
+        if dump.links:
+            programs.append(_linked(program, dump.links[index], images))
+        else:
+            programs.append(_linked_by_file_name(program))
+    return programs
 
 
-class _Members(Struct, kw_only=True):
-    name: str
-    address: int = 0
-    instance_methods: list[Method] = []
-    class_methods: list[Method] = []
-    properties: list[Property] = []
-    class_properties: list[Property] = []
-    protocols: list[Name] = []
-
-
-class _Class(_Members, kw_only=True):
-    name: Name
-    superclass: Name | None
-    superclass_library: str | None = None
-    weak_superclass: bool = False
-    swift: bool = False
-    flags: Word = 0
-    instance_start: Word = 8
-    instance_size: Word = 8
-    strong_offsets: list[Offset] = []
-    weak_offsets: list[Offset] = []
-    ivars: list[_Ivar] = []
-    metaclass: _Metaclass = field(default_factory=_Metaclass)
-
-
-class _Category(_Members, kw_only=True):
-    class_name: Name | None = field(name="class")
-    class_library: str | None = None
-
-
-class _Protocol(_Members, kw_only=True):
-    optional_instance_methods: list[Method] = []
-    optional_class_methods: list[Method] = []
-    extended_types: list[str] = []
-
-
-class _Reference(Struct):
-    name: str | None
-    library: str | None = None
-
-
-class _Image(Struct, kw_only=True):
-    path: str = "dump"
-    member: str | None = None
-    arch: str = "arm64"
-    file_type: str = "dylib"
-    platform: str | None = None
-    install_name: str | None = None
-    dependencies: tuple[Dependency, ...] = ()
-    classes: list[_Class]
-    categories: list[_Category] = []
-    protocols: list[_Protocol] = []
-    selector_refs: list[str] = []
-    class_refs: list[_Reference] = []
-    exports: frozenset[str] | None = None
-
-
-class _Diagnostic(Struct):
-    message: str
-
-
-class _Dump(Struct):
-    images: list[_Image]
-    programs: list[list[list[int]]] = []
-    diagnostics: list[_Diagnostic] = []
-
-
-class StoredDump(Struct):
-    """`programs` gives each program's batches of images; `problems` is what the dump lacks."""
-
-    images: list[Image]
-    programs: list[list[list[Image]]]
-    problems: list[str]
-
-
-def decode_dump(text: str, path: object) -> StoredDump:
-    dump = decode_document(text, path, _Dump, "a document from `machoscope dump`", SCHEMA_VERSION)
-    images = list(map(_image, dump.images))
+def _check_numbers(dump: Dump, path: object) -> None:
     numbers = {number for program in dump.programs for batch in program for number in batch}
-    if not images or not all(map(any, dump.programs)) or not numbers <= set(range(len(images))):
+    for links in dump.links:
+        for user, found in links.libraries.items():
+            numbers.update((user, *found.values()))
+    has_images = dump.images and all(map(any, dump.programs))
+    if not has_images or not numbers <= set(range(len(dump.images))):
         raise InputError(path, "the dump lacks its images")
-    programs = [[[images[n] for n in batch] for batch in program] for program in dump.programs]
-    return StoredDump(images, programs or [[images]], [d.message for d in dump.diagnostics])
+    if dump.links and len(dump.links) != len(dump.programs):
+        raise InputError(path, "the dump's links do not match its programs")
 
 
-def _members(entry: _Members) -> dict[str, Any]:
-    return {name: getattr(entry, name) for name in _Members.__struct_fields__}
+def _linked(program: Program, links: LinksRecord, images: list[Image]) -> Program:
+    libraries = {
+        images[user]: {name: images[number] for name, number in found.items()}
+        for user, found in links.libraries.items()
+    }
+    return replace(program, libraries=libraries, absent_libraries=frozenset(links.absent_libraries))
 
 
-def _reference(name: str | None, library: str | None, weak: bool = False) -> ClassRef:
-    return ClassRef(name, None, CLASS_SYMBOL + name if name and library else None, library, weak)
+def _linked_by_file_name(program: Program) -> Program:
+    by_name = {posixpath.basename(i.install_name or i.file): i for i in reversed(program.images)}
+    libraries = {
+        image: {
+            dependency.name: library
+            for dependency in image.dependencies
+            if (library := by_name.get(posixpath.basename(dependency.name)))
+        }
+        for image in program.images
+    }
+    return replace(program, libraries=libraries)
 
 
-def _class(entry: _Class) -> Class:
-    root = entry.superclass is None and not entry.swift
-    meta, root_flag = entry.metaclass, RO_ROOT * root
-    return Class(
-        **_members(entry),
-        superclass=None
-        if root
-        else _reference(entry.superclass, entry.superclass_library, entry.weak_superclass),
-        ivars=[Ivar(v.name, v.type, v.offset, v.size, v.alignment) for v in entry.ivars],
-        flags=entry.flags | root_flag,
-        instance_start=entry.instance_start,
-        instance_size=entry.instance_size,
-        ivar_layout=layout_bitmap(entry.strong_offsets, entry.instance_start),
-        weak_ivar_layout=layout_bitmap(entry.weak_offsets, entry.instance_start),
-        swift=entry.swift,
-        metaclass=Metaclass(
-            0, meta.flags | RO_META | root_flag, meta.instance_start, meta.instance_size
-        ),
-    )
+class _ImageReader:
+    def __init__(self, record: ImageRecord) -> None:
+        self._record = record
+        self._pointer_size = pointer_size_of(record.arch)
+        self._names = {c.address: c.name for c in (*record.classes, *record.unlisted_classes)}
 
+    def image(self, diagnostics: list[Diagnostic]) -> Image:
+        record = self._record
+        classes = ClassTable.of(
+            map(self._class, record.classes), map(self._class, record.unlisted_classes)
+        )
+        categories = list(map(self._category, record.categories))
+        lists = {"categories": categories, "protocols": list(map(_protocol, record.protocols))}
+        return Image(
+            file=record.file,
+            member=record.member,
+            arch=record.arch,
+            pointer_size=self._pointer_size,
+            file_type=record.file_type,
+            platform=record.platform,
+            install_name=record.install_name,
+            dependencies=record.dependencies,
+            rpaths=record.rpaths,
+            classes=classes,
+            non_lazy_classes=_non_lazy_classes(classes, record.non_lazy_classes),
+            non_lazy_categories=_non_lazy_categories(categories, record.non_lazy_categories),
+            selector_refs=record.selector_refs,
+            class_refs=list(map(self._checked, record.class_refs)),
+            symbols=self._symbols(),
+            info=ImageInfo(record.image_info.flags) if record.image_info else None,
+            diagnostics=tuple(diagnostics),
+            **_marked(lists, record.damaged_lists),
+        )
 
-def _image(entry: _Image) -> Image:
-    classes = list(map(_class, entry.classes))
-    categories = [
-        Category(target=_reference(c.class_name, c.class_library), **_members(c))
-        for c in entry.categories
-    ]
-    return Image(
-        file=entry.path.removesuffix(f"({entry.member})") if entry.member else entry.path,
-        member=entry.member,
-        arch=entry.arch,
-        file_type=entry.file_type,
-        platform=entry.platform,
-        install_name=entry.install_name,
-        dependencies=entry.dependencies,
-        classes=ClassTable.of(classes),
-        categories=categories,
-        non_lazy_classes=[cls for cls in classes if has_load(cls)],
-        non_lazy_categories=[category for category in categories if has_load(category)],
-        protocols=[
-            Protocol(
-                optional_instance_methods=p.optional_instance_methods,
-                optional_class_methods=p.optional_class_methods,
-                extended_types=p.extended_types,
-                **_members(p),
+    def _symbols(self) -> Symbols:
+        record = self._record
+        exports = None if record.exports is None else dict.fromkeys(record.exports).keys()
+        if record.symbols is None:
+            classes = {CLASS_SYMBOL + cls.name: cls.address for cls in reversed(record.classes)}
+            return Symbols(exports=exports, classes=classes)
+        return Symbols(
+            exports=exports,
+            classes=record.symbols.classes,
+            imports=dict.fromkeys(record.symbols.imports).keys(),
+            merged_methods=record.symbols.merged_methods,
+        )
+
+    def _checked(self, reference: ClassRef) -> ClassRef:
+        """The reference as its name has it. A dump may be older, or edited for `synth`."""
+        name, symbol = reference.name, reference.symbol
+        if reference.address is not None and self._names.get(reference.address) != name:
+            return ClassRef(name)
+        if self._record.symbols is None and reference.library:
+            symbol = CLASS_SYMBOL
+        if name and symbol and symbol.startswith(CLASS_SYMBOL):
+            return replace(reference, symbol=CLASS_SYMBOL + name)
+        return reference
+
+    def _class(self, record: ClassRecord) -> Class:
+        flags, meta_flags = record.flags, record.metaclass.flags | RO_META
+        superclass: ClassRef | None = self._checked(
+            ClassRef(
+                record.superclass,
+                record.superclass_address,
+                record.superclass_symbol,
+                record.superclass_library,
+                record.weak_superclass,
             )
-            for p in entry.protocols
-        ],
-        exports=None if entry.exports is None else entry.exports.copy,
-        selector_refs=entry.selector_refs,
-        class_refs=[_reference(ref.name, ref.library) for ref in entry.class_refs],
+        )
+        # Swift may leave a superclass to be set at run time, and damage may hide one.
+        may_be_unknown = record.swift or self._record.symbols is not None
+        if record.superclass is None and (flags & RO_ROOT or not may_be_unknown):
+            superclass, flags, meta_flags = None, flags | RO_ROOT, meta_flags | RO_ROOT
+        start, word = record.instance_start, self._pointer_size
+        return Class(
+            **_members(record, ivars=record.ivars),
+            superclass=superclass,
+            flags=flags,
+            instance_start=start,
+            instance_size=record.instance_size,
+            ivar_layout=layout_bitmap(record.strong_offsets, start, word),
+            weak_ivar_layout=layout_bitmap(record.weak_offsets, start, word),
+            swift=record.swift,
+            metaclass=replace(record.metaclass, flags=meta_flags),
+        )
+
+    def _category(self, record: CategoryRecord) -> Category:
+        target = ClassRef(
+            record.class_name,
+            record.class_address,
+            record.class_symbol,
+            record.class_library,
+            record.weak_class,
+        )
+        return Category(target=self._checked(target), **_members(record))
+
+
+def _protocol(record: ProtocolRecord) -> Protocol:
+    return Protocol(
+        **_members(
+            record,
+            optional_instance_methods=record.optional_instance_methods,
+            optional_class_methods=record.optional_class_methods,
+            extended_types=record.extended_types,
+        )
     )
+
+
+def _members(record: OwnerRecord, **more: Sequence[object]) -> dict[str, Any]:
+    lists: dict[str, Sequence[object]] = {
+        "instance_methods": record.instance_methods,
+        "class_methods": record.class_methods,
+        "properties": [Property(p.name, p.attributes, p.address) for p in record.properties],
+        "class_properties": [
+            Property(p.name, p.attributes, p.address) for p in record.class_properties
+        ],
+        "protocols": record.protocols,
+    }
+    marked = _marked(lists | more, record.damaged_lists)
+    return {"name": record.name, "address": record.address, **marked}
+
+
+def _marked(lists: dict[str, Any], damaged_names: Sequence[str]) -> dict[str, Any]:
+    return lists | {name: damaged(lists[name]) for name in damaged_names if name in lists}
+
+
+def _non_lazy_classes(classes: ClassTable, names: list[str] | None) -> list[Class]:
+    if names is None:
+        return list(filter(has_load, classes))
+    return [cls for name in names if (cls := classes.named(name))]
+
+
+def _non_lazy_categories(categories: list[Category], names: list[str] | None) -> list[Category]:
+    loading = list(filter(has_load, categories))
+    if names is None:
+        return loading
+    places = {name: place for place, name in reversed(list(enumerate(names)))}
+    return sorted((c for c in loading if c.full_name in places), key=lambda c: places[c.full_name])

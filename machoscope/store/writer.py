@@ -1,61 +1,132 @@
-"""The model as JSON-ready records: what `dump` and `show --json` print."""
+"""Turn the model into the records of a dump."""
 
-from collections import deque
-from collections.abc import Iterable, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ..base.demangling import demangled_name
-from ..model.program import Image, Program
-from ..model.records import Category, Class, Property, Protocol
+from ..model.image import Image
+from ..model.lazy import is_whole
+from ..model.program import Program
+from ..model.records import Category, Class, ClassRef, Owner, Property, Protocol
+from .schema import (
+    CategoryRecord,
+    ClassRecord,
+    ImageInfoRecord,
+    ImageRecord,
+    LinksRecord,
+    PropertyRecord,
+    ProtocolRecord,
+    SymbolsRecord,
+)
 
-Record = dict[str, Any]
+_NO_CLASS = ClassRef(None)
 
 
-def image_identity(image: Image) -> Record:
+def identity_of(image: Image) -> dict[str, Any]:
+    """The fields of an `ImageIdentity`."""
     return {"path": image.path, "member": image.member, "arch": image.arch}
 
 
-def image_record(image: Image) -> Record:
-    """Its classes are a generator, so that a large image's records need not all exist at once."""
-    info = image.info
-    return image_identity(image) | {
-        "file_type": image.file_type,
-        "platform": image.platform,
-        "install_name": image.install_name,
-        "dependencies": image.dependencies,
-        "image_info": info
-        and {
-            "flags": info.flags,
-            "flag_names": info.flag_names,
-            "swift_abi": info.swift_abi,
-            "swift_version": info.swift_version,
-        },
-        "classes": (class_record(cls, image) for cls in image.classes),
-        "categories": list(map(category_record, image.categories)),
-        "protocols": list(map(protocol_record, image.protocols)),
-        "non_lazy_classes": [cls.name for cls in image.non_lazy_classes],
-        "non_lazy_categories": [category.full_name for category in image.non_lazy_categories],
-        "selector_refs": tuple(image.selector_refs),
-        "class_refs": [{"name": ref.name, "library": ref.library} for ref in image.class_refs],
-        "exports": image.exports and sorted(image.exports()),
+def image_record(image: Image) -> ImageRecord:
+    info, symbols = image.info, image.symbols
+    record = ImageRecord(
+        **identity_of(image),
+        file_type=image.file_type,
+        platform=image.platform,
+        install_name=image.install_name,
+        dependencies=image.dependencies,
+        rpaths=image.rpaths,
+        classes=[class_record(cls, image) for cls in image.classes],
+        categories=[category_record(category) for category in image.categories],
+        protocols=[protocol_record(protocol) for protocol in image.protocols],
+        non_lazy_classes=[cls.name for cls in image.non_lazy_classes],
+        non_lazy_categories=[category.full_name for category in image.non_lazy_categories],
+        selector_refs=tuple(image.selector_refs),
+        class_refs=tuple(image.class_refs),
+        exports=None if symbols.exports is None else tuple(symbols.exports),
+        symbols=SymbolsRecord(
+            classes=dict(symbols.classes.items()),
+            imports=tuple(symbols.imports),
+            merged_methods=tuple(symbols.merged_methods),
+        ),
+        unlisted_classes=[class_record(cls, image) for cls in image.classes.unlisted],
+        damaged_lists=_damaged({"categories": image.categories, "protocols": image.protocols}),
+    )
+    if info:
+        record.image_info = ImageInfoRecord(
+            info.flags, info.flag_names, info.swift_abi, info.swift_version
+        )
+    return record
+
+
+def batches_of(program: Program, numbers: Mapping[Image, int]) -> list[list[int]]:
+    """The program's batches, as the `numbers` of those images that are dumped."""
+    return [[numbers[image] for image in batch if image in numbers] for batch in program.batches]
+
+
+def links_of(program: Program, numbers: Mapping[Image, int]) -> LinksRecord:
+    libraries = {
+        numbers[user]: {name: numbers[image] for name, image in found.items() if image in numbers}
+        for user, found in program.libraries.items()
+        if user in numbers
     }
+    return LinksRecord(libraries=libraries, absent_libraries=sorted(program.absent_libraries))
 
 
-def program_records(programs: Iterable[Program], images: list[Image]) -> list[list[list[int]]]:
-    """Each program's batches in load order, as indexes into `images`."""
-    numbers = {image: number for number, image in enumerate(images)}
-    return [[[numbers[i] for i in batch if i in numbers] for batch in p.batches] for p in programs]
+def class_record(cls: Class, image: Image) -> ClassRecord:
+    superclass = cls.superclass or _NO_CLASS
+    record = ClassRecord(
+        **_members(cls),
+        demangled_name=cls.demangled_name,
+        superclass=superclass.name,
+        superclass_library=superclass.library,
+        superclass_address=superclass.address,
+        superclass_symbol=superclass.symbol,
+        weak_superclass=superclass.weak,
+        swift=cls.swift,
+        flags=cls.flags,
+        flag_names=cls.flag_names,
+        instance_start=cls.instance_start,
+        instance_size=cls.instance_size,
+        strong_offsets=cls.marked_offsets(cls.ivar_layout, image.pointer_size),
+        weak_offsets=cls.marked_offsets(cls.weak_ivar_layout, image.pointer_size),
+        ivars=tuple(iter(cls.ivars)),
+        metaclass=cls.metaclass,
+    )
+    if image.diagnostics:
+        record.damaged_lists = _damaged(cls.lists)
+    return record
 
 
-def _properties(properties: Sequence[Property]) -> list[Record]:
-    return [
-        {"name": p.name, "attributes": p.attributes, "address": p.address, "decoded": p.decoded}
-        for p in properties
-    ]
+def category_record(category: Category) -> CategoryRecord:
+    target = category.target
+    return CategoryRecord(
+        **_members(category),
+        class_name=target.name,
+        demangled_class=demangled_name(target.name or ""),
+        class_library=target.library,
+        class_address=target.address,
+        class_symbol=target.symbol,
+        weak_class=target.weak,
+        damaged_lists=_damaged(category.lists),
+    )
 
 
-def _members(owner: Class | Category | Protocol) -> Record:
+def protocol_record(protocol: Protocol) -> ProtocolRecord:
+    return ProtocolRecord(
+        **_members(protocol),
+        demangled_name=protocol.demangled_name,
+        optional_instance_methods=tuple(protocol.optional_instance_methods),
+        optional_class_methods=tuple(protocol.optional_class_methods),
+        extended_types=tuple(protocol.extended_types),
+        damaged_lists=_damaged(protocol.lists),
+    )
+
+
+def _members(owner: Owner) -> dict[str, Any]:
     return {
+        "name": owner.name,
+        "address": owner.address,
         "instance_methods": tuple(iter(owner.instance_methods)),
         "class_methods": tuple(iter(owner.class_methods)),
         "properties": _properties(owner.properties),
@@ -64,57 +135,9 @@ def _members(owner: Class | Category | Protocol) -> Record:
     }
 
 
-def class_identity(cls: Class) -> Record:
-    return {
-        "name": cls.name,
-        "demangled_name": cls.demangled_name,
-        "superclass": cls.superclass_name,
-        "superclass_library": cls.superclass.library if cls.superclass else None,
-        "swift": cls.swift,
-        "address": cls.address,
-    }
+def _properties(properties: Sequence[Property]) -> list[PropertyRecord]:
+    return [PropertyRecord(p.name, p.attributes, p.address, p.decoded) for p in properties]
 
 
-def class_record(cls: Class, image: Image) -> Record:
-    return {
-        **class_identity(cls),
-        "weak_superclass": bool(cls.superclass and cls.superclass.weak),
-        "flags": cls.flags,
-        "flag_names": cls.flag_names,
-        "instance_start": cls.instance_start,
-        "instance_size": cls.instance_size,
-        "strong_offsets": cls.marked_offsets(cls.ivar_layout, image.pointer_size),
-        "weak_offsets": cls.marked_offsets(cls.weak_ivar_layout, image.pointer_size),
-        "ivars": tuple(iter(cls.ivars)),
-        **_members(cls),
-        "metaclass": cls.metaclass,
-    }
-
-
-def category_record(category: Category) -> Record:
-    return {
-        "name": category.name,
-        "class": category.target.name,
-        "demangled_class": demangled_name(category.target.name or ""),
-        "class_library": category.target.library,
-        "address": category.address,
-        **_members(category),
-    }
-
-
-def protocol_record(protocol: Protocol) -> Record:
-    return {
-        "name": protocol.name,
-        "demangled_name": protocol.demangled_name,
-        "address": protocol.address,
-        **_members(protocol),
-        "optional_instance_methods": tuple(protocol.optional_instance_methods),
-        "optional_class_methods": tuple(protocol.optional_class_methods),
-        "extended_types": tuple(protocol.extended_types),
-    }
-
-
-def read_everything(images: Iterable[Image]) -> None:
-    """Decode every list, so that the diagnostics are complete."""
-    for image in images:
-        deque(image_record(image)["classes"], maxlen=0)
+def _damaged(lists: Mapping[str, Sequence[object]]) -> tuple[str, ...]:
+    return tuple(name for name, listed in lists.items() if not is_whole(listed))

@@ -6,6 +6,7 @@ from hashlib import sha256
 from ..encoding.sizes import round_up
 from ..errors import FormatError
 from ..macho.architectures import CPU_TYPES
+from ..macho.load_commands import LC
 from ..macho.model import ORDINAL_FLAT
 from .blueprint import LIBOBJC, Blueprint
 from .linkedit import PAGE, SegmentSlots, Slot, chained_table, export_trie, opcode_tables, padded
@@ -13,11 +14,6 @@ from .metadata import Metadata
 from .sections import Bound, Draft, address_of
 
 _MH_MAGIC_64, _MH_DYLIB, _FLAGS = 0xFEEDFACF, 6, 0x100085
-_LC_SYMTAB, _LC_DYSYMTAB, _LC_LOAD_DYLIB, _LC_ID_DYLIB = 0x2, 0xB, 0xC, 0xD
-_LC_SEGMENT_64, _LC_UUID, _LC_BUILD_VERSION = 0x19, 0x1B, 0x32
-_LC_DYLD_INFO_ONLY = 0x80000022
-_LC_DYLD_EXPORTS_TRIE = 0x80000033
-_LC_DYLD_CHAINED_FIXUPS = 0x80000034
 _PTRAUTH_ABI = 0x80000000
 _SG_READ_ONLY = 0x10
 _MACOS_13 = 13 << 16
@@ -50,8 +46,8 @@ class Container:
         self._ordinals = {
             t: libraries.index(t.library) + 1 if t.library else ORDINAL_FLAT for t in imports
         }
-        self._dylibs = [_dylib_command(_LC_ID_DYLIB, blueprint.install_name)]
-        self._dylibs += [_dylib_command(_LC_LOAD_DYLIB, name) for name in libraries]
+        self._dylibs = [_dylib_command(LC.ID_DYLIB, blueprint.install_name)]
+        self._dylibs += [_dylib_command(LC.LOAD_DYLIB, name) for name in libraries]
         self._extents: dict[str, range] = {}
         self._image = bytearray(_FIXED_COMMAND_BYTES + sum(map(len, self._dylibs)))
 
@@ -64,8 +60,8 @@ class Container:
             *map(self._segment_command, self._extents),
             *tables,
             *self._dylibs,
-            _command(_LC_UUID, sha256(self._image + b"".join(self._dylibs)).digest()[:16]),
-            _command(_LC_BUILD_VERSION, struct.pack("<4I", 1, _MACOS_13, _MACOS_13, 0)),
+            _command(LC.UUID, sha256(self._image + b"".join(self._dylibs)).digest()[:16]),
+            _command(LC.BUILD_VERSION, struct.pack("<4I", 1, _MACOS_13, _MACOS_13, 0)),
         ]
         cpu, subtype = CPU_TYPES[self._blueprint.arch]
         if self._blueprint.arch == "arm64e":
@@ -114,13 +110,13 @@ class Container:
         if self._blueprint.fixups == "opcodes":
             rebases, binds = opcode_tables(self._image, segments, self._ordinals)
             spans = *self._append(rebases), *self._append(binds), 0, 0, 0, 0, *self._append(exports)
-            return [_command(_LC_DYLD_INFO_ONLY, struct.pack("<10I", *spans))]
+            return [_command(LC.DYLD_INFO_ONLY, struct.pack("<10I", *spans))]
         segments.append(SegmentSlots(range(0), []))  # __LINKEDIT counts too
         signed = self._blueprint.arch == "arm64e"
         chains = chained_table(self._image, segments, self._ordinals, signed)
         return [
-            _command(_LC_DYLD_CHAINED_FIXUPS, struct.pack("<II", *self._append(chains))),
-            _command(_LC_DYLD_EXPORTS_TRIE, struct.pack("<II", *self._append(exports))),
+            _command(LC.DYLD_CHAINED_FIXUPS, struct.pack("<II", *self._append(chains))),
+            _command(LC.DYLD_EXPORTS_TRIE, struct.pack("<II", *self._append(exports))),
         ]
 
     def _symbol_commands(self) -> list[bytes]:
@@ -148,8 +144,8 @@ class Container:
             len(self._ordinals),
         )
         return [
-            _command(_LC_SYMTAB, struct.pack("<4I", *table)),
-            _command(_LC_DYSYMTAB, struct.pack("<6I48x", *groups)),
+            _command(LC.SYMTAB, struct.pack("<4I", *table)),
+            _command(LC.DYSYMTAB, struct.pack("<6I48x", *groups)),
         ]
 
     def _segment_command(self, name: str) -> bytes:
@@ -164,4 +160,4 @@ class Container:
             place = draft.address, len(draft.content), file_offset
             fields = *place, draft.alignment.bit_length() - 1, draft.flags
             body += struct.pack("<16s16sQQII8xI12x", draft.name.encode(), name.encode(), *fields)
-        return _command(_LC_SEGMENT_64, body)
+        return _command(LC.SEGMENT_64, body)

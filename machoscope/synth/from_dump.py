@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import cast, get_args
 
 from ..errors import InputError
-from ..model.program import Image
+from ..model.image import Image
 from .blueprint import INSTALL_NAME, Arch, Blueprint
 
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from ..errors import FormatError
 from ..macho.architectures import TRAPS, family
 from ..model.flags import ClassFlag, ImageFlag
+from ..model.linking import CLASS_SYMBOL, METACLASS_SYMBOL
 from ..model.records import (
     Category,
     Class,
@@ -16,7 +17,6 @@ from ..model.records import (
     Protocol,
     has_load,
 )
-from ..objc.classes import CLASS_SYMBOL, METACLASS_SYMBOL
 from ..objc.layouts import LAYOUTS, RELATIVE_METHODS
 from .blueprint import LIBOBJC, ROOT_LIBRARIES, Blueprint
 from .sections import Bound, Draft, Place, Value

@@ -1,7 +1,8 @@
 """From a description to the bytes of a file."""
 
-from typing import get_args
+from typing import Any, get_args
 
+from ..base.files import read_text_or_stdin, refuse_to_replace, shown_path, write_atomically
 from ..errors import FormatError, InputError, RequestError, UnknownNameError
 from ..store.reader import decode_dump
 from .blueprint import Arch, Blueprint, FixupStyle, ListStyle
@@ -44,9 +45,17 @@ def synthesize(
         raise InputError(name, str(error)) from error
 
 
+def synthesize_file(description: str, output: str, **options: Any) -> int:
+    """Write the dylib for the file `description`, or `-` for standard input. Gives its size."""
+    refuse_to_replace(output, [description])
+    content = synthesize(read_text_or_stdin(description), name=shown_path(description), **options)
+    write_atomically(output, content)
+    return len(content)
+
+
 def _from_dump(text: str, name: str, wanted: str | None) -> Blueprint:
-    images = decode_dump(text, name).images
-    chosen = [image for image in images if wanted in (None, image.path, image.name, image.member)]
+    images = list(dict.fromkeys(i for program in decode_dump(text, name) for i in program.images))
+    chosen = [image for image in images if wanted is None or image.goes_by(wanted)]
     if not chosen:
         raise UnknownNameError(f"no image {wanted} in {name}", [image.name for image in images[:5]])
     return blueprint_of(chosen, name)

@@ -22,7 +22,7 @@ _WARN_OF_UNIMPLEMENTED = (
 
 
 class Headers:
-    """A source is a header, a folder of them, a framework, or a system framework's name."""
+    """Headers to parse. A source is one, a folder, a framework, or a system framework's name."""
 
     def __init__(
         self, clang: str, sources: Sequence[str], flags: Sequence[str], scratch: Path
@@ -42,12 +42,16 @@ class Headers:
         fatal = [error[0] for error in errors if error[2]]
         if fatal or not ran.stdout:
             cause = next(iter(fatal or [error[0] for error in errors]), f"exit {ran.returncode}")
-            hint = "; say where headers are with --sysroot, -F or -I" * ("not found" in cause)
-            raise RequestError(f"clang could not read the headers: {cause}{hint}")
+            if "not found" in cause:
+                cause += "; say where headers are with --sysroot, -F or -I"
+            raise RequestError(f"clang could not read the headers: {cause}")
         return ran.stdout, [error[0] for error in errors]
 
     def required_selectors(self, protocols: list[str]) -> set[tuple[str, str]]:
-        """The tree omits @optional, so an empty class adopts each protocol and clang objects."""
+        """(protocol, selector) of each required method.
+
+        The tree omits @optional, so an empty class adopts each protocol, and clang objects.
+        """
         probes = "".join(
             f"@interface _Probe{n} <{name}> @end @implementation _Probe{n} @end\n"
             for n, name in enumerate(protocols)

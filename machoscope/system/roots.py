@@ -1,6 +1,5 @@
 """NSObject and NSProxy, from the data file beside this module."""
 
-import re
 import tomllib
 from functools import cache
 from pathlib import Path
@@ -8,12 +7,8 @@ from typing import Any
 
 from ..model.class_table import ClassTable
 from ..model.flags import RO_ROOT
-from ..model.program import Image
+from ..model.image import Image, Origin
 from ..model.records import Category, Class, ClassRef, Method
-
-BUILT_IN = "builtin"
-# UIKit and AppKit give these to every NSObject, by categories that are not built in.
-ADDED_BY_UI_FRAMEWORKS = re.compile(r"(is|set)?[aA]ccessibility.*|awakeFromNib")
 
 
 def _lists(entry: dict[str, Any]) -> tuple[tuple[Method, ...], tuple[Method, ...]]:
@@ -28,7 +23,8 @@ def root_images() -> tuple[Image, ...]:
     return tuple(
         Image(
             file=root["library"],
-            file_type=BUILT_IN,
+            origin=Origin.BUILT_IN,
+            file_type=Origin.BUILT_IN,
             classes=ClassTable.of(
                 [
                     Class(

@@ -61,7 +61,7 @@ def _framework_of(header: str) -> str:
 
 
 def _selectors(node: _Node, instance: bool) -> list[str]:
-    """Property accessors are among a container's methods, as implicit ones."""
+    """A declaration's selectors, with the accessors that its properties imply."""
     return [
         member.name
         for member in node.inner
@@ -80,7 +80,7 @@ def _lists(node: _Node) -> dict[str, Any]:
 
 
 def _substance(node: _Node) -> int:
-    """`@class` and `@protocol` lines repeat a definition's name, but none of its members."""
+    """The number of members, which tells a definition from a `@class` or `@protocol` line."""
     return sum(not member.kind.endswith("Attr") for member in node.inner)
 
 

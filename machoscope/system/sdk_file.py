@@ -6,16 +6,15 @@ from msgspec import Struct, field
 from ..base.documents import read_document
 from ..base.files import StrPath
 from ..model.class_table import ClassTable
-from ..model.program import Image
+from ..model.image import Image, Origin
 from ..model.records import Category, Class, ClassRef, Method, Protocol
 
-DECLARED = "sdk"
 FORMAT = "machoscope-sdk"
 FORMAT_VERSION = 1
 
 
 class Declared(Struct, kw_only=True, omit_defaults=True):
-    """Property accessors are among the selectors."""
+    """A class, category or protocol. Property accessors are among its selectors."""
 
     name: str
     protocols: list[str] = []
@@ -80,7 +79,8 @@ def _image(framework: Framework) -> Image:
     names = [cls.name for cls in framework.classes]
     return Image(
         file=framework.name,
-        file_type=DECLARED,
+        origin=Origin.SDK,
+        file_type=Origin.SDK,
         classes=ClassTable(names, [0] * len(names), read_class),
         categories=[
             Category(

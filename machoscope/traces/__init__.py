@@ -1,1 +1,1 @@
-"""Scripts of sends, queries and mutations: `script` reads one, and `tracer` runs it."""
+"""Scripts of sends, queries and mutations: `script` reads one, and `tracer.trace` runs it."""

@@ -2,23 +2,27 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial
+from typing import Unpack
 
 from msgspec import Struct
 
-from ..api.runtime import Runtime, engine_of
+from ..api.runtime import Runtime
+from ..api.workspace import Input, LoadOptions, Report, opened
+from ..base.files import read_text_or_stdin, shown_path
 from ..errors import UnknownNameError
+from ..model.image import Origin
 from ..model.messages import Message
-from ..model.resolution import CacheState, Implementation, Send, method_name
+from ..model.resolution import CacheState, Implementation, Send, Statistics, Verdict, method_name
 from ..runtime.classes import Instance, Receiver, RuntimeClass
 from ..runtime.hooks import Undetermined, is_override
 from ..runtime.lookup import search
 from ..runtime.sending import super_start
-from .script import Line, check_lines
+from .script import Line, Verb, check_lines, parse_script
 
 _QUERY_SELECTORS = {
-    "responds": "respondsToSelector:",
-    "kind": "isKindOfClass:",
-    "conforms": "conformsToProtocol:",
+    Verb.RESPONDS: "respondsToSelector:",
+    Verb.KIND: "isKindOfClass:",
+    Verb.CONFORMS: "conformsToProtocol:",
 }
 
 
@@ -31,11 +35,11 @@ class Redirection(Struct, frozen=True):
 
 
 class TraceStep(Struct, kw_only=True):
-    """`answer` is a query's or a mutation's; `caches` are those that the step changed."""
+    """One step as it ran. `answer` is a query's or a mutation's; `caches` are those it changed."""
 
     line: int
     text: str
-    step: str
+    step: Verb
     send: Send | None = None
     answer: bool | Implementation | list[Implementation] | None = None
     undetermined: str | None = None
@@ -45,18 +49,31 @@ class TraceStep(Struct, kw_only=True):
     caches: list[CacheState] = []
 
 
-def _signed(message: Message) -> str:
-    return ("+" if message.to_class else "-") + message.selector
+class Trace(Report, kw_only=True):
+    steps: list[TraceStep]
+    statistics: Statistics
 
 
-def _text(message: Message) -> str:
-    return f"{_signed(message)[0]}[{message.class_name} {message.selector}]"
+def trace(
+    path: Input, script: str, *, run_hooks: bool = False, **options: Unpack[LoadOptions]
+) -> Trace:
+    """Run the file `script`, or `-` for standard input, in the program that has its classes."""
+    lines = parse_script(read_text_or_stdin(script), shown_path(script))
+    names = {name for line in lines for name in line.class_names}
+    with opened(path, **options) as workspace:
+        program = max(workspace.programs, key=lambda p: len(list(filter(p.classes_named, names))))
+        runtime = Runtime(program, run_hooks=run_hooks)
+        steps = Tracer(runtime).run(lines, shown_path(script))
+        cycles = runtime.engine.registry.diagnostics
+        return workspace.finish(
+            Trace(steps=steps, statistics=runtime.statistics, diagnostics=cycles)
+        )
 
 
 class Tracer:
     def __init__(self, runtime: Runtime) -> None:
         self._runtime = runtime
-        self._engine = engine_of(runtime)
+        self._engine = runtime.engine.dispatcher
         self._shown: dict[RuntimeClass, CacheState] = {}
         self._added: set[str] = set()
 
@@ -67,15 +84,15 @@ class Tracer:
     def _check(self, line: Line) -> None:
         for name in line.class_names:
             self._runtime.get_class(name)
-        if line.verb == "super" and line.message:
-            receiver = self._receiver(_signed(line.message)[0] + line.message.class_name)
+        if line.verb is Verb.SUPER and line.message:
+            receiver = self._receiver(line.message.kind.sign + line.message.class_name)
             super_start(receiver, self._runtime.get_class(line.ancestor or line.message.class_name))
-        needed = [line.other, line.message if line.verb == "exchange" else None]
+        needed = [line.other, line.message if line.verb is Verb.EXCHANGE else None]
         for message in filter(None, needed):
-            result = self._runtime.resolve(_text(message))
-            if result.verdict == "unrecognized" and message.selector not in self._added:
+            result = self._runtime.resolve(str(message))
+            if result.verdict is Verdict.UNRECOGNIZED and message.selector not in self._added:
                 raise UnknownNameError(f"there is no method {result.message}", result.suggestions)
-        if line.verb in ("add", "replace") and line.message:
+        if line.verb in (Verb.ADD, Verb.REPLACE) and line.message:
             self._added.add(line.message.selector)
 
     def _step(self, line: Line) -> TraceStep:
@@ -88,7 +105,7 @@ class Tracer:
             except UnknownNameError as error:  # a resolver that might have added it did not
                 step.failure = str(error)
         for cls in self._engine.state.take_changed_caches():
-            if (state := cls.cache_state()) != self._shown.get(cls) and line.verb != "cache":
+            if (state := cls.cache_state()) != self._shown.get(cls) and line.verb is not Verb.CACHE:
                 step.caches.append(state)
                 self._shown[cls] = state
         return step
@@ -96,35 +113,33 @@ class Tracer:
     def _perform(self, line: Line, step: TraceStep) -> None:
         runtime, message = self._runtime, line.message
         self._mention_override(line, step)
-        if message and line.verb in ("send", "super"):
+        if message and line.verb in (Verb.SEND, Verb.SUPER):
             step.send = self._send(line, message)
             step.events += step.send.events
-        elif message and line.verb == "method":
-            step.answer = runtime.get_instance_method(message.class_name, _signed(message))
-        elif message and line.verb == "responds":
+        elif message and line.verb is Verb.METHOD:
+            step.answer = runtime.get_instance_method(message.class_name, message.signed_selector)
+        elif message and line.verb is Verb.RESPONDS:
             step.answer = _certain(
-                runtime.responds_to_selector(message.class_name, _signed(message))
+                runtime.responds_to_selector(message.class_name, message.signed_selector)
             )
         elif message:
             self._mutate(line, message, step)
-        elif line.verb == "load":
+        elif line.verb is Verb.LOAD:
             step.answer = runtime.load_order()
-        elif line.verb == "cache":
+        elif line.verb is Verb.CACHE:
             step.caches.append(self._receiver(line.cls).isa.cache_state())
         else:
             receiver = self._receiver(line.cls)
-            questions: dict[str, Callable[[], bool | None]] = {
-                "kind": partial(runtime.is_kind_of_class, receiver, line.ancestor),
-                "conforms": partial(runtime.conforms_to_protocol, receiver.isa, line.protocol),
-                "alloc": partial(runtime.allocates_fast, receiver.isa),
+            questions: dict[Verb, Callable[[], bool | None]] = {
+                Verb.KIND: partial(runtime.is_kind_of_class, receiver, line.ancestor),
+                Verb.CONFORMS: partial(runtime.conforms_to_protocol, receiver.isa, line.protocol),
+                Verb.ALLOC: partial(runtime.allocates_fast, receiver.isa),
             }
             step.answer = _certain(questions[line.verb]())
 
     def _mention_override(self, line: Line, step: TraceStep) -> None:
         if selector := _QUERY_SELECTORS.get(line.verb):
-            written = (
-                _signed(line.message)[0] + line.message.class_name if line.message else line.cls
-            )
+            written = line.message.kind.sign + line.message.class_name if line.message else line.cls
             code = search(self._receiver(written).isa, selector).implementation
             if code and is_override(code):
                 step.events.append(f"this is NSObject's answer; {code} may give another")
@@ -134,21 +149,21 @@ class Tracer:
         return cls if written.startswith("+") else Instance(cls)
 
     def _send(self, line: Line, message: Message) -> Send:
-        caller = (line.ancestor or message.class_name) if line.verb == "super" else None
-        return self._runtime.send(message.class_name, _signed(message), super_of=caller)
+        caller = (line.ancestor or message.class_name) if line.verb is Verb.SUPER else None
+        return self._runtime.send(message.class_name, message.signed_selector, super_of=caller)
 
     def _mutate(self, line: Line, message: Message, step: TraceStep) -> None:
         runtime, other = self._runtime, line.other
         messages = [message, *filter(None, [other])]
         before = dict(self._iter_landings(messages))
-        if other and line.verb == "exchange":
-            runtime.exchange_implementations(_text(message), _text(other))
+        if other and line.verb is Verb.EXCHANGE:
+            runtime.exchange_implementations(str(message), str(other))
         else:
-            code = other and runtime.get_instance_method(other.class_name, _signed(other))
+            code = other and runtime.get_instance_method(other.class_name, other.signed_selector)
             if other and not code:
-                raise UnknownNameError(f"there is no method {_text(other)}")
-            change = runtime.add_method if line.verb == "add" else runtime.replace_method
-            step.answer = change(message.class_name, _signed(message), code or None)
+                raise UnknownNameError(f"there is no method {other}")
+            change = runtime.add_method if line.verb is Verb.ADD else runtime.replace_method
+            step.answer = change(message.class_name, message.signed_selector, code or None)
         step.changes = [
             Redirection(method_name(cls.kind, cls.name, selector), _named(old), _named(new))
             for (cls, selector), new in self._iter_landings(messages)
@@ -166,7 +181,9 @@ class Tracer:
 
 
 def _named(code: Implementation | None) -> str | None:
-    return None if code is None else str(code) + " (added)" * (code.origin == "added")
+    if code is None:
+        return None
+    return f"{code} (added)" if code.origin is Origin.ADDED else str(code)
 
 
 def _certain(answer: bool | None) -> bool:

@@ -1,132 +1,132 @@
-"""The isa and superclass diagram, as DOT or Mermaid."""
+"""`graph`: the isa and superclass diagram, as nodes and edges."""
 
 from collections.abc import Iterable, Iterator
 from itertools import pairwise, takewhile
+from typing import Unpack
 
 from msgspec import Struct, field
 
-from ..base.text import printable
-from ..model.resolution import Resolution
+from ..api.workspace import Input, LoadOptions, Report, opened
+from ..base.words import Word
+from ..errors import RequestError
+from ..model.messages import message_to
+from ..model.resolution import Resolution, StepOutcome, class_label
 from ..runtime.classes import RuntimeClass
 
 
+class Mark(Word):
+    """What a lookup met in a class on its path."""
+
+    SEARCHED = "searched"
+    FOUND = "found"
+    UNKNOWN = "unknown"
+
+
+class EdgeKind(Word):
+    SUPERCLASS = "superclass"
+    ISA = "isa"
+
+
 class Vertex(Struct):
-    """`mark` is `searched`, `found` or `unknown` on the path of a lookup."""
+    """A class or a metaclass. Their ids are `c` and `m`, with the same number."""
 
     id: str
     class_name: str = field(name="class")
     label: str
     metaclass: bool
     in_binary: bool
-    mark: str | None = None
+    mark: Mark | None = None
 
 
 class Edge(Struct):
     source: str
     target: str
-    kind: str
+    kind: EdgeKind
     marked: bool = False
 
 
-class Graph(Struct):
+class Graph(Report, kw_only=True):
     nodes: list[Vertex]
     edges: list[Edge]
     caption: str | None = None
 
 
-_FILLS = {"searched": "#ffe8b3", "found": "#b9e6b4", "unknown": "#e0e0e0"}
-_PATH_COLOUR = "#d9480f"
+_MARKS = {
+    StepOutcome.MISSED: Mark.SEARCHED,
+    StepOutcome.FOUND: Mark.FOUND,
+    StepOutcome.UNKNOWN: Mark.UNKNOWN,
+}
 
 
-def build_graph(
-    classes: Iterable[RuntimeClass], lookup: tuple[RuntimeClass, Resolution] | None = None
+def graph(
+    path: Input,
+    class_name: str | None = None,
+    *,
+    selector: str | None = None,
+    image: str | None = None,
+    **options: Unpack[LoadOptions],
 ) -> Graph:
-    """The classes with their ancestors. `lookup` is a search's start class and its result."""
-    bases: dict[RuntimeClass, None] = {}
+    """A class and its ancestors, or else every class. `selector` marks the path of its lookup."""
+    if selector and not class_name:
+        raise RequestError("--selector needs a CLASS to start from")
+    with opened(path, **options) as workspace:
+        if not class_name:
+            classes = [c for engine in workspace.engines for c in engine.registry.iter_classes()]
+            if not classes:
+                workspace.notes.append("it has no Objective-C classes")
+            return workspace.finish(_build(classes))
+        engine, cls = workspace.find_class(class_name, image)
+        if not selector:
+            return workspace.finish(_build([cls]))
+        message = message_to(class_name, selector)
+        start = cls.metaclass if message.to_class else cls
+        return workspace.finish(_build([cls], start, engine.decide(start, message.selector)))
+
+
+def _build(
+    classes: Iterable[RuntimeClass],
+    start: RuntimeClass | None = None,
+    lookup: Resolution | None = None,
+) -> Graph:
+    roots = _roots(classes)
+    vertices = {}
+    for number, base in enumerate(roots):
+        for letter, cls in (("c", base), ("m", base.metaclass)):
+            label = class_label(cls.name, cls.kind)
+            vertices[cls] = Vertex(f"{letter}{number}", cls.name, label, cls.is_meta, cls.compiled)
+    walked, caption = set(), None
+    if start and lookup:
+        path = dict(zip(start.iter_chain(), lookup.steps, strict=False))
+        for cls, step in path.items():
+            vertices[cls].mark = _MARKS[step.outcome]
+        walked = {(*pair, EdgeKind.SUPERCLASS) for pair in pairwise(path)}
+        if path and start.is_meta:
+            walked.add((start.base, start, EdgeKind.ISA))
+        caption = f"{lookup.message}: {lookup.verdict} {lookup.implementation or ''}".rstrip()
+    edges = [
+        Edge(vertex.id, vertices[target].id, kind, (cls, target, kind) in walked)
+        for cls, vertex in vertices.items()
+        for kind, target in _iter_pointers(cls, roots[cls.base])
+    ]
+    return Graph(nodes=list(vertices.values()), edges=edges, caption=caption)
+
+
+def _roots(classes: Iterable[RuntimeClass]) -> dict[RuntimeClass, RuntimeClass]:
+    """The classes and their ancestors, ancestors first, each with the top of its chain."""
     roots: dict[RuntimeClass, RuntimeClass] = {}
     for cls in classes:
-        fresh = list(takewhile(lambda ancestor: ancestor not in bases, cls.iter_chain()))
+        fresh = list(takewhile(lambda ancestor: ancestor not in roots, cls.iter_chain()))
         for ancestor in reversed(fresh):
-            bases[ancestor] = None
             roots[ancestor] = roots[ancestor.superclass] if ancestor.superclass else ancestor
-    vertices = {
-        cls: Vertex(
-            f"{'m' if cls.is_meta else 'c'}{number}",
-            cls.name,
-            f"{cls}{' (metaclass)' * cls.is_meta}",
-            cls.is_meta,
-            cls.compiled,
-        )
-        for number, base in enumerate(bases)
-        for cls in (base, base.metaclass)
-    }
-    path: list[RuntimeClass] = []
-    if lookup:
-        for cls, step in zip(lookup[0].iter_chain(), lookup[1].steps, strict=False):
-            vertices[cls].mark = "searched" if step.outcome == "missed" else step.outcome
-            path.append(cls)
-    walked = {(*pair, "superclass") for pair in pairwise(path)}
-    walked |= {(cls.base, cls, "isa") for cls in path[:1] if cls.is_meta}
-    edges = []
-    for cls, vertex in vertices.items():
-        root = roots[cls.base]
-        isa = cls.metaclass if not cls.is_meta else None if root.external else root.metaclass
-        for kind, target in (("superclass", cls.superclass), ("isa", isa)):
-            if target:
-                edges.append(
-                    Edge(vertex.id, vertices[target].id, kind, (cls, target, kind) in walked)
-                )
-    caption = (
-        lookup
-        and f"{lookup[1].message}: {lookup[1].verdict} {lookup[1].implementation or ''}".rstrip()
-    )
-    return Graph(list(vertices.values()), edges, caption or None)
+    return roots
 
 
-def _quoted(text: str) -> str:
-    return (
-        '"' + printable(text).replace("\\", "\\\\").replace('"', '\\"').replace("&", "&amp;") + '"'
-    )
-
-
-def iter_dot(graph: Graph) -> Iterator[str]:
-    yield "digraph classes {"
-    yield '  rankdir=BT; nodesep=0.8; fontname="Helvetica";'
-    yield '  node [shape=box, fontname="Helvetica", fillcolor=white];'
-    yield '  edge [fontname="Helvetica", fontsize=10];'
-    if graph.caption:
-        yield f"  label={_quoted(graph.caption)};"
-    for node in graph.nodes:
-        style = "filled" + ",rounded" * node.metaclass + ",dashed" * (not node.in_binary)
-        fill = f', fillcolor="{_FILLS[node.mark]}"' if node.mark else ""
-        yield f'  {node.id} [label={_quoted(node.label)}, style="{style}"{fill}];'
-        if node.metaclass:
-            yield f"  {{ rank=same; c{node.id[1:]}; {node.id}; }}"
-    for edge in graph.edges:
-        # An isa's label stays out of the layout, where it would make the edges snake.
-        is_isa = edge.kind == "isa"
-        attributes = ['xlabel="isa"', "style=dashed"] if is_isa else [f'label=" {edge.kind}"']
-        attributes += ["weight=0", 'color="gray50"'] * (is_isa and edge.source[0] == "m")
-        attributes += ["constraint=false"] * (edge.source[0] + edge.target[0] == "mc")
-        attributes += [f'color="{_PATH_COLOUR}"', "penwidth=2.5"] * edge.marked
-        yield f"  {edge.source} -> {edge.target} [{', '.join(attributes)}];"
-    yield "}"
-
-
-def _entities(text: str) -> str:
-    """Mermaid reads markup and directives even inside quotes."""
-    return "".join(c if c.isalnum() or c in " _.:()+-" else f"#{ord(c)};" for c in printable(text))
-
-
-def iter_mermaid(graph: Graph) -> Iterator[str]:
-    yield "flowchart BT"
-    for node in graph.nodes:
-        opener, closer = "()" if node.metaclass else "[]"
-        yield f'  {node.id}{opener}"{_entities(node.label)}"{closer}'
-        yield from [f"  style {node.id} fill:{_FILLS[node.mark]}"] if node.mark else []
-    for number, edge in enumerate(graph.edges):
-        arrow = "-.->" if edge.kind == "isa" else "-->"
-        yield f"  {edge.source} {arrow}|{edge.kind}| {edge.target}"
-        yield from [f"  linkStyle {number} stroke:{_PATH_COLOUR},stroke-width:3px"] * edge.marked
-    if graph.caption:
-        yield f'  caption>"{_entities(graph.caption)}"]'
+def _iter_pointers(
+    cls: RuntimeClass, root: RuntimeClass
+) -> Iterator[tuple[EdgeKind, RuntimeClass]]:
+    if cls.superclass:
+        yield EdgeKind.SUPERCLASS, cls.superclass
+    if not cls.is_meta:
+        yield EdgeKind.ISA, cls.metaclass
+    elif not root.external:
+        yield EdgeKind.ISA, root.metaclass

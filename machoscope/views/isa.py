@@ -1,11 +1,13 @@
 """Decode the first word of an object, by the layouts of objc4's isa.h."""
 
-from typing import NamedTuple
+from typing import NamedTuple, Unpack
 
 from msgspec import Struct
 
+from ..api.workspace import Input, LoadOptions, Report, opened
+from ..base.words import Word
 from ..errors import RequestError
-from ..model.program import Image
+from ..model.image import Image
 
 
 class _Layout(NamedTuple):
@@ -31,7 +33,7 @@ _ON_A_MAC = ("macos", "simulator", "catalyst")
 
 
 class Isa(Struct, kw_only=True):
-    """A watch's isa holds a `class_index` into a table that exists only at run time."""
+    """The fields of an isa. A watch's has a `class_index`, into a table made at run time."""
 
     value: int
     layout: str
@@ -45,8 +47,52 @@ class Isa(Struct, kw_only=True):
     extra_retain_count: int | None = None
 
 
+class ClassObject(Word):
+    CLASS = "class"
+    METACLASS = "metaclass"
+
+
+class IsaReport(Report, kw_only=True):
+    """An isa, and what it points at. `searched` is whether there was a binary to look in."""
+
+    isa: Isa
+    searched: bool = False
+    class_name: str | None = None
+    kind: ClassObject | None = None
+
+
+def explain_isa(
+    value: int,
+    path: Input | None = None,
+    *,
+    slide: int = 0,
+    image: str | None = None,
+    **options: Unpack[LoadOptions],
+) -> IsaReport:
+    """Decode an isa, for the option `arch` or for a binary, which also names the class."""
+    arch, platform = options.get("arch"), options.get("platform")
+    if path is None:
+        if arch is None:
+            raise RequestError("give --arch, or a binary")
+        return IsaReport(isa=decode_isa(value, arch, platform))
+    if arch == "arm64e":  # an arm64 app runs on an arm64e system, whose layout its objects have
+        options["arch"] = None
+    with opened(path, **options) as workspace:
+        home = workspace.images_named(image)[0]
+        decoded = decode_isa(value, arch or home.arch, platform or home.platform)
+        report = IsaReport(isa=decoded, searched=True)
+        if decoded.class_address is None:
+            report.notes.append("only the running process can turn a class index into a class")
+        elif found := _class_at(home, address := decoded.class_address - slide):
+            report.class_name, report.kind = found
+        else:
+            note = f"{home.name} has no class at {address:#x}; check --slide and --image"
+            report.notes.append(note)
+        return workspace.finish(report)
+
+
 def decode_isa(value: int, arch: str, platform: str | None = None) -> Isa:
-    """The layout is that of the system's libobjc, which on newer hardware is arm64e's."""
+    """The fields, by the layout of the system's libobjc. On newer hardware that is arm64e's."""
     arch = "x86_64" if arch == "x86_64h" else arch
     if arch not in _LAYOUTS:
         raise RequestError(f"{arch} has no non-pointer isa; these do: {', '.join(_LAYOUTS)}")
@@ -65,6 +111,7 @@ def decode_isa(value: int, arch: str, platform: str | None = None) -> Isa:
             f"{value:#x} lacks the magic bits of an isa on {arch}; was the object freed?"
         )
     indexed = layout is _INDEXED
+    destructor = bool(value >> layout.destructor_bit & 1) if layout.destructor_bit else None
     return Isa(
         value=value,
         layout=arch,
@@ -72,19 +119,17 @@ def decode_isa(value: int, arch: str, platform: str | None = None) -> Isa:
         class_address=None if indexed else value & mask,
         class_index=(value & mask) >> 2 if indexed else None,
         has_associated_objects=bool(value & 2),
-        has_cxx_destructor=bool(value >> layout.destructor_bit & 1)
-        if layout.destructor_bit
-        else None,
+        has_cxx_destructor=destructor,
         weakly_referenced=bool(value >> layout.weak_bit & 1),
         has_side_table_count=bool(value >> layout.side_table_bit & 1),
         extra_retain_count=value >> layout.side_table_bit + 1,
     )
 
 
-def class_at(image: Image, address: int) -> tuple[str, str] | None:
-    """(name, `class` or `metaclass`) of the class object at an unslid address."""
+def _class_at(image: Image, address: int) -> tuple[str, ClassObject] | None:
     if name := image.classes.name_at(address):
-        return name, "class"
-    return next(
-        ((c.name, "metaclass") for c in image.classes if c.metaclass.address == address), None
-    )
+        return name, ClassObject.CLASS
+    for cls in image.classes:
+        if cls.metaclass.address == address:
+            return cls.name, ClassObject.METACLASS
+    return None

@@ -31,7 +31,7 @@ TRIPS = {
 }
 
 
-@pytest.mark.parametrize("rule", [rule.name for rule in RULES])
+@pytest.mark.parametrize("rule", RULES)
 def test_the_fault_trips_its_rule_alone_and_the_twin_none(rule):
     code, found = sample(rule, "fault")
     (finding,) = (f for f in found if f["severity"] != "note")

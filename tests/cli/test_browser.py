@@ -3,6 +3,7 @@ import asyncio
 from machoscope_cli.browser.app import Browser
 
 import machoscope
+from machoscope.views.explorer import explore
 from support import APP, refusal
 
 TO_CLASS_LIST = [*["down"] * 6, "enter", "down", "enter", "down"]
@@ -10,7 +11,7 @@ TO_CLASS_LIST = [*["down"] * 6, "enter", "down", "enter", "down"]
 
 def drive(source, script):
     async def main():
-        browser = Browser(machoscope.load_all(source))
+        browser = Browser(explore(source))
         async with browser.run_test(size=(80, 24)) as pilot:
 
             async def press(*keys):

@@ -5,7 +5,7 @@ import pytest
 
 import machoscope
 import toolchain
-from support import SAMPLES, compiled, form, refusal, run, runtime_of, tool
+from support import SAMPLES, bytes_of, compiled, form, refusal, run, runtime_of, tool
 
 TARGETS = {
     f"{arch}{level}-{name}": toolchain.Target(
@@ -113,7 +113,7 @@ def test_what_is_decided_and_what_is_left_alone(target):
 
 def test_a_resolved_method_has_the_functions_address():
     runtime = runtime_of(SAMPLES / "message/resolves.bin", run_hooks=True)
-    symbols = runtime.program.images[0].space.symbols
+    symbols = bytes_of(runtime.program).symbols
     for selector, name in (("sendMessage:", "_deliver"), ("sendBlock:", "block_invoke")):
         code = runtime.resolve("Message", selector).implementation
         assert name in symbols.names_at(code.imp)[0]

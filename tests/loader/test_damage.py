@@ -5,7 +5,7 @@ import struct
 import pytest
 
 import machoscope
-from support import APP, SAMPLES, compiled, form, patched, run, saved
+from support import APP, SAMPLES, bytes_of, compiled, form, patched, run, saved
 from toolchain import dylib
 
 PLAIN = form("opcodes")
@@ -13,7 +13,7 @@ PLAIN = form("opcodes")
 
 def damaged(address_of, value, layout="<Q"):
     program = machoscope.load(PLAIN)
-    offset = program.images[0].file_offset(address_of(program))
+    offset = bytes_of(program).file_offset(address_of(program))
     return saved("damaged.bin", patched(PLAIN, offset, struct.pack(layout, value)))
 
 
@@ -46,12 +46,17 @@ def test_a_superclass_cycle():
     path = damaged(lambda _: student + 8, student)
     assert "superclass cycle" in partial_dump(path)[1]
     assert run("resolve", path, "LGStudent", "nothing").code == 3
+    program = machoscope.load(path)
+    machoscope.Runtime(program).resolve("LGStudent", "nothing")
+    assert [d.message for d in program.diagnostics] == [
+        "superclass cycle: LGStudent is its own ancestor"
+    ]
 
 
 def test_a_protocol_cycle():
     image = machoscope.load(PLAIN).images[0]
     learner = next(p for p in image.protocols if p.name == "LGLearner").address
-    path = damaged(lambda _: image.space.pointer(learner + 16) + 8, learner)
+    path = damaged(lambda _: bytes_of(PLAIN).pointer(learner + 16) + 8, learner)
     assert "protocol cycle" in partial_dump(path)[1]
 
 
@@ -80,8 +85,8 @@ def test_a_bottomless_encoding():
 @pytest.mark.parametrize("path", [APP, PLAIN, SAMPLES / "forms/libschool.a"], ids=lambda p: p.name)
 def test_a_cut_file_never_passes(path):
     whole = path.read_bytes()
-    image = machoscope.load(path).images[-1]
-    end = image.space.slice_offset + len(image.space.stored)
+    *_, last = machoscope.load(path).spaces.values()
+    end = last.slice_offset + len(last.stored)
     for length in range(5, end - 8, end // 37):
         ran = run("dump", saved("cut.bin", whole[:length]))
         assert ran.code in (2, 3), length
@@ -132,7 +137,7 @@ def test_seeded_mutations_end_in_an_answer_or_a_message(name):
 def test_seeded_mutations_of_the_export_trie_lose_no_class():
     library = SAMPLES / "releases/v1.dylib"
     (image,) = machoscope.load(library).images
-    start, size = image.space.macho.tables["export"]
+    start, size = bytes_of(library).macho.tables["export"]
     codes = set()
     for seed in range(100):
         rng = random.Random(seed)
@@ -148,7 +153,7 @@ def test_seeded_mutations_of_the_export_trie_lose_no_class():
     "name", ["__objc_methname", "__objc_methlist", "__objc_const", "__objc_data"]
 )
 def test_a_zeroed_section_is_not_an_empty_one(name):
-    (section,) = machoscope.load(APP).images[0].space.macho.sections_named(name)
+    (section,) = bytes_of(APP).macho.sections_named(name)
     path = saved("zeroed.bin", patched(APP, section.file_offset, bytes(section.size)))
     assert partial_dump(path)[1]
     assert run("resolve", path, "LGTeacher", "sayHello").code in (2, 3)

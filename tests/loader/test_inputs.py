@@ -8,7 +8,20 @@ import pytest
 
 import machoscope
 import toolchain
-from support import APP, SAMPLES, SUITE, TYPES, form, output_of, patched, refusal, run, saved, tool
+from support import (
+    APP,
+    SAMPLES,
+    SUITE,
+    TYPES,
+    bytes_of,
+    form,
+    output_of,
+    patched,
+    refusal,
+    run,
+    saved,
+    tool,
+)
 
 ARCHIVE = SAMPLES / "forms/libschool.a"
 
@@ -100,7 +113,7 @@ def test_a_missing_file_and_an_empty_folder():
 
 
 def test_an_encrypted_file_shows_what_is_readable():
-    macho = machoscope.load(SUITE / "Suite").images[0].space.macho
+    macho = bytes_of(SUITE / "Suite").macho
     command = next(command for command in macho.commands if command.code == 0x2C)
     path = saved("enc.bin", patched(SUITE / "Suite", command.file_offset + 16, b"\1"))
     ran = run("classes", path)

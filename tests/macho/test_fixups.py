@@ -8,7 +8,7 @@ from machoscope.macho.chained_table import ChainedTable
 from machoscope.macho.model import Import
 from machoscope.macho.opcodes import BindStream
 from machoscope.model.program import Image
-from support import APP, FORMS_64, form, patched
+from support import APP, FORMS_64, bytes_of, form, patched
 
 
 def image_of(source) -> Image:
@@ -26,7 +26,7 @@ def outline(image):
 def test_binds_are_those_that_lief_decodes(name):
     parsed = lief.MachO.parse(str(form(name)))
     theirs = {(bind.address, bind.symbol.name) for bind in parsed.at(0).bindings}
-    fixups = image_of(form(name)).space.fixups
+    fixups = bytes_of(form(name)).fixups
     assert len(theirs) > 15
     assert {(f.address, f.target.symbol) for f in fixups if isinstance(f.target, Import)} == theirs
 
@@ -44,18 +44,18 @@ def test_binds_are_those_that_lief_decodes(name):
     ],
 )
 def test_the_forms_cover_the_formats(name, format_name):
-    assert image_of(form(name)).space.fixups.name == format_name
+    assert bytes_of(form(name)).fixups.name == format_name
 
 
 def test_userland_format_differs_from_userland24_only_in_ordinal_width():
-    space = image_of(form("arm64e")).space
+    space = bytes_of(form("arm64e"))
     table = space.macho.tables["chained fixups"].offset
     data = bytearray(space.stored)
     starts = table + struct.unpack_from("<I", data, table + 4)[0]
     for offset in filter(None, struct.unpack_from(f"<{data[starts]}I", data, starts + 4)):
         data[starts + offset + 6] = 9
     rewritten = image_of(bytes(data))
-    assert rewritten.space.fixups.name == "chained (ARM64E_USERLAND)"
+    assert bytes_of(bytes(data)).fixups.name == "chained (ARM64E_USERLAND)"
     assert outline(rewritten) == outline(image_of(form("arm64e")))
 
 
@@ -74,12 +74,12 @@ def test_userland_format_differs_from_userland24_only_in_ordinal_width():
 )
 def test_import_formats(import_format, entry, expected):
     header = struct.pack("<8I", 0, 28, 32, 32 + len(entry), 1, import_format, 0, 0)
-    table = ChainedTable(image_of(APP).space.macho, header + entry + b"\0_a\0")
+    table = ChainedTable(bytes_of(APP).macho, header + entry + b"\0_a\0")
     assert list(table.iter_imports()) == [expected]
 
 
 def test_threaded_binds_fill_a_table_and_start_chains():
-    macho = image_of(APP).space.macho
+    macho = bytes_of(APP).macho
     stream = BindStream(macho, lambda imported: imported)
     stream.decode(b"\xd0\x02\x11\x40_a\0\x90\x41_b\0\x90\x72\x10\xd1\x00")
     assert stream.imports == [Import("_a", 1), Import("_b", 1, weak=True)]
@@ -96,6 +96,6 @@ def test_a_class_bound_back_into_its_own_image_is_local():
 
 
 def test_a_damaged_bind_stream_is_not_taken_for_a_short_one():
-    table = image_of(form("opcodes")).space.macho.tables["bind"]
+    table = bytes_of(form("opcodes")).macho.tables["bind"]
     program = machoscope.load(patched(form("opcodes"), table.offset, b"\xe0"))
     assert "unknown opcode 0xe0" in program.diagnostics[0].message

@@ -2,7 +2,7 @@ import pytest
 
 import machoscope
 import toolchain
-from support import ALL_FORMS, APP, compiled, form, runtime_of
+from support import ALL_FORMS, APP, bytes_of, compiled, form, runtime_of
 
 LANDINGS = {
     "-[LGPerson sayHello]": "-[LGPerson sayHello]",
@@ -48,7 +48,7 @@ def test_the_winner_names_what_it_shadows(runtime):
 def test_of_repeats_that_ld64_merged_the_first_wins():
     runtime = runtime_of(form("merged"))
     result = runtime.resolve("LGTeacher", "teach")
-    symbols = runtime.program.images[0].space.symbols
+    symbols = bytes_of(runtime.program).symbols
     assert symbols.names_at(result.implementation.imp) == ["-[LGTeacher(Late) teach]"]
     assert len(result.shadowed) == 2
 
@@ -59,7 +59,7 @@ def test_lld_merges_in_the_other_order():
     target = toolchain.Target(link_flags=("-objc_category_merging",))
     runtime = runtime_of(compiled("merged.bin", source, target))
     imp = runtime.resolve("UIView", "n").implementation.imp
-    assert runtime.program.images[0].space.symbols.names_at(imp) == ["-[UIView(A) n]"]
+    assert bytes_of(runtime.program).symbols.names_at(imp) == ["-[UIView(A) n]"]
 
 
 @pytest.mark.parametrize(

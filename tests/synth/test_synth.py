@@ -15,6 +15,7 @@ from support import (
     SAMPLES,
     SUITE,
     TYPES,
+    bytes_of,
     compiled,
     output_of,
     refusal,
@@ -35,9 +36,12 @@ STYLES = [
 styles = pytest.mark.parametrize("style", STYLES, ids=lambda style: "-".join(style.values()))
 
 
+PLACES = ("address", "imp", "superclass_address", "class_address")
+
+
 def without_places(value):
     if isinstance(value, dict):
-        return {k: without_places(v) for k, v in value.items() if k not in ("address", "imp")}
+        return {k: without_places(v) for k, v in value.items() if k not in PLACES}
     return list(map(without_places, value)) if isinstance(value, list) else value
 
 
@@ -80,7 +84,7 @@ def test_lief_and_llvm_read_it(style):
 
 def test_arm64e_pointers_are_signed():
     program = machoscope.load(machoscope.synthesize(PERSON, arch="arm64e"))
-    kinds = {fixup.address: fixup.kind for fixup in program.images[0].space.fixups}
+    kinds = {fixup.address: fixup.kind for fixup in bytes_of(program).fixups}
     person = program.find_class("LGPerson").address
     assert [kinds[person + n] for n in (0, 8, 32)] == [
         "signed rebase",

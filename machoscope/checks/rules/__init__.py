@@ -14,7 +14,7 @@ from . import (
     signature_mismatch,
 )
 
-RULES = (
+_ALL = (
     duplicate_class.RULE,
     category_collision.RULE,
     category_override.RULE,
@@ -25,5 +25,6 @@ RULES = (
     load_method.RULE,
     denied_selector.RULE,
     expectation.RULE,
-    malformed_metadata.RULE,  # last, because the others read lists that may prove damaged
+    malformed_metadata.RULE,
 )
+RULES = {rule.name: rule for rule in _ALL}

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 
-from ..evidence import iter_collisions
-from ..findings import Context, Finding, Rule, about
+from ..collisions import UNKNOWN_CATEGORY, iter_collisions
+from ..context import Context, Rule
+from ..findings import Finding, Severity, about_method
 
 
 def _find(context: Context) -> Iterator[Finding]:
@@ -14,14 +15,14 @@ def _find(context: Context) -> Iterator[Finding]:
                 continue
             winner, *losers = categories
             message = f"{placed(winner)} wins over {', '.join(map(placed, losers))}"
-            if winner.category == "?":
+            if winner.category == UNKNOWN_CATEGORY:
                 message = (
                     f"{winner} is listed {len(categories)} times: the linker merged a category "
                     f"that repeats it. The one at {winner.imp or 0:#x} wins"
                 )
             elif collision.merged:
                 message += " (merged by the linker)"
-            yield about(cls, selector, "warning", message, categories, collision.size)
+            yield about_method(cls, selector, Severity.WARNING, message, categories, collision.size)
 
 
 RULE = Rule(

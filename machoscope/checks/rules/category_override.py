@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 
-from ...system.sdk_file import DECLARED
-from ..evidence import iter_collisions
-from ..findings import Context, Finding, Rule, Severity, about
+from ...model.image import Origin
+from ..collisions import iter_collisions
+from ..context import Context, Rule
+from ..findings import Finding, Severity, about_method
 
 
 def _find(context: Context) -> Iterator[Finding]:
@@ -13,9 +14,11 @@ def _find(context: Context) -> Iterator[Finding]:
             categories, own, placed = collision.categories, collision.own, collision.placed
             if categories and own:
                 # A header may declare a method that an older system lacks.
-                severity: Severity = "note" if own.origin == DECLARED else "warning"
+                severity = Severity.NOTE if own.origin is Origin.SDK else Severity.WARNING
                 message = f"{placed(categories[0])} replaces {placed(own)}"
-                yield about(cls, selector, severity, message, [categories[0], own], collision.size)
+                yield about_method(
+                    cls, selector, severity, message, [categories[0], own], collision.size
+                )
 
 
 RULE = Rule(
@@ -23,4 +26,6 @@ RULE = Rule(
     __doc__,
     "Override it in a subclass, or give the new method its own name.",
     _find,
+    # Once a linker has merged a category and symbols are stripped, an override looks the same.
+    same_as="category-collision",
 )

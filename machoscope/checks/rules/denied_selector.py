@@ -2,14 +2,16 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from enum import StrEnum
 
 from msgspec.structs import replace
 
 from ...base.demangling import readable_name
 from ...base.patterns import Matcher, glob_matcher
-from ...model.program import Image
-from ...query.names import iter_named
-from ..findings import Context, Finding, Rule
+from ...model.image import Image
+from ...query.names import MatchKind, iter_named
+from ..context import Context, Rule
+from ..findings import Finding, Severity
 
 # Clang turns these sends into calls, which leave no selector reference.
 _SENT_BY_CALLS = {
@@ -24,35 +26,42 @@ _SENT_BY_CALLS = {
 }
 
 
+class _Use(StrEnum):
+    """A finding's `detail`. Baselines store these values, whatever the message says."""
+
+    DEFINITION = "defines"
+    REFERENCE = "refers to"
+
+
 def _any_of(patterns: list[str]) -> Matcher:
     matchers = [glob_matcher(pattern.strip()) for pattern in patterns]
     return lambda name: any(matches(name) for matches in matchers)
 
 
-def _finding(
-    image: Image, message: str, cls: str | None, selector: str | None, how: str
-) -> Finding:
+def _finding(image: Image, what: str, cls: str | None, selector: str | None, how: _Use) -> Finding:
+    verb = "defines" if how is _Use.DEFINITION else "refers to"
     return Finding(
-        severity="error",
-        message=f"{image.name} {how} {message}",
+        severity=Severity.ERROR,
+        message=f"{image.name} {verb} {what}",
         class_name=cls,
         selector=selector,
-        detail=how,
+        detail=how.value,
         images=(image.path,),
     )
 
 
 def _iter_selectors(image: Image, denied: Matcher) -> Iterator[Finding]:
-    defined = list(iter_named(image, denied, ["method"], in_protocols=False))
+    defined = list(iter_named(image, denied, [MatchKind.METHOD], in_protocols=False))
     for match in defined:
-        owner = (match.owner or "").partition("(")[0]
-        yield _finding(image, f"{match.label}, a denied selector", owner, match.name, "defines")
+        what = f"{match.label}, a denied selector"
+        yield _finding(image, what, match.class_name, match.name, _Use.DEFINITION)
     used = set(image.selector_refs)
     for call, selectors in _SENT_BY_CALLS.items():
-        used.update(selectors if image.space and image.space.symbols.mentions(call) else ())
+        if call in image.symbols.imports:
+            used.update(selectors)
     # A relative method list refers to each selector that it defines.
     for selector in sorted(set(filter(denied, used)) - {m.name for m in defined}):
-        yield _finding(image, f"the denied selector {selector}", None, selector, "refers to")
+        yield _finding(image, f"the denied selector {selector}", None, selector, _Use.REFERENCE)
 
 
 def _iter_classes(image: Image, denied: Matcher) -> Iterator[Finding]:
@@ -63,14 +72,14 @@ def _iter_classes(image: Image, denied: Matcher) -> Iterator[Finding]:
     ]
     defined = set(image.classes.names)
     for name in sorted(filter(denied, defined | {r.name for r in references if r and r.name})):
-        how = "defines" if name in defined else "refers to"
+        how = _Use.DEFINITION if name in defined else _Use.REFERENCE
         yield _finding(image, f"the denied class {readable_name(name)}", name, None, how)
 
 
 def _find(context: Context) -> Iterator[Finding]:
     selectors = [pattern.strip().lstrip("-+") for pattern in context.settings.deny_selectors]
     findings: list[Finding] = []
-    for image in dict.fromkeys(i for r in context.runtimes for i in r.program.own_images):
+    for image in context.workspace.images:
         if selectors:
             findings += _iter_selectors(image, _any_of(selectors))
         if context.settings.deny_classes:

@@ -4,10 +4,18 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from ...model.program import Image
+from ...model.image import Image
 from ...model.records import Category, ClassRef
 from ...model.resolution import Verdict
-from ..findings import Context, Finding, Rule, Severity, about
+from ..context import Context, Rule
+from ..findings import Finding, Severity, about_send
+
+# The category shows that the class is not expected to have the method, so `external` warns.
+_SEVERITIES = {
+    Verdict.UNRECOGNIZED: Severity.ERROR,
+    Verdict.EXTERNAL: Severity.WARNING,
+    Verdict.DYNAMIC: Severity.NOTE,
+}
 
 
 def _find(context: Context) -> Iterator[Finding]:
@@ -38,21 +46,19 @@ def _check(
         (base.metaclass, category.class_methods),
     ):
         for selector in (method.selector for method in methods if method.selector in wanted):
-            result, user = context.send(cls, selector), wanted[selector]
+            result, user = context.engine.decide(cls, selector), wanted[selector]
             if result.verdict.lands:
                 continue
-            severities: dict[Verdict, Severity] = {
-                Verdict.UNRECOGNIZED: "error",
-                Verdict.DYNAMIC: "note",
-            }
-            severity = severities.get(result.verdict, "warning")
+            severity = _SEVERITIES[result.verdict]
+            only = "" if selector in others else "only "
             message = (
-                f"{user.name} uses {selector}, which {'only ' * (selector not in others)}"
-                f"{category.full_name} implements, and {member.name} was not linked"
+                f"{user.name} uses {selector}, which {only}{category.full_name} implements, "
+                f"and {member.name} was not linked"
             )
             if selector in others:
-                severity, message = "note", f"{message}; but {others[selector]}'s may be meant"
-            finding = about(cls, selector, severity, message)
+                severity = Severity.NOTE
+                message += f"; but {others[selector]}'s may be meant"
+            finding = about_send(cls, result, severity, message)
             yield replace(finding, images=(user.path, member.path))
 
 

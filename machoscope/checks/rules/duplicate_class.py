@@ -5,7 +5,8 @@ from collections.abc import Hashable, Iterator
 
 from ...base.demangling import readable_name
 from ...model.records import Class
-from ..findings import Context, Finding, Rule
+from ..context import Context, Rule
+from ..findings import Finding, Severity
 
 
 def _layout(cls: Class) -> Hashable:
@@ -24,7 +25,7 @@ def _find(context: Context) -> Iterator[Finding]:
         places = names if len(set(names)) == len(names) else [image.path for image in images]
         variants = len(set(map(_layout, copies)))
         yield Finding(
-            severity="warning",
+            severity=Severity.WARNING,
             message=f"{readable_name(name)} is defined in {' and '.join(places)}; "
             f"the layouts {'differ' if variants > 1 else 'are the same'}",
             class_name=name,

@@ -3,24 +3,26 @@
 from collections.abc import Iterator
 
 from ...base.text import counted
-from ..findings import Context, Finding, Rule
+from ...model.resolution import MethodKind
+from ..context import Context, Rule
+from ..findings import Finding, Severity
 
 
 def _find(context: Context) -> Iterator[Finding]:
-    calls, budget = context.runtime.load_order(), context.settings.load_budget
+    calls, budget = context.engine.load_order(), context.settings.load_budget
     for number, code in enumerate(calls, 1):
         yield Finding(
-            severity="note",
+            severity=Severity.NOTE,
             message=f"{code} runs at launch ({number} of {len(calls)})",
             class_name=code.class_name,
-            kind="class",
+            kind=MethodKind.CLASS,
             selector="load",
             detail=code.category,
             images=(code.image or "",),
         )
     if budget is not None and len(calls) > budget:
         yield Finding(
-            severity="error",
+            severity=Severity.ERROR,
             message=f"{counted(len(calls), '+load method')}, past the budget of {budget}",
             selector="load",
             count=len(calls),
@@ -33,4 +35,5 @@ RULE = Rule(
     __doc__,
     "Move the work to +initialize, or to the first use.",
     _find,
+    certain_notes=True,
 )

@@ -2,16 +2,18 @@
 
 from collections.abc import Iterator
 
-from ...store.writer import read_everything
-from ..findings import Context, Finding, Rule
+from ..context import Context, Rule
+from ..findings import Finding, Severity
 
 
 def _find(context: Context) -> Iterator[Finding]:
-    read_everything([*context.program.own_images, *context.archives])
-    context.registry.report_cycles()
-    for problem in (*context.program.diagnostics, *(d for i in context.archives for d in i.log)):
+    of_archives = [problem for member in context.archives for problem in member.diagnostics]
+    for problem in context.workspace.diagnostics + of_archives:
         yield Finding(
-            severity="error", message=str(problem), detail=str(problem), images=(problem.image,)
+            severity=Severity.ERROR,
+            message=str(problem),
+            detail=str(problem),
+            images=(problem.image,),
         )
 
 
@@ -20,4 +22,6 @@ RULE = Rule(
     __doc__,
     "Check an intact, unencrypted build.",
     _find,
+    once=True,
+    can_be_silenced=False,
 )

@@ -4,8 +4,9 @@ from collections.abc import Iterator
 from functools import partial
 
 from ...model.resolution import Resolution, Verdict
-from ..evidence import iter_misses
-from ..findings import Context, Finding, Rule
+from ..context import Context, Rule
+from ..findings import Finding
+from ..misses import iter_misses
 
 
 def _describe(name: str, miss: Resolution) -> str:
@@ -18,7 +19,7 @@ def _find(context: Context) -> Iterator[Finding]:
             if ",D" not in entry.attributes or not entry.decoded.dynamic:
                 continue
             for selector in entry.decoded.accessors(entry.name):
-                result = context.send(cls, selector)
+                result = context.engine.decide(cls, selector)
                 # Leaving it to a resolver or a system superclass is what @dynamic is for.
                 if result.verdict is Verdict.UNRECOGNIZED:
                     yield from iter_misses(context, cls, result, partial(_describe, entry.name))

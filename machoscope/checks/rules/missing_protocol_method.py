@@ -5,9 +5,9 @@ from functools import partial
 
 from ...base.demangling import readable_name
 from ...model.resolution import Resolution
-from ...runtime.lookup import search
-from ..evidence import iter_misses
-from ..findings import Context, Finding, Rule
+from ..context import Context, Rule
+from ..findings import Finding
+from ..misses import iter_misses
 
 
 def _describe(protocol: str, miss: Resolution) -> str:
@@ -15,26 +15,20 @@ def _describe(protocol: str, miss: Resolution) -> str:
 
 
 def _find(context: Context) -> Iterator[Finding]:
-    root = context.registry.class_named("NSObject")
     own = set(context.program.own_images)
     for base in (cls for cls in context.holders if not cls.is_meta):
         owners = (owner for owner, image in base.iter_owners() if image in own)
         adopted = [name for owner in owners for name in owner.protocols]
-        for protocol in context.registry.iter_protocols(adopted) if adopted else ():
+        for protocol in context.registry.iter_protocols(adopted):
             name = readable_name(protocol.name)
-            sides = (
-                (base, root, protocol.instance_methods),
-                (base.metaclass, root.metaclass, protocol.class_methods),
-            )
-            for cls, root_side, methods in sides:
-                for selector in (method.selector for method in methods):
-                    result = context.send(cls, selector)
-                    # What NSObject has, any class that is not loaded has too.
-                    if result.verdict.lands or (
-                        result.external and search(root_side, selector).implementation
-                    ):
-                        continue
-                    yield from iter_misses(context, cls, result, partial(_describe, name))
+            for cls, methods in (
+                (base, protocol.instance_methods),
+                (base.metaclass, protocol.class_methods),
+            ):
+                for method in methods:
+                    result = context.engine.decide(cls, method.selector)
+                    if not result.is_answered:
+                        yield from iter_misses(context, cls, result, partial(_describe, name))
 
 
 RULE = Rule(

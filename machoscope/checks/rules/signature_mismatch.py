@@ -7,7 +7,8 @@ from ...model.records import Method
 from ...runtime.classes import RuntimeClass
 from ...runtime.method_list import MethodList
 from ...runtime.queries import family_tree
-from ..findings import Context, Finding, Rule, about
+from ..context import Context, Rule
+from ..findings import Finding, Severity, about_method
 
 # The built-in NSObject has no types. These are what the system calls on any object.
 _ROOT_TYPES = dict.fromkeys(("description", "debugDescription", "copy", "mutableCopy"), "@@:")
@@ -40,11 +41,9 @@ def _iter_overrides(holders: list[RuntimeClass]) -> Iterator[tuple[RuntimeClass,
 
 
 def _find(context: Context) -> Iterator[Finding]:
-    root_types = (
-        _ROOT_TYPES | {"hash": "I@:"}
-        if context.program.images[0].pointer_size == 4
-        else _ROOT_TYPES
-    )
+    root_types = _ROOT_TYPES
+    if context.program.images[0].pointer_size == 4:
+        root_types = root_types | {"hash": "I@:"}
     for cls, (methods, method), (above, hidden) in _iter_overrides(context.holders):
         selector = method.selector
         types = hidden.types or ("" if cls.is_meta else root_types.get(selector, ""))
@@ -54,7 +53,7 @@ def _find(context: Context) -> Iterator[Finding]:
         if breaking := [difference.text for difference in found if difference.breaks]:
             code, expected = methods.implementation_of(method), above.implementation_of(hidden)
             message = f"{code} hides {expected}, but {'; '.join(breaking)}"
-            yield about(cls, selector, "warning", message, [code, expected])
+            yield about_method(cls, selector, Severity.WARNING, message, [code, expected])
 
 
 RULE = Rule(

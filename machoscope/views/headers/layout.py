@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from ...base.demangling import readable_name
 from ...encoding.types import Object
-from ...model.program import Image
+from ...model.image import Image
 from ...model.records import Category, Protocol
 from ...runtime.classes import RuntimeClass
 from ...runtime.ivars import ivar_slide
@@ -25,11 +25,9 @@ class Header(NamedTuple):
 
     @property
     def text(self) -> str:
-        return (
-            "".join(f'#import "{name}"\n' for name in self.imports)
-            + "\n" * bool(self.imports)
-            + self.body
-        )
+        if not self.imports:
+            return self.body
+        return "".join(f'#import "{name}"\n' for name in self.imports) + "\n" + self.body
 
 
 def _forward_declarations(objects: Iterable[Object], own: str = "") -> list[str]:
@@ -40,11 +38,11 @@ def _forward_declarations(objects: Iterable[Object], own: str = "") -> list[str]
         for word, names in (("class", classes), ("protocol", protocols))
         if names
     ]
-    return lines + [""] * bool(lines)
+    return [*lines, ""] if lines else []
 
 
 class HeaderSet:
-    """`headers` starts with the support header, and each one follows those that it imports."""
+    """A program's `headers`: the support header first, and each after those that it imports."""
 
     def __init__(self, registries: Sequence[Registry], options: Options) -> None:
         homes = {

@@ -2,17 +2,19 @@
 
 from msgspec import Struct, field
 
+from ...macho.address_space import AddressSpace
 from ...macho.model import Section
-from ...model.program import Image
+from ...model.image import Image
 from ...model.records import Category, Class
-from ...model.resolution import method_name
-from .load_commands import SEGMENT_CODES, command_record, header_record, iter_section_records
-from .records import FieldView, RecordReader, RecordView
+from ...model.resolution import MethodKind, method_name
+from .fields import FieldView, RecordView
+from .load_commands import command_record, header_record, iter_section_records
+from .records import RecordReader
 from .sections import iter_extents, owner_label
 
 
 class Location(Struct, kw_only=True):
-    """`near` names the method or symbol that starts at the address, or last before it."""
+    """What lies at an address. `near` names the method or symbol at it, or last before it."""
 
     image: str
     address: int
@@ -26,10 +28,9 @@ class Location(Struct, kw_only=True):
     field: FieldView | None = None
 
 
-def locate(image: Image, address: int) -> Location | None:
-    """None if the image does not map the address."""
-    reader = RecordReader(image)
-    space = reader.space
+def locate(image: Image, space: AddressSpace, address: int) -> Location | None:
+    """What lies at the address; None if the image does not map it."""
+    reader = RecordReader(image, space)
     segment = next(
         (s for s in space.macho.segments if 0 <= address - s.address < s.size and s.protection),
         None,
@@ -45,12 +46,12 @@ def locate(image: Image, address: int) -> Location | None:
     if section:
         place.section = section.name
         _find_record(reader, section, place)
-        place.near = None if place.record else _nearest_name(image, section, address)
+        place.near = None if place.record else _nearest_name(reader, section, address)
     else:
         records = [header_record(space)]
         for command in space.macho.commands:
             records.append(command_record(space, command))
-            records += iter_section_records(space, command) if command.code in SEGMENT_CODES else ()
+            records += iter_section_records(space, command)
         place.record = next((r for r in records if _field_at(r, place.file_offset)), None)
     place.field = _field_at(place.record, place.file_offset) if place.record else None
     return place
@@ -73,22 +74,22 @@ def _find_record(reader: RecordReader, section: Section, place: Location) -> Non
             return
 
 
-def _nearest_name(image: Image, section: Section, address: int) -> str | None:
-    assert image.space is not None
-    starts = [(symbol.value, symbol.name) for symbol in image.space.symbols.defined]
-    owners: list[Class | Category] = (
-        [*image.classes, *image.categories] if section.holds_code else []
-    )
+def _nearest_name(reader: RecordReader, section: Section, address: int) -> str | None:
+    image, space = reader.image, reader.space
+    starts = [(symbol.value, symbol.name) for symbol in space.symbols.defined]
+    owners: list[Class | Category] = []
+    if section.holds_code:
+        owners += (*image.classes, *image.categories)
     for owner in owners:
         title = owner.full_name if isinstance(owner, Category) else owner.name
-        for kind, methods in (("instance", owner.instance_methods), ("class", owner.class_methods)):
+        for kind, methods in (
+            (MethodKind.INSTANCE, owner.instance_methods),
+            (MethodKind.CLASS, owner.class_methods),
+        ):
             starts += [
-                (
-                    m.imp - (m.imp & image.arch.startswith("armv")),
-                    method_name(kind, title, m.selector),
-                )
-                for m in methods
-                if m.imp
+                (space.code_address(method.imp), method_name(kind, title, method.selector))
+                for method in methods
+                if method.imp
             ]
     before = [pair for pair in starts if section.address <= pair[0] <= address]
     if not before:

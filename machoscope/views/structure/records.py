@@ -2,15 +2,14 @@
 
 from collections.abc import Iterator
 
-from msgspec import Struct
-
 from ...errors import FormatError
 from ...macho.address_space import AddressSpace
 from ...macho.model import Import, Target
 from ...model.flags import RO_META, ClassFlag, ImageFlag, flag_names
-from ...model.program import Image
+from ...model.image import Image
 from ...model.records import Category, Class, Protocol
 from ...objc import layouts
+from .fields import FieldView, Link, RecordView
 
 # By list: the layouts of its header and of its entries, and what a bare pointer entry leads to.
 _LISTS = {
@@ -28,45 +27,12 @@ _LEAVES = (None, "string", "code", "bitmap", "selector_ref", "extended_types")
 _FLAGS = {"class_ro_t": ClassFlag, "objc_image_info": ImageFlag}
 
 
-class Link(Struct, frozen=True):
-    """A record by its kind and address. The kind `*x` is a lone pointer to an `x`."""
-
-    kind: str
-    address: int
-
-
-class FieldView(Struct, frozen=True):
-    """`raw` is the stored bytes in hex. `file_offset` counts from the start of the whole file."""
-
-    name: str
-    file_offset: int
-    raw: str
-    value: str
-    link: Link | None = None
-
-    @property
-    def size(self) -> int:
-        return len(self.raw) // 2
-
-
-class RecordView(Struct, frozen=True):
-    kind: str
-    name: str | None
-    address: int | None
-    file_offset: int | None
-    fields: list[FieldView]
-    problem: str | None = None
-
-    @property
-    def title(self) -> str:
-        return f"{self.kind} {self.name}" if self.name else self.kind
-
-
 class RecordReader:
-    def __init__(self, image: Image) -> None:
-        assert image.space is not None
+    """Reads any record of one image, given its kind and its address."""
+
+    def __init__(self, image: Image, space: AddressSpace) -> None:
         self.image = image
-        self.space: AddressSpace = image.space
+        self.space = space
         self._layouts = layouts.LAYOUTS[image.pointer_size]
         self.legacy = bool(self.space.macho.sections_named("__module_info"))
 
@@ -76,10 +42,11 @@ class RecordReader:
             Category: ("category_t", "old_category"),
             Protocol: ("protocol_t", "old_protocol"),
         }
-        return Link(kinds[type(owner)][self.legacy], owner.address)
+        modern, legacy = kinds[type(owner)]
+        return Link(legacy if self.legacy else modern, owner.address)
 
     def read(self, link: Link) -> RecordView:
-        """Never raises: a record that cannot be read says why in `problem`."""
+        """The record at a link. One that cannot be read says why in `problem`."""
         fields: list[FieldView] = []
         problem = None
         try:
@@ -87,7 +54,7 @@ class RecordReader:
         except FormatError as error:
             problem = str(error)
         offset = fields[0].file_offset if fields else None
-        kind = "pointer" if link.kind.startswith("*") else link.kind
+        kind = "pointer" if link.is_pointer else link.kind
         return RecordView(kind, self._name(link, fields), link.address, offset, fields, problem)
 
     def _name(self, link: Link, fields: list[FieldView]) -> str | None:
@@ -153,9 +120,9 @@ class RecordReader:
     ) -> Iterator[FieldView]:
         for field, packing, stored in zip(layout.fields, layout.formats, values, strict=False):
             address = start + layout.offsets[field.name]
-            if field.kind == "relative" and isinstance(stored, int):
+            if field.kind is layouts.FieldKind.RELATIVE and isinstance(stored, int):
                 value, link = self._pointer(address + stored if stored else None, field.to)
-            elif field.kind == "pointer" or not isinstance(stored, int):
+            elif field.kind is layouts.FieldKind.POINTER or not isinstance(stored, int):
                 value, link = self._pointer(stored, field.to)
             else:
                 value, link = _number(layout.name, field.name, stored), None
@@ -209,7 +176,7 @@ class RecordReader:
         if header.name == "entsize_list":
             stride = max(stride, values[0] & layouts.METHOD_ENTRY_SIZE)
         size = values[-1] * stride
-        return kind, range(first, first + size * (size <= room), stride)
+        return kind, range(first, first + size if size <= room else first, stride)
 
     def entries(self, link: Link) -> list[Link]:
         kind, addresses = self._list_shape(link) if link.kind in _LISTS else ("", range(0))
@@ -221,7 +188,8 @@ class RecordReader:
         for link in pending:
             if link.kind in _LISTS:
                 yield link, self._list_shape(link)[1].stop - link.address
-                pending += self.entries(link) if link.kind == "ivar_list_t" else ()
+                if link.kind == "ivar_list_t":
+                    pending += self.entries(link)
                 continue
             layout = self._layouts[link.kind]
             try:
@@ -245,8 +213,9 @@ class RecordReader:
                     part = Link(
                         to, value & -self.image.pointer_size if to == "class_ro_t" else value
                     )
-                    pending += [part] * (part not in seen)
-                    seen.add(part)
+                    if part not in seen:
+                        pending.append(part)
+                        seen.add(part)
 
     def parts(self, link: Link, record: RecordView) -> list[Link]:
         """The records that belong to this one: not its superclass, nor the root metaclass."""

@@ -8,7 +8,8 @@ from ...errors import FormatError
 from ...macho.model import Section
 from ...model.records import Category, Class, Owner
 from ...objc.layouts import LAYOUTS
-from .records import Link, RecordReader
+from .fields import Link
+from .records import RecordReader
 
 # Sections that are a plain array, by the kind of their entries.
 _ARRAYS = {

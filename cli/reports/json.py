@@ -1,0 +1,15 @@
+"""Our own JSON."""
+
+from machoscope.checks.run import CheckReport
+
+from ..results import encode
+
+
+def render(report: CheckReport) -> bytes:
+    content = {
+        "findings": report.findings,
+        "ignored": report.ignored,
+        "baselined": report.baselined,
+        "stale": report.stale,
+    }
+    return encode(content, report.diagnostics) + b"\n"

@@ -1,0 +1,73 @@
+"""Print a result: as text or as JSON on stdout, then its notes and diagnostics on stderr."""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING
+
+from machoscope.base.text import counted
+from machoscope.version import SCHEMA_VERSION
+
+from . import exits, output
+
+if TYPE_CHECKING:
+    from machoscope.api.workspace import Report
+    from machoscope.model.resolution import Verdict
+
+_MOST_WARNINGS = 20
+
+
+def encode(
+    content: Mapping[str, object], diagnostics: Sequence[object], indented: bool = True
+) -> bytes:
+    """A JSON document, with the keys that every one has."""
+    from machoscope.base.documents import encode_json
+
+    document = {"schema_version": SCHEMA_VERSION, **content, "diagnostics": diagnostics}
+    return encode_json(document, indented=indented)
+
+
+def print_json(
+    content: Mapping[str, object], diagnostics: Sequence[object], indented: bool = True
+) -> None:
+    output.write(encode(content, diagnostics, indented))
+    output.write(b"\n")
+
+
+def present(
+    report: "Report",
+    as_json: bool,
+    content: Mapping[str, object],
+    lines: Iterable[output.Line],
+    code: int = exits.SUCCESS,
+) -> int:
+    """Print the report's `content` as JSON, or else its `lines`. Gives the exit code."""
+    if as_json:
+        print_json(content, report.diagnostics)
+    else:
+        output.show(lines)
+    return conclude(report, code)
+
+
+def conclude(report: "Report", code: int = exits.SUCCESS) -> int:
+    """Print the remarks, and give the exit code. No answer from a partly read file is certain."""
+    print_remarks(report.notes, report.diagnostics)
+    return exits.UNDETERMINED if report.diagnostics else code
+
+
+def print_remarks(notes: Iterable[str], diagnostics: Sequence[object] = ()) -> None:
+    for note in notes:
+        output.note(note)
+    for diagnostic in diagnostics[:_MOST_WARNINGS]:
+        output.warning(str(diagnostic))
+    if len(diagnostics) > _MOST_WARNINGS:
+        rest = counted(len(diagnostics) - _MOST_WARNINGS, "more problem")
+        output.warning(f"and {rest}; --json lists them")
+
+
+def exit_code_of(verdicts: Collection["Verdict"]) -> int:
+    from machoscope.model.resolution import Verdict
+
+    if Verdict.UNRECOGNIZED in verdicts:
+        return exits.NEGATIVE
+    if Verdict.DYNAMIC in verdicts or Verdict.EXTERNAL in verdicts:
+        return exits.UNDETERMINED
+    return exits.SUCCESS

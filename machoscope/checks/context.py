@@ -1,0 +1,72 @@
+"""What a rule is, and what it is given."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+from ..api.workspace import Workspace
+from ..model.image import Image
+from ..runtime.classes import RuntimeClass
+from ..runtime.engine import Engine
+from ..runtime.queries import family_tree
+from ..store.config import CheckSettings
+from .findings import Finding
+
+
+class Context:
+    """One program under check. `workspace` holds all the programs that were given."""
+
+    def __init__(
+        self,
+        engine: Engine,
+        workspace: Workspace,
+        settings: CheckSettings,
+        archives: Sequence[Image],
+    ) -> None:
+        self.engine = engine
+        self.workspace = workspace
+        self.settings = settings
+        self.archives = archives
+        self.program = engine.program
+        self.registry = engine.registry
+
+    @cached_property
+    def classes(self) -> list[RuntimeClass]:
+        """The program's own classes, without those that the runtime disables."""
+        return [cls for cls in self.registry.iter_classes() if not cls.disabled_by]
+
+    @cached_property
+    def holders(self) -> list[RuntimeClass]:
+        """Every class and metaclass that the program gives methods to."""
+        bases = dict.fromkeys([*self.classes, *self.registry.iter_extended()])
+        return [cls for base in bases if not base.missing for cls in (base, base.metaclass)]
+
+    @cached_property
+    def _children(self) -> dict[RuntimeClass | None, list[RuntimeClass]]:
+        return family_tree(self.classes)
+
+    def iter_leaves(self, cls: RuntimeClass) -> Iterator[RuntimeClass]:
+        """The descendants that have none of their own."""
+        pending = list(self._children.get(cls.base, ()))
+        for child in pending:
+            pending += self._children.get(child, ())
+            if child not in self._children:
+                yield child.metaclass if cls.is_meta else child
+
+
+class Rule(NamedTuple):
+    """One kind of fault.
+
+    A rule that runs `once` looks at every program together. A note usually lacks evidence, which
+    no setting can supply; a rule with `certain_notes` lets the config raise them. In a baseline,
+    a finding also matches an entry of the rule that this one is `same_as`.
+    """
+
+    name: str
+    summary: str
+    fix: str
+    find: Callable[[Context], Iterable[Finding]]
+    once: bool = False
+    can_be_silenced: bool = True
+    certain_notes: bool = False
+    same_as: str | None = None

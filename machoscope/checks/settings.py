@@ -1,0 +1,70 @@
+"""Apply the config to the rules: what it may say, and how it changes a finding."""
+
+from pathlib import PurePath
+
+from msgspec.structs import replace
+
+from ..base.patterns import glob_matcher
+from ..base.text import near_names
+from ..errors import InputError, RequestError
+from ..model.messages import looks_like_message, parse_message
+from ..store.config import CheckSettings, Config, Expectation, Ignore
+from .context import Rule
+from .findings import Finding, Severity
+from .rules import RULES
+
+
+def validate(config: Config) -> None:
+    """Refuse what the config's types let through, but the rules cannot use."""
+    settings = config.settings.check
+    try:
+        for name in (*settings.severity, *(ignore.rule for ignore in settings.ignore)):
+            _validate_rule(name)
+        for pattern in (*settings.deny_selectors, *(ignore.selector for ignore in settings.ignore)):
+            if looks_like_message(pattern):  # as a glob, its brackets would match one letter
+                selector = parse_message(pattern).selector
+                raise RequestError(f"write the selector alone, `{selector}`, not `{pattern}`")
+    except RequestError as error:
+        raise InputError(config.path, str(error)) from error
+    for number, expected in enumerate(settings.expect):
+        try:
+            _validate_expectation(expected)
+        except RequestError as error:
+            raise InputError(config.path, f"check.expect[{number}]: {error}") from error
+
+
+def _validate_rule(name: str) -> None:
+    if name not in RULES:
+        hint = "".join(f"; did you mean `{near}`?" for near in near_names(name, RULES, 1))
+        raise RequestError(f"unknown rule `{name}`{hint}")
+    if not RULES[name].can_be_silenced:
+        raise RequestError(f"{name} cannot be silenced: a partial load never passes")
+
+
+def _validate_expectation(expected: Expectation) -> None:
+    if expected.message and not (expected.class_name or expected.conforms_to):
+        parse_message(expected.message)
+    elif not expected.class_name or expected.message or expected.lands_in:
+        raise RequestError("give `message` (and `lands-in`), or `class` (and `conforms-to`)")
+
+
+def as_configured(finding: Finding, rule: Rule, settings: CheckSettings) -> Finding:
+    """The finding with its rule's name, and the severity that the config gives it."""
+    severity = finding.severity
+    if rule.name in settings.severity and (severity is not Severity.NOTE or rule.certain_notes):
+        severity = Severity(settings.severity[rule.name])
+    return replace(finding, rule=rule.name, severity=severity)
+
+
+def silenced_by(ignore: Ignore, findings: list[Finding]) -> list[Finding]:
+    is_class = glob_matcher(ignore.class_name.strip())
+    is_selector = glob_matcher(ignore.selector.strip().lstrip("-+"))
+    is_image = glob_matcher(ignore.image.strip())
+    return [
+        finding
+        for finding in findings
+        if finding.rule == ignore.rule
+        and is_class(finding.class_name or "")
+        and is_selector(finding.selector or "")
+        and any(is_image(path) or is_image(PurePath(path).name) for path in finding.images or [""])
+    ]

@@ -1,0 +1,98 @@
+"""One image, and where its contents are known from."""
+
+from collections.abc import Collection, Sequence
+from pathlib import PurePath
+
+from msgspec import Struct, field
+
+from ..base.diagnostics import Diagnostic
+from ..base.words import Word
+from .class_table import ClassTable
+from .linking import Dependency, FileType, Symbols
+from .records import Category, Class, ClassRef, ImageInfo, Protocol
+
+
+class Origin(Word):
+    """Where a class or a method is known from."""
+
+    BINARY = "binary"
+    BUILT_IN = "builtin"
+    SDK = "sdk"
+    ADDED = "added"
+
+
+class Image(Struct, frozen=True, eq=False, kw_only=True):
+    """One slice of one Mach-O file, one member of an archive, or one declared framework.
+
+    `diagnostics` is what has proved unreadable; a list is checked when it is first used.
+    """
+
+    file: str
+    member: str | None = None
+    origin: Origin = Origin.BINARY
+    arch: str = "arm64"
+    slices: tuple[tuple[str, int, int], ...] = ()
+    pointer_size: int = 8
+    file_type: str = FileType.DYLIB
+    platform: str | None = None
+    install_name: str | None = None
+    dependencies: tuple[Dependency, ...] = ()
+    rpaths: tuple[str, ...] = ()
+    classes: ClassTable = field(default_factory=lambda: ClassTable.of(()))
+    categories: Sequence[Category] = ()
+    protocols: Sequence[Protocol] = ()
+    non_lazy_classes: Sequence[Class] = ()
+    non_lazy_categories: Sequence[Category] = ()
+    selector_refs: Sequence[str] = ()
+    class_refs: Sequence[ClassRef] = ()
+    symbols: Symbols = field(default_factory=Symbols)
+    info: ImageInfo | None = None
+    diagnostics: Collection[Diagnostic] = ()
+
+    def __repr__(self) -> str:
+        return f"<Image {self.path} ({self.arch})>"
+
+    @property
+    def path(self) -> str:
+        """The file, followed by an archive member's name in parentheses."""
+        return member_path(self.file, self.member)
+
+    @property
+    def name(self) -> str:
+        return member_path(PurePath(self.file).name, self.member)
+
+    @property
+    def compiled(self) -> bool:
+        return self.origin is Origin.BINARY
+
+    @property
+    def has_objc(self) -> bool:
+        return bool(self.info or self.classes)
+
+    def goes_by(self, name: str) -> bool:
+        """Whether `name` is its path, its file's name or its member's."""
+        return name in (self.path, self.name, self.member)
+
+    def exported_class(self, symbol: str) -> Class | None:
+        address = self.symbols.classes.get(symbol)
+        return None if address is None else self.classes.at(address)
+
+    def read_everything(self) -> None:
+        """Decode every list, so that `diagnostics` is complete."""
+        for owner in (*self.classes, *self.categories, *self.protocols):
+            for listed in owner.lists.values():
+                len(listed)
+        symbols = self.symbols
+        for table in (
+            self.non_lazy_classes,
+            self.non_lazy_categories,
+            self.selector_refs,
+            self.class_refs,
+            symbols.classes,
+            symbols.imports,
+        ):
+            len(table)
+
+
+def member_path(file: str, member: str | None) -> str:
+    return f"{file}({member})" if member else file

@@ -1,0 +1,70 @@
+"""What an image tells the dynamic linker: its kind, its libraries and its symbols."""
+
+from collections.abc import Mapping, Sequence, Set
+
+from msgspec import Struct, field
+
+from ..base.words import Word
+
+CLASS_SYMBOL = "_OBJC_CLASS_$_"
+METACLASS_SYMBOL = "_OBJC_METACLASS_$_"
+IVAR_SYMBOL = "_OBJC_IVAR_$_"
+
+
+class FileType(Word):
+    OBJECT = "object"
+    EXECUTABLE = "executable"
+    CORE = "core"
+    PRELOAD = "preload"
+    DYLIB = "dylib"
+    DYLINKER = "dylinker"
+    BUNDLE = "bundle"
+    STUB = "stub"
+    DSYM = "dsym"
+    KEXT = "kext"
+    FILESET = "fileset"
+
+
+class DependencyKind(Word):
+    LOAD = "load"
+    WEAK = "weak"
+    REEXPORT = "reexport"
+    UPWARD = "upward"
+    LAZY = "lazy"
+
+
+class Dependency(Struct, frozen=True):
+    """A library that an image loads, by its install name."""
+
+    name: str
+    kind: DependencyKind = DependencyKind.LOAD
+
+    @property
+    def is_bundled(self) -> bool:
+        """Whether it ships with the program. Swift's own libraries may come from the system."""
+        return self.name.startswith("@") and "/libswift" not in self.name
+
+
+class MergedMethod(Struct, frozen=True):
+    """The category that a method was written in, by its symbol, where one list repeats a selector.
+
+    A linker that merges categories leaves such repeats. `category` is None for the class's own.
+    """
+
+    selector: str
+    imp: int
+    category: str | None
+
+
+class Symbols(Struct, frozen=True, kw_only=True):
+    """What the symbol table and the export trie say of Objective-C.
+
+    `exports` holds the class and ivar symbols that a library's clients can link against, and is
+    None for any other image. `classes` gives the address behind each exported class symbol,
+    Swift's too, or None for one that is passed on from another library.
+    """
+
+    exports: Set[str] | None = None
+    classes: Mapping[str, int | None] = field(default_factory=dict)
+    imports: Set[str] = frozenset()
+    merged_methods: Sequence[MergedMethod] = ()

@@ -1,0 +1,26 @@
+"""The bytes behind a program, for the few features that need more than the model."""
+
+from msgspec import field
+
+from ..errors import InputError
+from ..macho.address_space import AddressSpace
+from ..model.image import Image
+from ..model.program import Program
+
+
+class MappedProgram(Program, frozen=True, eq=False):
+    """A program that was read from binaries. One from a dump has no bytes."""
+
+    spaces: dict[Image, AddressSpace] = field(default_factory=dict)
+
+
+def spaces_of(program: Program) -> dict[Image, AddressSpace]:
+    return program.spaces if isinstance(program, MappedProgram) else {}
+
+
+def space_of(program: Program, image: Image) -> AddressSpace:
+    """The image's bytes. Raises InputError for an image from a dump."""
+    space = spaces_of(program).get(image)
+    if space is None:
+        raise InputError(image.path, "a dump does not hold its bytes; give the binary itself")
+    return space

@@ -1,0 +1,85 @@
+"""`find`: search by name, implementer, adopter or ancestor."""
+
+from collections.abc import Collection
+from enum import Enum, auto
+from typing import Unpack
+
+from ..api.workspace import Input, LoadOptions, Report, Workspace, opened
+from ..base.patterns import Matcher, glob_matcher, name_matcher
+from ..model.messages import looks_like_message, parse_message
+from . import hierarchy
+from .names import Match, MatchKind, iter_named, match_of
+
+
+class Question(Enum):
+    NAMED = auto()
+    IMPLEMENTS = auto()
+    ADOPTS = auto()
+    SUBCLASSES = auto()
+
+
+class Matches(Report, kw_only=True):
+    matches: list[Match]
+    image_count: int
+
+
+def find(
+    path: Input,
+    pattern: str,
+    question: Question = Question.NAMED,
+    *,
+    kinds: Collection[MatchKind] = (),
+    regex: bool = False,
+    **options: Unpack[LoadOptions],
+) -> Matches:
+    """What matches. Plain text may be part of a name, but in a question it is the whole name."""
+    wanted, sign, owner = pattern.strip(), "", "*"
+    if regex:
+        wanted = pattern
+    elif looks_like_message(wanted):
+        message = parse_message(wanted)
+        wanted, sign, owner = message.selector, message.kind.sign, message.class_name
+        question = Question.IMPLEMENTS
+    elif wanted.startswith(("-", "+")):
+        sign, wanted = wanted[0], wanted[1:]
+    if regex or question is Question.NAMED:
+        matches = name_matcher(wanted, regex)
+    else:
+        matches = glob_matcher(wanted)
+    with opened(path, **options) as workspace:
+        found = _answer(workspace, question, matches, kinds or tuple(MatchKind))
+        if sign:
+            owns = glob_matcher(owner)
+            found = [m for m in found if m.label.startswith(sign) and owns(m.class_name)]
+        if not found:
+            workspace.notes.append(f"nothing matches {pattern}")
+        found = list(dict.fromkeys(found))
+        return workspace.finish(Matches(matches=found, image_count=len(workspace.images)))
+
+
+def _answer(
+    workspace: Workspace, question: Question, matches: Matcher, kinds: Collection[MatchKind]
+) -> list[Match]:
+    images = workspace.images
+    if question is Question.NAMED:
+        return [match for image in images for match in iter_named(image, matches, kinds)]
+    if question is Question.IMPLEMENTS:
+        methods = [MatchKind.METHOD]
+        return [m for i in images for m in iter_named(i, matches, methods, in_protocols=False)]
+    if question is Question.SUBCLASSES:
+        routes = hierarchy.descendants(workspace, matches)
+    else:
+        routes = hierarchy.adopters(workspace, matches)
+    found = [
+        match_of(cls, image, ", ".join(routes[id(cls)]) or None)
+        for image in images
+        for cls in image.classes
+        if id(cls) in routes
+    ]
+    if question is Question.ADOPTS:
+        found += [
+            match_of(*pair) for pair in hierarchy.iter_adopting_categories(workspace, matches)
+        ]
+    if question is Question.ADOPTS or not hierarchy.names_own_class(workspace, matches):
+        hierarchy.note_undecided(workspace, routes)
+    return found

@@ -1,0 +1,93 @@
+"""`resolve`: where one message lands, or each of a batch."""
+
+from collections.abc import Iterator, Sequence
+from typing import Unpack
+
+from ..api.workspace import Input, LoadOptions, Report, Workspace, opened
+from ..base.files import iter_script_lines, read_text_or_stdin, shown_path
+from ..errors import InputError, RequestError, UnknownNameError
+from ..model.messages import Message, parse_message
+from ..model.program import Program
+from ..model.resolution import MethodKind, Resolution
+
+
+class Answer(Report, kw_only=True):
+    resolution: Resolution
+    arch: str
+    ran_hooks: bool
+
+
+class Answers(Report, kw_only=True):
+    results: list[Resolution]
+
+
+def resolve_message(
+    paths: Sequence[Input],
+    message: Message,
+    *,
+    image: str | None = None,
+    run_hooks: bool = False,
+    **options: Unpack[LoadOptions],
+) -> Answer:
+    """Where the message lands, in the first program that has its class."""
+    with opened(*paths, run_hooks=run_hooks, **options) as workspace:
+        engine, cls = workspace.find_class(message.class_name, image)
+        result = engine.resolve(cls, message, thorough=True)
+        if not result.verdict.lands:
+            result.notes += _iter_unlinked_answers(workspace, engine.program, result)
+        arch = engine.program.images[0].arch
+        return workspace.finish(Answer(resolution=result, arch=arch, ran_hooks=run_hooks))
+
+
+def resolve_batch(
+    paths: Sequence[Input],
+    batch: str,
+    *,
+    image: str | None = None,
+    run_hooks: bool = False,
+    **options: Unpack[LoadOptions],
+) -> Answers:
+    """Where each message in the file `batch` lands; `-` is standard input."""
+    messages = _read_batch(batch)
+    with opened(*paths, run_hooks=run_hooks, **options) as workspace:
+        results = []
+        for number, message in messages:
+            try:
+                engine, cls = workspace.find_class(message.class_name, image)
+            except UnknownNameError as error:
+                raise InputError(f"{shown_path(batch)}:{number}", str(error)) from error
+            results.append(engine.resolve(cls, message, thorough=False))
+        return workspace.finish(Answers(results=results))
+
+
+def _read_batch(path: str) -> list[tuple[int, Message]]:
+    batch = []
+    for number, line in iter_script_lines(read_text_or_stdin(path)):
+        try:
+            batch.append((number, parse_message(line)))
+        except RequestError as error:
+            raise InputError(f"{shown_path(path)}:{number}", str(error)) from error
+    if not batch:
+        raise InputError(shown_path(path), "no message in it; write one -[Class selector] a line")
+    return batch
+
+
+def _iter_unlinked_answers(
+    workspace: Workspace, program: Program, result: Resolution
+) -> Iterator[str]:
+    """What was given but belongs to another program, and would have answered."""
+    searched = {(step.class_name, step.kind) for step in result.steps}
+    missing = result.external.class_name if result.external else None
+    linked = set(program.images)
+    for image in (image for image in workspace.images if image not in linked):
+        apart = f"{image.path} ({image.arch}), which is not part of this program"
+        if missing and image.classes.named(missing):
+            yield f"A class {missing} is in {apart}."
+        for category in image.categories:
+            for kind, methods in (
+                (MethodKind.INSTANCE, category.instance_methods),
+                (MethodKind.CLASS, category.class_methods),
+            ):
+                extends = (category.target.name, kind) in searched
+                if extends and any(method.selector == result.selector for method in methods):
+                    yield f"{category.full_name} has it, in {apart}."

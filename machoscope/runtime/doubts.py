@@ -1,0 +1,113 @@
+"""Settle the verdict of a send that found no method, and say what may still answer it.
+
+Every send passes through here, so no feature needs a policy of its own.
+"""
+
+import re
+from collections.abc import Iterator
+
+from ..base.demangling import SWIFT_ROOTS, readable_name
+from ..model.image import Origin
+from ..model.resolution import (
+    Doubt,
+    DoubtKind,
+    External,
+    Implementation,
+    Resolution,
+    Verdict,
+)
+from .classes import RuntimeClass
+from .lookup import search
+from .queries import dynamic_property
+from .registry import Registry
+
+# UIKit and AppKit give these to every NSObject, by categories that are not built in.
+_ADDED_BY_UI_FRAMEWORKS = re.compile(r"(is|set)?[aA]ccessibility.*|awakeFromNib")
+_UI_FRAMEWORKS = {"UIKit", "AppKit", "Cocoa"}
+_UI_DOUBT = Doubt(DoubtKind.UI_CATEGORY, "NSObject", "UIKit or AppKit may give it to NSObject")
+_METHOD_ADDERS = ("_class_addMethod", "_class_replaceMethod")
+
+
+def settle(result: Resolution, isa: RuntimeClass, registry: Registry) -> None:
+    """Give a send that did not land its final verdict and its doubts."""
+    if result.external:
+        result.doubts = (_doubt_of(result.external),)
+        result.fallback = _fallback(result.external, isa, result.selector, registry)
+    elif result.verdict is Verdict.DYNAMIC:
+        hooks = (hook for hook in result.hooks if hook.is_open)
+        result.doubts = tuple(Doubt(DoubtKind.HOOK, str(h), f"{h} may answer") for h in hooks)
+    elif _ADDED_BY_UI_FRAMEWORKS.fullmatch(result.selector):
+        result.doubts = (_UI_DOUBT,)
+        if library := _unloaded_ui_framework(registry):
+            reason = "its categories there are not loaded"
+            result.external = External("NSObject", library, reason, DoubtKind.UI_CATEGORY)
+            result.verdict, result.exception = Verdict.EXTERNAL, None
+    elif doubt := _dynamic_property_doubt(isa, result.selector):
+        result.doubts, result.reason = (doubt,), doubt.text
+        result.verdict, result.exception = Verdict.DYNAMIC, None
+    else:
+        result.doubts = tuple(_iter_method_adders(isa))
+
+
+def doubts_after_removal(
+    result: Resolution, removed: Implementation, before: RuntimeClass
+) -> list[Doubt]:
+    """The doubts that still stand, given that an earlier release needed the method `removed`.
+
+    Setup code that was there already did not supply it. And a category on another library's
+    class exists to give that class what it lacks.
+    """
+    refuted = set(_iter_method_adders(before))
+    if before.external and removed.category is not None:
+        refuted.add(_doubt_of(before.external))
+    return [doubt for doubt in result.doubts if doubt not in refuted]
+
+
+def _doubt_of(external: External) -> Doubt:
+    name = readable_name(external.class_name) if external.class_name else "a superclass"
+    if external.cause is DoubtKind.NOT_LOADED:
+        text = f"{name} is not loaded and may have it"
+    else:
+        text = f"the search stopped at {name}: {external.reason}"
+    return Doubt(external.cause, external.class_name, text)
+
+
+def _fallback(
+    external: External, isa: RuntimeClass, selector: str, registry: Registry
+) -> Implementation | None:
+    if isa.disabled_by:
+        return None
+    root = registry.class_named("NSObject")
+    code = search(root.metaclass if isa.is_meta else root, selector).implementation
+    # Swift's root class copies NSObject's own methods, but gets none of its categories.
+    if code and code.category is not None and external.class_name in SWIFT_ROOTS:
+        return None
+    return code
+
+
+def _unloaded_ui_framework(registry: Registry) -> str | None:
+    program = registry.program
+    if any(image.name in _UI_FRAMEWORKS for image in (*program.images, *program.declarations)):
+        return None
+    linked = (dependency.name for image in program.images for dependency in image.dependencies)
+    return next((name for name in linked if name.rpartition("/")[2] in _UI_FRAMEWORKS), None)
+
+
+def _dynamic_property_doubt(isa: RuntimeClass, selector: str) -> Doubt | None:
+    """NSManagedObject and CALayer supply accessors, by resolvers that no header shows."""
+    declared = next((cls for cls in isa.iter_chain() if cls.origin is Origin.SDK), None)
+    if declared and (name := dynamic_property(isa, selector)):
+        text = f"{name} is @dynamic, and {declared} may supply its accessors"
+        return Doubt(DoubtKind.DYNAMIC_PROPERTY, declared.name, text)
+    return None
+
+
+def _iter_method_adders(isa: RuntimeClass) -> Iterator[Doubt]:
+    """The nearest `+load` or `+initialize` in an image that adds methods at run time."""
+    for ancestor in isa.base.iter_chain():
+        for methods in ancestor.metaclass.method_lists:
+            if methods.image is None or methods.image.symbols.imports.isdisjoint(_METHOD_ADDERS):
+                continue
+            if code := methods.find("load") or methods.find("initialize"):
+                yield Doubt(DoubtKind.ADDED_AT_RUN_TIME, str(code), f"{code} may add it")
+                return

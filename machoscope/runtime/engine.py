@@ -1,0 +1,61 @@
+"""The engine of one program, as the features ask it."""
+
+from ..errors import UnknownNameError
+from ..model.messages import Message
+from ..model.program import Program
+from ..model.resolution import Implementation, Resolution
+from ..system.clusters import public_name
+from .classes import Instance, RuntimeClass
+from .dispatch import Dispatcher
+from .explain import explain, iter_naming_notes
+from .hints import iter_hints
+from .loading import load_order
+from .registry import Registry
+from .sending import send
+
+
+class Engine:
+    def __init__(self, program: Program) -> None:
+        self.program = program
+        self.registry = Registry(program)
+        self.dispatcher = Dispatcher(self.registry)
+
+    def get_class(self, name: str, image: str | None = None) -> RuntimeClass:
+        """The realized class. `image`, a path or a file name, chooses among namesakes."""
+        try:
+            first = self.registry.class_named(name)
+        except UnknownNameError:
+            if public := public_name(name):
+                return self.get_class(public, image)
+            raise
+        if image is None:
+            return first
+        candidates = self.registry.classes_named(name)
+        for cls in candidates:
+            if cls.image and cls.image.goes_by(image):
+                return cls
+        homes = [cls.image.path for cls in candidates if cls.image]
+        raise UnknownNameError(f"no class {name} in an image called {image}", homes)
+
+    def decide(self, isa: RuntimeClass, selector: str) -> Resolution:
+        """The verdict and the doubts of a message to an object of that isa. It is a dry run."""
+        receiver = isa.base if isa.is_meta else Instance(isa)
+        state = self.dispatcher.state
+        mark = state.begin_dry_run()
+        try:
+            return send(self.dispatcher, receiver, selector)
+        finally:
+            state.end_dry_run(mark)
+
+    def resolve(self, cls: RuntimeClass, message: Message, *, thorough: bool) -> Resolution:
+        """`decide`, explained for a person. Only a `thorough` one looks for typos and hints."""
+        isa = cls.isa if message.to_class else cls
+        result = self.decide(isa, message.selector)
+        explain(result, isa, thorough)
+        if thorough:
+            result.notes += iter_hints(result, isa, self.registry, message)
+        result.notes += iter_naming_notes(cls, message, self.registry)
+        return result
+
+    def load_order(self) -> list[Implementation]:
+        return load_order(self.registry)

@@ -1,0 +1,83 @@
+"""Encode a whole dump, on several cores where that pays.
+
+Only a dump can share its work out: other commands need the records in one process, and sending
+a record back costs as much as reading it.
+"""
+
+import os
+import signal
+import sys
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from typing import cast
+
+import msgspec
+
+from ..base.diagnostics import Diagnostic
+from ..base.documents import encode_json
+from ..model.image import Image
+from ..model.program import Program
+from ..objc.mapped import spaces_of
+from .schema import Dump, ImageRecord
+from .writer import batches_of, image_record, links_of
+
+# Below this much work beside the largest image, starting workers costs more than it saves.
+_CLASSES_WORTH_SHARING = 1000
+_MOST_WORKERS = 8
+_inherited_images: Sequence[Image] = ()
+
+
+def encode_dump(programs: Sequence[Program], diagnostics: Callable[[], list[Diagnostic]]) -> bytes:
+    """The document. `diagnostics` is asked last, since reading the records may add some."""
+    images = list(dict.fromkeys(image for program in programs for image in program.own_images))
+    numbers = {image: number for number, image in enumerate(images)}
+    dump = Dump(
+        images=_image_records(programs, images),
+        programs=[batches_of(program, numbers) for program in programs],
+        links=[links_of(program, numbers) for program in programs],
+    )
+    dump.diagnostics = diagnostics()
+    return encode_json(dump)
+
+
+def _image_records(programs: Sequence[Program], images: list[Image]) -> list[ImageRecord]:
+    workers = _worker_count(images)
+    if workers > 1:
+        # A sandbox may allow no processes, or kill one. This process can still do it all.
+        with suppress(OSError, RuntimeError):
+            # A Raw is encoded as the record that it holds.
+            return cast(list[ImageRecord], _share_out(programs, images, workers))
+    return list(map(image_record, images))
+
+
+def _share_out(programs: Sequence[Program], images: list[Image], workers: int) -> list[msgspec.Raw]:
+    from concurrent.futures import ProcessPoolExecutor
+    from multiprocessing import get_context
+
+    with ProcessPoolExecutor(workers, get_context("fork"), _start_worker, (images,)) as pool:
+        share = 1 + len(images) // (16 * workers)
+        results = list(pool.map(_encode_inherited, range(len(images)), chunksize=share))
+    spaces = {image: space for program in programs for image, space in spaces_of(program).items()}
+    for image, (_, found) in zip(images, results, strict=True):
+        if image in spaces:
+            spaces[image].log.extend(found)
+    return [msgspec.Raw(encoded) for encoded, _ in results]
+
+
+def _worker_count(images: Sequence[Image]) -> int:
+    sizes = [len(image.classes) for image in images]
+    # Workers inherit the loaded images by forking, which macOS does not make safe.
+    if sys.platform != "linux" or sum(sizes) - max(sizes) < _CLASSES_WORTH_SHARING:
+        return 1
+    return min(len(os.sched_getaffinity(0)), len(images), _MOST_WORKERS)
+
+
+def _start_worker(images: Sequence[Image]) -> None:
+    global _inherited_images
+    _inherited_images = images
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # the parent reports an interruption
+
+
+def _encode_inherited(index: int) -> tuple[bytes, list[Diagnostic]]:
+    image = _inherited_images[index]
+    return msgspec.json.encode(image_record(image)), list(image.diagnostics)

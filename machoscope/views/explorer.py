@@ -1,0 +1,90 @@
+"""What `browse` asks of the library, one key press at a time."""
+
+from collections.abc import Sequence
+from itertools import islice
+from typing import NamedTuple, Unpack
+
+from msgspec.structs import replace
+
+from ..api.workspace import Input, LoadOptions, Report, Workspace, opened
+from ..base.patterns import name_matcher
+from ..errors import RequestError
+from ..model.messages import message_to
+from ..model.program import Program
+from ..model.resolution import Resolution
+from ..objc.mapped import space_of
+from ..query.names import MEMBER_KINDS, OWNER_KINDS, Match, iter_named
+from .structure.fields import Link, RecordView
+from .structure.locate import locate
+from .structure.tree import ImageTree
+
+MOST_MATCHES = 300
+_MOST_ENTRIES = 300
+
+
+class View(NamedTuple):
+    """A record on show, the class that it belongs to, and which of its fields is selected."""
+
+    tree: ImageTree
+    record: RecordView
+    class_name: str | None
+    selected: int = 0
+
+
+class Explorer:
+    """The images of some programs as trees, with ways to move about in them."""
+
+    def __init__(self, programs: Sequence[Program]) -> None:
+        self._workspace = Workspace(programs)
+        homes = self._workspace.homes.items()
+        self.trees = {i.path: ImageTree(i, space_of(program, i)) for i, program in homes}
+
+    def report(self) -> Report:
+        """The notes, and the damage that has been met so far."""
+        return self._workspace.finish(Report())
+
+    def view_of(self, tree: ImageTree, link: Link, class_name: str | None) -> View:
+        """The record at a link. A list shows its entries' fields after its own."""
+        if link.kind in ("data", "code"):
+            return self.view_at(tree, link.address, class_name)
+        record = tree.reader.read(link)
+        fields = list(record.fields)
+        for number, entry in enumerate(tree.reader.entries(link)[:_MOST_ENTRIES]):
+            own = tree.reader.read(entry).fields
+            fields += [replace(field, name=f"[{number}] {field.name}") for field in own]
+        return View(tree, replace(record, fields=fields), tree.class_name(link) or class_name)
+
+    def view_at(self, tree: ImageTree, address: int, class_name: str | None = None) -> View:
+        """The record that holds an address. Raises RequestError if the image does not map it."""
+        place = locate(tree.image, tree.space, address)
+        if place is None:
+            raise RequestError(f"No segment of {tree.image.name} holds {address:#x}.")
+        record = place.record
+        if record is None:
+            where = place.near or place.section or place.segment
+            record = replace(tree.reader.read(Link("data", address)), kind=where, name=None)
+        selected = record.fields.index(place.field) if place.field else 0
+        return View(tree, record, place.class_name or class_name, selected)
+
+    def search(self, pattern: str) -> list[Match]:
+        """The first matches, shortest first. Members cost far more to read, so they come last."""
+        matches = name_matcher(pattern)
+        found: list[Match] = []
+        for kinds in (OWNER_KINDS, MEMBER_KINDS):
+            named = (m for t in self.trees.values() for m in iter_named(t.image, matches, kinds))
+            found += sorted(islice(named, MOST_MATCHES - len(found)), key=lambda m: len(m.name))
+            if any(match.name == pattern for match in found):
+                break
+        return found
+
+    def resolve(self, tree: ImageTree, class_name: str, selector: str) -> Resolution:
+        """Where a message to a class, as that image knows it, would land."""
+        engine = self._workspace.engine(self._workspace.homes[tree.image])
+        home = tree.image.path if tree.image.classes.named(class_name) else None
+        message = message_to(class_name, selector)
+        return engine.resolve(engine.get_class(class_name, home), message, thorough=True)
+
+
+def explore(path: Input, **options: Unpack[LoadOptions]) -> Explorer:
+    with opened(path, **options) as workspace:
+        return Explorer(workspace.programs)

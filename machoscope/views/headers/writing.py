@@ -1,0 +1,64 @@
+"""`headers`: Objective-C headers for all that the images define."""
+
+import os
+from typing import Unpack
+
+from ...api.workspace import Input, LoadOptions, Report, opened
+from ...base.files import StrPath, reporting_os_errors, write_folder
+from ...base.text import counted
+from ...errors import InputError
+from .layout import SUPPORT, Header, HeaderSet
+from .members import Options
+
+
+class Headers(Report, kw_only=True):
+    """Headers that compile. Each of `headers` follows those that it imports."""
+
+    headers: list[Header]
+    umbrella: Header
+
+    @property
+    def files(self) -> dict[str, str]:
+        """The text of each file, by its name. The umbrella comes last."""
+        return {header.name: header.text for header in (*self.headers, self.umbrella)}
+
+    @property
+    def text(self) -> str:
+        """All the declarations as one header."""
+        return "\n".join(header.body for header in self.headers)
+
+
+def headers(
+    *inputs: Input,
+    output: StrPath | None = None,
+    offsets: bool = False,
+    addresses: bool = False,
+    **options: Unpack[LoadOptions],
+) -> Headers:
+    """A header for each class, category and protocol, written to the folder `output` if given.
+
+    `offsets` and `addresses` add comments with each ivar's offset and each method's address.
+    """
+    with opened(*inputs, **options) as workspace:
+        workspace.link_all()
+        registries = [engine.registry for engine in workspace.engines]
+        made = HeaderSet(registries, Options(offsets, addresses))
+        result = Headers(headers=made.headers, umbrella=made.umbrella)
+        if len(made.headers) == 1:
+            result.notes.append("it has no Objective-C class, category or protocol")
+        if output is not None:
+            files = result.files
+            for name in files.keys() - {SUPPORT}:
+                _refuse_foreign_file(os.path.join(output, name))
+            write_folder(output, {name: text.encode() for name, text in files.items()})
+            wrote = f"wrote {counted(len(files), 'header')} to {output}"
+            result.notes.append(f"{wrote}; {result.umbrella.name} imports all")
+        return workspace.finish(result)
+
+
+def _refuse_foreign_file(path: str) -> None:
+    """Keep a user's own file. Ours start by importing the support header; a link is replaced."""
+    if os.path.isfile(path) and not os.path.islink(path):
+        with reporting_os_errors(path), open(path, "rb") as file:
+            if SUPPORT.encode() not in file.read(64):
+                raise InputError(path, "machoscope did not write it; choose another folder")

@@ -1,0 +1,132 @@
+"""`info`: what each Mach-O file is, and what lies at an address."""
+
+from typing import Unpack
+
+from msgspec import UNSET, Struct, UnsetType
+
+from ..api.workspace import Input, LoadOptions, Report, opened
+from ..errors import RequestError
+from ..macho.address_space import AddressSpace
+from ..model.image import Image
+from ..model.lazy import stated_length
+from ..model.linking import Dependency
+from ..model.records import Category, Class
+from ..objc.mapped import space_of
+from ..store.schema import ImageIdentity
+from ..store.writer import identity_of
+from .structure import tables
+from .structure.locate import Location, locate
+
+
+class SliceRow(Struct):
+    arch: str
+    offset: int
+    size: int
+
+
+class ImageCounts(Struct):
+    classes: int
+    swift_classes: int
+    categories: int
+    protocols: int
+    methods: int
+    selector_refs: int
+
+
+class ImageSummary(ImageIdentity, kw_only=True):
+    """The facts about one image. A table is there only if it was asked for."""
+
+    slices: list[SliceRow]
+    file_type: str
+    install_name: str | None
+    platform: str | None
+    minimum_os: str | None
+    sdk: str | None
+    uuid: str | None
+    encrypted: bool
+    fixup_format: str
+    dependencies: tuple[Dependency, ...]
+    rpaths: tuple[str, ...]
+    counts: ImageCounts
+    fixups: list[tables.RebaseRow | tables.BindRow] | UnsetType = UNSET
+    load_commands: list[tables.CommandRow] | UnsetType = UNSET
+    sections: list[tables.SectionRow] | UnsetType = UNSET
+    symbols: list[tables.SymbolRow] | UnsetType = UNSET
+
+
+class Info(Report, kw_only=True):
+    images: list[ImageSummary]
+
+
+class Locations(Report, kw_only=True):
+    locations: list[Location]
+
+
+def describe_images(
+    path: Input,
+    *,
+    image: str | None = None,
+    load_commands: bool = False,
+    sections: bool = False,
+    fixups: bool = False,
+    symbols: bool = False,
+    **options: Unpack[LoadOptions],
+) -> Info:
+    """A summary of each image, with the tables that are asked for."""
+    with opened(path, **options) as workspace:
+        summaries = []
+        for chosen in workspace.images_named(image):
+            space = space_of(workspace.homes[chosen], chosen)
+            summary = _summary(chosen, space)
+            if fixups:
+                summary.fixups = [tables.fixup_row(space, f) for f in tables.read_fixups(space)]
+            if load_commands:
+                summary.load_commands = [tables.command_row(space, c) for c in space.macho.commands]
+            if sections:
+                summary.sections = [tables.section_row(space, s) for s in space.macho.sections]
+            if symbols:
+                indexes = tables.symbol_indexes(space)
+                summary.symbols = [tables.symbol_row(tables.read_symbol(space, n)) for n in indexes]
+            summaries.append(summary)
+        return workspace.finish(Info(images=summaries))
+
+
+def locate_address(
+    path: Input, address: int, *, image: str | None = None, **options: Unpack[LoadOptions]
+) -> Locations:
+    """What lies at an unslid address, in each image that maps it."""
+    with opened(path, **options) as workspace:
+        spaces = {i: space_of(workspace.homes[i], i) for i in workspace.images_named(image)}
+        places = [place for i, space in spaces.items() if (place := locate(i, space, address))]
+        if not places:
+            first, space = next(iter(spaces.items()))
+            start = f"{first.name} starts at {space.macho.base_address:#x}"
+            raise RequestError(f"no segment holds {address:#x}; {start}, so subtract any slide")
+        return workspace.finish(Locations(locations=places))
+
+
+def _summary(image: Image, space: AddressSpace) -> ImageSummary:
+    owners: list[Class | Category] = [*image.classes, *image.categories]
+    lists = [listed for owner in owners for listed in (owner.instance_methods, owner.class_methods)]
+    return ImageSummary(
+        **identity_of(image),
+        slices=[SliceRow(*piece) for piece in image.slices],
+        file_type=image.file_type,
+        install_name=image.install_name,
+        platform=image.platform,
+        minimum_os=space.macho.minimum_os,
+        sdk=space.macho.sdk,
+        uuid=space.macho.uuid,
+        encrypted=space.macho.encrypted is not None,
+        fixup_format=space.fixups.name,
+        dependencies=image.dependencies,
+        rpaths=image.rpaths,
+        counts=ImageCounts(
+            classes=len(image.classes),
+            swift_classes=sum(cls.swift for cls in image.classes),
+            categories=len(image.categories),
+            protocols=len(image.protocols),
+            methods=sum(map(stated_length, lists)),
+            selector_refs=len(image.selector_refs),
+        ),
+    )

@@ -1,0 +1,175 @@
+"""`show`: one class, category or protocol in full, or all that a class answers to."""
+
+from collections.abc import Iterator
+from typing import Unpack
+
+from msgspec import UNSET, UnsetType, field
+from msgspec.structs import asdict
+
+from ..api.workspace import Input, LoadOptions, Report, Workspace, opened
+from ..base.demangling import readable_name
+from ..base.patterns import is_spelling_of
+from ..base.text import near_names
+from ..encoding.declarations import describe_method
+from ..errors import UnknownNameError
+from ..model.image import Image
+from ..model.records import Category, Class, Owner, Protocol
+from ..model.resolution import External, Implementation
+from ..objc.mapped import space_of
+from ..runtime.ivars import IvarSlide, ivar_slide
+from ..runtime.lookup import visible_methods
+from ..store.schema import CategoryRecord, ClassRecord, ImageIdentity, ProtocolRecord
+from ..store.writer import category_record, class_record, identity_of, protocol_record
+from .structure.fields import RecordView
+from .structure.records import RecordReader
+
+# The structs field by field, where they were asked for.
+RawRecords = list[RecordView] | UnsetType
+
+
+class ShownClass(ClassRecord, kw_only=True):
+    root: bool
+    ancestors: list[str]
+    disabled_by: str | None
+    categories: list[str]
+    ivar_slide: IvarSlide
+    records: RawRecords = UNSET
+
+
+class ShownCategory(CategoryRecord, kw_only=True):
+    records: RawRecords = UNSET
+
+
+class ShownProtocol(ProtocolRecord, kw_only=True):
+    """`required` and `optional` are its methods' declarations, from the extended types."""
+
+    required: list[str]
+    optional: list[str]
+    records: RawRecords = UNSET
+
+
+class ShownImage(ImageIdentity, kw_only=True):
+    classes: list[ShownClass]
+    categories: list[ShownCategory]
+    protocols: list[ShownProtocol]
+
+
+class Shown(Report, kw_only=True):
+    images: list[ShownImage]
+
+
+class Inherited(Report, kw_only=True):
+    """The method that answers each selector. With `external`, the lists are partial."""
+
+    class_name: str = field(name="class")
+    instance_methods: list[Implementation]
+    class_methods: list[Implementation]
+    external: External | None
+
+
+def show(
+    path: Input,
+    name: str,
+    *,
+    image: str | None = None,
+    raw: bool = False,
+    **options: Unpack[LoadOptions],
+) -> Shown:
+    """All that goes by `name`: a class, a protocol, a category, or `Class(Category)`."""
+    with opened(path, **options) as workspace:
+        images = workspace.images_named(image)
+        shown: dict[Image, ShownImage] = {}
+        for home, owner in _find(images, name):
+            listed = shown.setdefault(
+                home, ShownImage(**identity_of(home), classes=[], categories=[], protocols=[])
+            )
+            records: RawRecords = _raw_records(workspace, home, owner) if raw else UNSET
+            if isinstance(owner, Class):
+                listed.classes.append(_class(workspace, home, owner, records))
+            elif isinstance(owner, Category):
+                listed.categories.append(
+                    ShownCategory(**asdict(category_record(owner)), records=records)
+                )
+            else:
+                listed.protocols.append(_protocol(owner, records))
+        if not shown:
+            raise _unknown(images, name)
+        return workspace.finish(Shown(images=list(shown.values())))
+
+
+def show_inherited(
+    path: Input, name: str, *, image: str | None = None, **options: Unpack[LoadOptions]
+) -> Inherited:
+    """All that a class and its instances answer to, in search order."""
+    with opened(path, **options) as workspace:
+        cls = workspace.find_class(name, image)[1]
+        inherited = Inherited(
+            class_name=cls.name,
+            instance_methods=list(visible_methods(cls).values()),
+            class_methods=list(visible_methods(cls.metaclass).values()),
+            external=next((c.external for c in cls.iter_chain() if c.external), None),
+        )
+        return workspace.finish(inherited)
+
+
+def _find(images: list[Image], name: str) -> Iterator[tuple[Image, Owner]]:
+    extended, bracket, category_name = name.removesuffix(")").rpartition("(")
+    defined = False
+    protocols: set[str] = set()
+    for image in images:
+        for index, own in enumerate(image.classes.names):
+            if is_spelling_of(name, own):
+                defined = True
+                yield image, image.classes[index]
+        for category in image.categories:
+            on_that_class = not bracket or is_spelling_of(extended.strip(), category.target.name)
+            if category.name == (category_name if bracket else name) and on_that_class:
+                yield image, category
+        for protocol in image.protocols:
+            if is_spelling_of(name, protocol.name) and protocol.name not in protocols:
+                protocols.add(protocol.name)
+                yield image, protocol
+    if not defined:  # of an imported class, the categories are all that the files have
+        for image in images:
+            yield from ((image, c) for c in image.categories if is_spelling_of(name, c.target.name))
+
+
+def _unknown(images: list[Image], name: str) -> UnknownNameError:
+    names = [readable_name(own) for image in images for own in image.classes.names]
+    names += [readable_name(p.name) for image in images for p in image.protocols]
+    names += [c.full_name for image in images for c in image.categories]
+    near = [own for own in names if own.endswith(f".{name}")] or near_names(name, names)
+    return UnknownNameError(f"no class, category or protocol {name} is defined here", near)
+
+
+def _class(workspace: Workspace, image: Image, record: Class, records: RawRecords) -> ShownClass:
+    cls = workspace.engine(workspace.homes[image]).registry.realize(record, image)
+    return ShownClass(
+        **asdict(class_record(record, image)),
+        root=record.superclass is None,
+        ancestors=[ancestor.name for ancestor in cls.iter_chain()][1:],
+        disabled_by=cls.disabled_by.class_name if cls.disabled_by else None,
+        categories=[category.name for category, _ in cls.categories],
+        ivar_slide=ivar_slide(cls),
+        records=records,
+    )
+
+
+def _protocol(protocol: Protocol, records: RawRecords) -> ShownProtocol:
+    shown = ShownProtocol(
+        **asdict(protocol_record(protocol)), required=[], optional=[], records=records
+    )
+    for sign, required, method in protocol.methods:
+        declarations = shown.required if required else shown.optional
+        declarations.append(describe_method(sign, method.selector, method.types))
+    return shown
+
+
+def _raw_records(workspace: Workspace, image: Image, owner: Owner) -> list[RecordView]:
+    space = space_of(workspace.homes[image], image)
+    reader = RecordReader(image, space)
+    records = [record for _, record in reader.walk(reader.link_to(owner))]
+    for record in records:
+        if record.problem:
+            space.log.add(f"{record.kind}: {record.problem}", record.address)
+    return records

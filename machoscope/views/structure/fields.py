@@ -1,0 +1,43 @@
+"""A record as it is shown: field by field, with its bytes."""
+
+from msgspec import Struct
+
+
+class Link(Struct, frozen=True):
+    """A record by its kind and address. The kind `*x` is a lone pointer to an `x`."""
+
+    kind: str
+    address: int
+
+    @property
+    def is_pointer(self) -> bool:
+        return self.kind.startswith("*")
+
+
+class FieldView(Struct, frozen=True):
+    """One field. `raw` is its bytes in hex; `file_offset` counts from the whole file's start."""
+
+    name: str
+    file_offset: int
+    raw: str
+    value: str
+    link: Link | None = None
+
+    @property
+    def size(self) -> int:
+        return len(self.raw) // 2
+
+
+class RecordView(Struct, frozen=True):
+    """One record. If it could not be read to its end, `problem` says why."""
+
+    kind: str
+    name: str | None
+    address: int | None
+    file_offset: int | None
+    fields: list[FieldView]
+    problem: str | None = None
+
+    @property
+    def title(self) -> str:
+        return f"{self.kind} {self.name}" if self.name else self.kind
