@@ -172,6 +172,10 @@ class Symbols:
 
     def imported_names(self) -> list[str]:
         """The undefined symbols, sorted. They stay in the table of a stripped file."""
+        if any(
+            sum(self._macho.tables.get(t, ())) > len(self._contents) for t in ("symbol", "string")
+        ):
+            return []  # the file has been reported as cut short
         try:
             entries = self._entry.iter_unpack(self._entries)
             # An undefined symbol that has a value is a common block, which the image defines.
