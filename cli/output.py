@@ -2,6 +2,7 @@
 
 import os
 import sys
+from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
@@ -23,6 +24,9 @@ BAD = "red"
 UNSURE = "yellow"
 
 _LINES_PER_WRITE = 4096
+_GAP = 2
+_NARROWEST = 12
+_WIDEST_IN_A_PIPE = 160
 
 
 def text_of(span: Span) -> str:
@@ -83,10 +87,11 @@ def _painter() -> Callable[[Line], str]:
     return paint
 
 
-def show(lines: Iterable[Line]) -> None:
+def show(lines: Iterable[Line], encoding: str | None = None) -> None:
+    """Print lines, in the terminal's encoding unless their format demands another."""
     painted = map(_painter(), lines)
     while batch := list(islice(painted, _LINES_PER_WRITE)):
-        write(("\n".join(batch) + "\n").encode(sys.stdout.encoding, "backslashreplace"))
+        write(("\n".join(batch) + "\n").encode(encoding or sys.stdout.encoding, "backslashreplace"))
 
 
 def _tell(label: str, message: str) -> None:
@@ -127,23 +132,46 @@ def paragraph(text: str, indent: str = "", style: str = "") -> Iterator[Line]:
 def table(
     rows: Sequence[Sequence[Span]], right: Sequence[int] = (), indent: str = ""
 ) -> Iterator[Line]:
-    """Aligned columns. A cell is never cut: a long one pushes the rest of its row along."""
-    widths = [max(map(len, map(text_of, column))) for column in zip(*rows, strict=True)]
-    room = (terminal_width() or 120) - len(indent) - 2 * len(widths) + 1
-    while widths and sum(widths) > room and max(widths) > 16:
-        widths[widths.index(max(widths))] = max(max(widths) - 1 - (sum(widths) - room) // 4, 16)
-    for row in rows:
+    """Aligned columns. A cell is never cut.
+
+    On a terminal, the rest of a row goes on below a cell that is too long. In a pipe, a row is
+    always one line.
+    """
+    texts = [[cell if isinstance(cell, str) else cell[0] for cell in row] for row in rows]
+    lengths = [sorted(map(len, column)) for column in zip(*texts, strict=True)]
+    columns = terminal_width()
+    widths = _fitted(lengths, columns - len(indent) - 1) if columns else _unfitted(lengths)
+    for row, own_texts in zip(rows, texts, strict=True):
         line: list[Span] = []
-        owed = len(indent) - 2
-        for column, (cell, width) in enumerate(zip(row, widths, strict=True)):
-            spare = width - len(text_of(cell))
-            owed += 2 + (spare if column in right else 0)
-            if spare != width:
-                gap = max(owed, 2 if line else 0)
-                line += (" " * gap, cell)
-                owed -= gap
-            owed += 0 if column in right else spare
+        position, start = 0, len(indent)
+        for column, (cell, text, width) in enumerate(zip(row, own_texts, widths, strict=True)):
+            if text:
+                place = start + width - len(text) if column in right else start
+                if line and place < position + _GAP:
+                    if columns:
+                        yield line
+                        line, position = [], 0
+                    else:
+                        place = position + _GAP
+                line += (" " * (place - position), cell)
+                position = place + len(text)
+            start += width + _GAP
         yield line
+
+
+def _unfitted(lengths: list[list[int]]) -> list[int]:
+    return [min(column[-1], _WIDEST_IN_A_PIPE) for column in lengths]
+
+
+def _fitted(lengths: list[list[int]], room: int) -> list[int]:
+    """Widths that fit, by narrowing whichever column then has the fewest cells too long."""
+    widths = [min(column[-1], room) for column in lengths]
+    for _ in range(sum(widths) + _GAP * (len(widths) - 1) - room):
+        narrowable = [number for number, width in enumerate(widths) if width > _NARROWEST]
+        if narrowable:
+            chosen = max(narrowable, key=lambda n: bisect_left(lengths[n], widths[n]))
+            widths[chosen] -= 1
+    return widths
 
 
 def heading_row(*titles: str) -> list[Span]:

@@ -1,5 +1,6 @@
 import json
 import os
+import struct
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
@@ -67,6 +68,25 @@ def patched(path, offset, replacement):
     data = bytearray(Path(path).read_bytes())
     data[offset : offset + len(replacement)] = replacement
     return bytes(data)
+
+
+def with_commands(path, change):
+    """Rewrite a 64-bit file's load commands, which `change` gets and gives as a list of bytes."""
+    data = Path(path).read_bytes()
+    count, size = struct.unpack_from("<II", data, 16)
+    commands, offset = [], 32
+    while len(commands) < count:
+        commands.append(data[offset : offset + struct.unpack_from("<I", data, offset + 4)[0]])
+        offset += len(commands[-1])
+    changed = change(commands)
+    joined = b"".join(changed)
+    front = data[:16] + struct.pack("<II", len(changed), len(joined)) + data[24:32]
+    return saved(path, front + joined.ljust(size, b"\0") + data[32 + max(size, len(joined)) :])
+
+
+def implemented(name, body="", parent="NSObject"):
+    """The source of one class."""
+    return f"@interface {name} : {parent} @end @implementation {name} {body} @end\n"
 
 
 def saved(name, content):

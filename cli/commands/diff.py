@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from .. import exits, results
+from .. import exits, output, results
 from ..options import PATH, loads
 
 if TYPE_CHECKING:
@@ -47,6 +47,8 @@ def diff(
         code = exits.NEGATIVE
     elif report.undetermined:
         code = exits.UNDETERMINED
-    lines = iter_markdown(report) if style == "markdown" else iter_text(report)
+    if style == "markdown":
+        output.show(iter_markdown(report), "utf-8")
+        return results.conclude(report, code)
     as_json = as_json or style == "json"
-    return results.present(report, as_json, {"changes": report.changes}, lines, code)
+    return results.present(report, as_json, {"changes": report.changes}, iter_text(report), code)

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from machoscope.api.workspace import LoadOptions
 
 
-_KINDS = ("class", "category", "protocol", "method", "ivar", "property")
+_KINDS = ("class", "category", "protocol", "method", "ivar", "property", "reference", "import")
 
 
 @click.command(cls=TakesSelectors)
@@ -34,7 +34,7 @@ def find(
     adopts: bool,
     subclasses: bool,
 ) -> int:
-    """Find classes, selectors, ivars and properties by name.
+    """Find classes, selectors, ivars, properties and imports by name.
 
     A glob matches whole names. Plain text matches any part of one, in either case, but the
     whole of it in the three questions. It exits 1 if nothing matches.

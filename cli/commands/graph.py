@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from .. import results
+from .. import output, results
 from ..completion import class_names
 from ..options import image_option, loads, path_argument
 
@@ -41,6 +41,9 @@ def graph(
     from ..render.graph import iter_dot, iter_mermaid
 
     drawn = graph(path, class_name, selector=selector, image=image, **load)
-    lines = iter_dot(drawn) if language == "dot" else iter_mermaid(drawn)
-    content = {"nodes": drawn.nodes, "edges": drawn.edges, "caption": drawn.caption}
-    return results.present(drawn, as_json, content, lines)
+    if as_json:
+        content = {"nodes": drawn.nodes, "edges": drawn.edges, "caption": drawn.caption}
+        results.print_json(content, drawn.diagnostics)
+    else:
+        output.show(iter_dot(drawn) if language == "dot" else iter_mermaid(drawn), "utf-8")
+    return results.conclude(drawn)

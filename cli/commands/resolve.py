@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from .. import output, results
+from .. import exits, output, results
 from ..completion import message_words
 from ..options import PATH, TakesSelectors, image_option, loads, run_hooks_option
 
@@ -84,7 +84,7 @@ def resolve(
 
     from machoscope.query.resolving import resolve_batch, resolve_message
 
-    from ..render.resolution import iter_resolution, one_line
+    from ..render.resolution import batch_line, iter_resolution
 
     if batch is None:
         path, message = _split_arguments(words)
@@ -101,5 +101,7 @@ def resolve(
     if as_json:  # indenting would double the size of a long batch
         results.print_json({"results": answers.results}, answers.diagnostics, indented=False)
     else:
-        output.show(map(one_line, answers.results))
-    return results.conclude(answers, results.exit_code_of({r.verdict for r in answers.results}))
+        output.show(map(batch_line, answers.results))
+    verdicts = [result.verdict for result in answers.results if result.verdict]
+    code = results.conclude(answers, results.exit_code_of(set(verdicts)))
+    return code if len(verdicts) == len(answers.results) else exits.BAD_INPUT

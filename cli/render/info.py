@@ -30,6 +30,8 @@ def _under(label: str, values: Iterable[str]) -> Iterator[tuple[str, str]]:
 
 
 def _library(dependency: Dependency) -> str:
+    if dependency.kind is DependencyKind.LOAD and dependency.delayed:
+        return f"{dependency.name} (delayed)"
     if dependency.kind is DependencyKind.LOAD:
         return dependency.name
     return f"{dependency.name} ({dependency.kind})"
@@ -41,7 +43,7 @@ def _iter_image(image: ImageSummary) -> Iterator[Line]:
     yield from _iter_facts(
         ("slices", ", ".join(piece.arch for piece in image.slices)),
         ("install name", image.install_name),
-        ("platform", image.platform),
+        ("platform", ", ".join(image.platforms)),
         ("minimum OS", image.minimum_os),
         ("SDK", image.sdk),
         ("UUID", image.uuid),

@@ -1,5 +1,6 @@
 """Lists of classes, categories and protocols."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
 from machoscope.base.demangling import readable_name
@@ -18,7 +19,11 @@ def iter_classes(listing: ClassList) -> Iterator[Line]:
     if listing.tree is not None:
         return _iter_tree(listing.tree)
     titles = ("CLASS", "SUPERCLASS", "-METH", "+METH", "IVARS", "PROPS")
-    rows = ((image, _class_row(cls)) for image in listing.images for cls in image.classes)
+    rows = (
+        (image, _class_row(cls))
+        for image in listing.images
+        for cls in (*image.classes, *image.stub_classes)
+    )
     return _iter_tables(rows, ("class", "classes"), titles)
 
 
@@ -30,7 +35,12 @@ def iter_categories(listing: CategoryList) -> Iterator[Line]:
 
 def iter_protocols(listing: ProtocolList) -> Iterator[Line]:
     titles = ("PROTOCOL", "INHERITS", "REQUIRED", "OPTIONAL", "PROPS")
-    rows = ((image, _protocol_row(p)) for image in listing.images for p in image.protocols)
+    versions = Counter((image.path, p.name) for image in listing.images for p in image.protocols)
+    rows = (
+        (image, _protocol_row(protocol, versions[image.path, protocol.name] > 1))
+        for image in listing.images
+        for protocol in image.protocols
+    )
     return _iter_tables(rows, ("protocol", "protocols"), titles)
 
 
@@ -68,11 +78,14 @@ def _category_row(category: CategoryRecord) -> Row:
     return [(name, NAME), home or "?", *(str(len(listed)) for listed in lists)]
 
 
-def _protocol_row(protocol: ProtocolRecord) -> Row:
+def _protocol_row(protocol: ProtocolRecord, has_namesake: bool) -> Row:
+    name = readable_name(protocol.name)
+    if has_namesake:
+        name += f" at {protocol.address:#x}"
     required = len(protocol.instance_methods) + len(protocol.class_methods)
     optional = len(protocol.optional_instance_methods) + len(protocol.optional_class_methods)
     return [
-        (readable_name(protocol.name), NAME),
+        (name, NAME),
         ", ".join(map(readable_name, protocol.protocols)) or "-",
         *map(str, (required, optional, len(protocol.properties))),
     ]

@@ -15,6 +15,7 @@ from machoscope.model.resolution import (
     Verdict,
     class_label,
 )
+from machoscope.query.resolving import Refusal
 
 from .. import output
 from ..output import BAD, DIM, GOOD, HEADING, NAME, UNSURE, Line, Span
@@ -69,6 +70,12 @@ def one_line(result: Resolution) -> list[Span]:
         doubt = f"but {result.doubts[0].text}" if result.doubts else ""
         detail = result.reason or near or doubt
     return [result.message, ": ", verdict_span(result), f"  {detail}" if detail else ""]
+
+
+def batch_line(result: Resolution | Refusal) -> list[Span]:
+    if isinstance(result, Refusal):
+        return [result.text, ": ", ("error", f"bold {BAD}"), f"  {result.error}"]
+    return one_line(result)
 
 
 def _step_row(number: int, step: Step) -> list[Span]:

@@ -51,6 +51,8 @@ def _iter_class_facts(cls: ShownClass) -> Iterator[tuple[str, str]]:
     if cls.demangled_name:
         yield "mangled", cls.name
     yield "inherits", " > ".join(map(readable_name, cls.ancestors))
+    if cls.stub:
+        yield "stub", "Swift builds the class at run time, and only then knows its layout"
     if cls.disabled_by:
         yield "disabled", f"its ancestor {cls.disabled_by} is missing"
     flags = f"{cls.flags} {' '.join(cls.flag_names)}"

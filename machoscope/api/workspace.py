@@ -55,6 +55,7 @@ class Workspace:
         self._run_hooks = run_hooks
         self._engines: dict[Program, Engine] = {}
         self._classes: dict[tuple[str, str | None], tuple[Engine, RuntimeClass]] = {}
+        self._unknown: dict[tuple[str, str | None], UnknownNameError] = {}
 
     @cached_property
     def homes(self) -> dict[Image, Program]:
@@ -88,9 +89,16 @@ class Workspace:
 
     def find_class(self, name: str, image: str | None = None) -> tuple[Engine, RuntimeClass]:
         """The class from the first program that defines it, else the first that knows of it."""
-        if (name, image) not in self._classes:
-            self._classes[name, image] = self._search_programs(name, image)
-        return self._classes[name, image]
+        key = name, image
+        if key in self._unknown:  # its suggestions cost a search of every name
+            raise self._unknown[key].with_traceback(None)
+        if key not in self._classes:
+            try:
+                self._classes[key] = self._search_programs(name, image)
+            except UnknownNameError as error:
+                self._unknown[key] = error
+                raise
+        return self._classes[key]
 
     def _search_programs(self, name: str, image: str | None) -> tuple[Engine, RuntimeClass]:
         defining = [program for program in self.programs if program.classes_named(name)]
@@ -106,7 +114,11 @@ class Workspace:
             return self.engine(program), cls
         if defining and refusal:
             raise refusal
-        raise unknown_class(name, self.images, bool(self.diagnostics))
+        raise unknown_class(name, self.programs, bool(self.diagnostics))
+
+    @property
+    def files_read(self) -> list[str]:
+        return list(dict.fromkeys(path for program in self.programs for path in program.files_read))
 
     def link_all(self) -> None:
         """Link every class, so that a superclass cycle is among the diagnostics."""

@@ -42,6 +42,11 @@ class Context:
         return [cls for base in bases if not base.missing for cls in (base, base.metaclass)]
 
     @cached_property
+    def selectors_used(self) -> dict[str, Image]:
+        """Each selector that the program refers to, with one image that does."""
+        return {name: image for image in self.program.own_images for name in image.selector_refs}
+
+    @cached_property
     def _children(self) -> dict[RuntimeClass | None, list[RuntimeClass]]:
         return family_tree(self.classes)
 

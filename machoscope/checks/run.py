@@ -1,7 +1,6 @@
 """`check`: load, apply the rules, and compare with the baseline."""
 
 import os
-import posixpath
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple, Unpack
 
@@ -12,7 +11,6 @@ from ..errors import InputError, RequestError
 from ..loader.load import load
 from ..model.image import Image
 from ..model.linking import FileType
-from ..model.program import Program
 from ..store.config import CheckSettings, Threshold
 from . import baseline as baselines
 from .context import Context
@@ -69,13 +67,11 @@ def check(
     threshold = _threshold(fail_on or settings.fail_on)
     archives = [*archives, *config.paths(settings.archives)]
     baseline = None if write_baseline else baseline or config.path_of(settings.baseline)
-    paths = [given for given in inputs if not isinstance(given, bytes | Program)]
-    files_read = [*(paths or config.paths(config.settings.binaries)), *archives]
-    files_read += [path for path in (baseline, config.path) if path]
-    if write_baseline:
-        refuse_to_replace(write_baseline, files_read)
     known = baselines.read_baseline(baseline) if baseline else []
     with opened(*inputs, **options) as workspace:
+        files_read = [*workspace.files_read, *archives, *filter(None, (baseline, config.path))]
+        if write_baseline:
+            refuse_to_replace(write_baseline, files_read)
         _note_scope(workspace)
         members = [member for path in archives for member in _members(path, workspace)]
         findings, ignored = _apply_ignores(_find(workspace, settings, members), settings, workspace)
@@ -108,11 +104,7 @@ def _note_scope(workspace: Workspace) -> None:
         names = ", ".join(program.images[0].name for program in workspace.programs)
         workspace.notes.append(f"checked as {len(workspace.programs)} separate programs: {names}")
     unread = {
-        posixpath.basename(dependency.name): None
-        for program in workspace.programs
-        for image in program.own_images
-        for dependency in image.dependencies
-        if dependency.is_bundled and dependency.name not in program.libraries.get(image, ())
+        name: None for program in workspace.programs for name in program.libraries_not_given()
     }
     if unread:
         workspace.notes.append(f"linked but not given, and so not checked: {listed(unread, 5)}")

@@ -16,7 +16,7 @@ from .changes import Change, ChangeKind
 from .linking import iter_export_changes
 from .members import iter_ivar_changes, iter_property_changes, paired, properties_of
 from .methods import Version, iter_method_changes
-from .programs import pair_programs, shared_path_ending
+from .pairing import pair_by_path, pair_programs
 from .protocols import iter_protocol_changes
 
 
@@ -29,7 +29,7 @@ class _Release:
         self._images = images = [i for i in engine.program.own_images if i not in without]
         self.classes: dict[str, list[Version]] = {}
         for image in images:
-            for record in image.classes:
+            for record in image.all_classes:
                 version = Version(engine, registry.realize(record, image))
                 self.classes.setdefault(record.name, []).append(version)
         self.extended = {
@@ -46,7 +46,8 @@ class _Release:
         )
 
     def load_methods(self) -> dict[tuple[str | None, ...], str]:
-        paths = {image.path for image in self._images}
+        launched = self.engine.program.launch_images
+        paths = {image.path for image in self._images if image in launched}
         calls = (code for code in self.engine.load_order() if code.image in paths)
         return {(code.class_name, code.category): str(code) for code in calls}
 
@@ -77,8 +78,7 @@ def _iter_changes(old: _Release, new: _Release) -> Iterator[Change]:
         elif not after:
             yield _removal(name, by_short_name)
         else:
-            for was in before:
-                now = max(after, key=lambda now: _likeness(was, now)) if after[1:] else after[0]
+            for was, now in _iter_successors(before, after):
                 yield from iter_export_changes(was, now)
                 yield from _iter_class_changes(was, now)
     extended = old.extended.keys() | new.extended.keys()
@@ -107,13 +107,22 @@ def _removal(name: str, by_short_name: dict[str, str]) -> Change:
     return Change(ChangeKind.CLASS_REMOVED, name, message, breaking=True)
 
 
-def _likeness(old: Version, new: Version) -> tuple[int, int]:
-    """How likely a namesake is the class's successor: by its image, then by its methods."""
-    was, now = old.cls.image, new.cls.image
-    before, after = (
-        {s for methods in side.cls.method_lists for s in methods.by_selector} for side in (old, new)
-    )
-    return shared_path_ending(was, now) if was and now else 0, -len(before ^ after)
+def _iter_successors(old: list[Version], new: list[Version]) -> Iterator[tuple[Version, Version]]:
+    """Each class with its likeliest successor among namesakes: by its image, then its methods."""
+    if len(new) == 1:
+        yield from ((was, new[0]) for was in old)
+        return
+    successors = pair_by_path(old, new, lambda side: side.cls.image.path if side.cls.image else "")
+    by_selectors = {_selectors(now): now for now in reversed(new)}
+    for was in old:
+        if was not in successors:
+            own = _selectors(was)
+            successors[was] = by_selectors[min(by_selectors, key=lambda other: len(own ^ other))]
+        yield was, successors[was]
+
+
+def _selectors(version: Version) -> frozenset[str]:
+    return frozenset(name for methods in version.cls.method_lists for name in methods.by_selector)
 
 
 def _iter_load_changes(old: _Release, new: _Release) -> Iterator[Change]:
@@ -150,6 +159,9 @@ def _superclass_change(old: RuntimeClass, new: RuntimeClass) -> Change:
     before, after = old.superclass, new.superclass
     message = f"{old} inherits from {after or 'nothing'}, not {before or 'nothing'}"
     change = Change(ChangeKind.SUPERCLASS_CHANGED, old.name, message)
+    # Swift sets some superclasses at run time, which may well be the same one.
+    if after and after.external and after.external.class_name is None:
+        return replace(change, undetermined=before is not None and before.name != "NSObject")
     if before is None or any(cls.name == before.name for cls in new.iter_chain()):
         return change
     # A class that is not loaded cannot descend from one of this program.

@@ -30,8 +30,7 @@ def iter_export_changes(old: Version, new: Version) -> Iterator[Change]:
     # Clients name the old library. If that is gone, the whole library was renamed.
     program = new.engine.program
     moved = was.install_name != now.install_name
-    named = (image for image in program.images if image.install_name == was.install_name)
-    home = next(named, now) if moved else now
+    home = program.by_install_name.get(was.install_name, now) if moved else now
     if not any(_exports(image, symbol) for image in _with_reexports(home, program)):
         message = f"{home.name} no longer exports class {old.cls}"
         if home is not now:

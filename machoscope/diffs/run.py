@@ -51,7 +51,7 @@ def diff(
             report.notes.append(
                 f"comparing {old_arch} with {new_arch}, whose types may differ; --arch chooses"
             )
-        if not any(image.classes or image.categories or image.protocols for image in images):
+        if not any(image.all_classes or image.categories or image.protocols for image in images):
             report.notes.append("neither side has Objective-C metadata")
         elif name:
             matches = name_matcher(name)

@@ -43,6 +43,9 @@ C_NAMES = {
     ":": "SEL",
 }
 
+# The encoding omits a bitfield's type, so it gets the narrowest from `unsigned int` up.
+_BITFIELD_BASES = ((32, "I"), (64, "Q"))
+
 
 def _join(specifier: str, declarator: str) -> str:
     return f"{specifier} {declarator}" if declarator else specifier
@@ -94,7 +97,8 @@ class Speller:
             case Array(count, element):
                 return self.declare(element, f"{name}[{count}]")
             case Bitfield(width):
-                return f"{_join(C_NAMES['Q' if width > 32 else 'I'], name)} : {width}"
+                base = next((code for most, code in _BITFIELD_BASES if width <= most), "T")
+                return f"{_join(C_NAMES[base], name)} : {width}"
             case Record():
                 return _join(self.record(type_), name)
             case Modified("A", inner):

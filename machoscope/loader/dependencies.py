@@ -5,6 +5,8 @@ import posixpath
 from collections.abc import Iterator
 from pathlib import Path
 
+from msgspec import Struct, field
+
 from ..containers.folders import file_source
 from ..containers.sources import Findings
 from ..errors import InputError
@@ -15,6 +17,24 @@ from .inputs import InputReader, Unit
 
 SYSTEM_PREFIXES = ("/usr/lib/", "/System/")
 Links = dict[Unit, dict[str, Unit]]
+
+
+class Loaded(Struct):
+    """What one process has loaded so far.
+
+    `misses` gives the paths at which dyld would look for each library that was not found.
+    """
+
+    executable: Unit | None = None
+    links: Links = field(default_factory=dict)
+    by_install_name: dict[str, Unit] = field(default_factory=dict)
+    misses: dict[str, list[str]] = field(default_factory=dict)
+
+    def add(self, unit: Unit) -> None:
+        self.links[unit] = {}
+        name = unit.first.install_name
+        if name and name.startswith("@rpath/"):
+            self.by_install_name.setdefault(name, unit)
 
 
 class LibraryFinder:
@@ -34,24 +54,32 @@ class LibraryFinder:
         self._system_units: dict[str, Unit | None] = {}
         self.system_stubs: dict[str, list[Stub]] = {}
 
-    def load_order(self, root: Unit, links: Links, executable: Unit | None) -> list[Unit]:
-        """`root` and what it newly brings in; `links` holds what is loaded already, and grows.
+    def load_order(self, root: Unit, loaded: Loaded) -> list[Unit]:
+        """Load `root`, and give it with what it newly brings in.
 
-        dyld loads all of an image's own libraries before any of theirs (`loadDependents`).
+        dyld loads all of an image's own libraries before any of theirs (`loadDependents`). For an
+        `@rpath` name, it takes a loaded image of that name before it searches (`getLoader`).
         """
-        order, links[root] = [root], {}
+        order, executable = [root], loaded.executable
+        loaded.add(root)
         inherited = self._rpaths(executable, executable) if executable else ()
         pending = [(root, inherited)]
         while pending:
             unit, rpaths = pending.pop()
             rpaths = tuple(dict.fromkeys(self._rpaths(unit, executable) + rpaths))
             fresh = []
-            for dependency in unit.first.dependencies:
-                if library := self._find(dependency.name, unit, executable, rpaths):
-                    links[unit][dependency.name] = library
-                    if library not in links:
-                        links[library] = {}
-                        fresh.append(library)
+            for name in (dependency.name for dependency in unit.first.dependencies):
+                library = loaded.by_install_name.get(name)
+                if library is None or library is unit:
+                    paths = list(_candidates(name, unit, executable, rpaths))
+                    library = self._find(name, unit, paths)
+                    if library is None:
+                        loaded.misses.setdefault(name, []).extend(paths)
+                        continue
+                loaded.links[unit][name] = library
+                if library not in loaded.links:
+                    loaded.add(library)
+                    fresh.append(library)
             order += fresh
             pending += [(library, rpaths) for library in reversed(fresh)]
         return order
@@ -60,14 +88,12 @@ class LibraryFinder:
         expanded = (_expand(rpath, unit, executable) for rpath in unit.first.rpaths)
         return tuple(filter(None, expanded))
 
-    def _find(
-        self, name: str, loader: Unit, executable: Unit | None, rpaths: tuple[str, ...]
-    ) -> Unit | None:
+    def _find(self, name: str, loader: Unit, paths: list[str]) -> Unit | None:
         def fits(unit: Unit) -> bool:
             same_cpu = family(unit.first.arch) == family(loader.first.arch)
             return same_cpu and unit.first.file_type == FileType.DYLIB
 
-        for path in _candidates(name, loader, executable, rpaths):
+        for path in paths:
             unit = self._given_at(path) or self._in_sysroot(path, loader.first.arch)
             if unit and fits(unit):
                 return unit
@@ -75,14 +101,20 @@ class LibraryFinder:
         moved = self._by_install_name.get(name, [])
         if not moved and not name.startswith(SYSTEM_PREFIXES):
             moved = self._by_leaf.get(posixpath.basename(name), [])
+        fitting = [unit for unit in moved if fits(unit) and unit is not loader]
+        if len(fitting) < 2:
+            return next(iter(fitting), None)
         return max(
-            (unit for unit in moved if fits(unit) and unit is not loader),
+            fitting,
             key=lambda unit: (
                 unit.first.platform == loader.first.platform,
                 -posixpath.relpath(unit.location, loader.location).count("../"),
             ),
-            default=None,
         )
+
+    @property
+    def files_read(self) -> list[str]:
+        return [*self._system_units, *self.system_stubs]
 
     def _given_at(self, path: str) -> Unit | None:
         if len(self._by_location) == 1:

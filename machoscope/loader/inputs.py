@@ -1,5 +1,6 @@
 """Read the images in the files that a user gave."""
 
+import os
 from collections.abc import Sequence
 from pathlib import PurePosixPath
 from typing import BinaryIO
@@ -10,7 +11,8 @@ from msgspec.structs import replace
 from ..base.diagnostics import Diagnostic
 from ..base.files import StrPath
 from ..base.limits import MAX_STUB_BYTES
-from ..base.text import counted
+from ..base.text import counted, file_name
+from ..containers.folders import file_source
 from ..containers.identify import HEAD_SIZE, Kind, explain_not_macho, identify
 from ..containers.scan import IN_MEMORY, scan
 from ..containers.slices import Slice, head_architectures, iter_members, list_slices, read_range
@@ -58,6 +60,8 @@ class InputReader:
         self.notes: list[str] = []
         self.unreadable: list[Diagnostic] = []
         self.stubs: list[Stub] = []
+        self.files_read: list[str] = []
+        self.scanned_roots: list[str] = []
         self._asked_arch = arch
         self._platform = platform
         self._progress = progress
@@ -69,12 +73,15 @@ class InputReader:
     def read(self, inputs: Sequence[StrPath | bytes]) -> list[Unit]:
         scans = [scan(given, self._progress) for given in inputs]
         seen: set[str] = set()
-        for findings in scans:
+        for given, findings in zip(inputs, scans, strict=True):
+            if not isinstance(given, bytes):
+                self._record(given, findings)
             self._filter(findings, seen)
         self._settled_arch = self._settled_arch or _narrowest_choice(scans)
         units = []
         for given, findings in zip(inputs, scans, strict=True):
             units += self._read_input(IN_MEMORY if isinstance(given, bytes) else given, findings)
+        units += self._debug_libraries(units, seen)
         if not units:
             cause = "a text stub holds only class names; give it with --with, beside a binary"
             raise InputError(inputs[0], cause)
@@ -83,6 +90,30 @@ class InputReader:
                 self.stubs += self.read_stubs(source, findings, units[0].first.arch)
         self._note_choices(units)
         return units
+
+    def _record(self, given: StrPath, findings: Findings) -> None:
+        sources = (*findings.binaries, *findings.stubs, *findings.bundle_plists.values())
+        self.files_read += (os.fspath(given), *(source.location for source in sources))
+        self.files_read += (diagnostic.image for diagnostic in findings.unreadable)
+        if findings.scanned:
+            self.scanned_roots.append(os.path.realpath(given))
+
+    def _debug_libraries(self, units: list[Unit], seen: set[str]) -> list[Unit]:
+        """The library beside each lone executable, in which a debug build keeps its code."""
+        found = []
+        for unit in units:
+            name = f"{PurePosixPath(unit.location).name}.debug.dylib"
+            linked = any(file_name(d.name) == name for d in unit.first.dependencies)
+            path = os.path.join(os.path.dirname(unit.first.file), name)
+            if unit.origin.scanned or not linked or not os.path.isfile(path):
+                continue
+            source, origin = file_source(path), Findings(scanned=False)
+            if source.location not in seen and (library := self.read_unit(source, origin)):
+                self.notes.append(f"read {path} too, where a debug build keeps its code")
+                self.files_read.append(path)
+                found.append(library)
+            self.unreadable += origin.unreadable
+        return found
 
     def _filter(self, findings: Findings, seen: set[str]) -> None:
         """Drop other platforms, and files that an earlier input has supplied."""
@@ -118,7 +149,7 @@ class InputReader:
     def _on_platform(self, unit: Unit, source: Source) -> bool:
         if not self._platform or (unit.origin.scanned and in_xcframework(source)):
             return True
-        return unit.first.platform in (None, canonical_platform(self._platform))
+        return _runs_on(unit.spaces, canonical_platform(self._platform))
 
     def read_unit(self, source: Source, origin: Findings) -> Unit | None:
         """The file's images. None if it is unreadable, which is recorded, or of no concern."""
@@ -149,13 +180,13 @@ class InputReader:
             return {}
         images = self._read_slice(file, chosen, path, origin)
         wanted = canonical_platform(self._platform or "")
-        if wanted and not self._asked_arch and _platform_of(images) not in (None, wanted):
+        if wanted and not self._asked_arch and not _runs_on(images, wanted):
             # An old fat file mixes device and simulator.
             for piece in sorted(slices, key=lambda piece: piece.arch not in PREFERRED):
                 if piece.arch in BIG_ENDIAN:
                     continue
                 tried = self._read_slice(file, piece, path, Findings(origin.scanned))
-                if _platform_of(tried) == wanted:
+                if wanted in _platforms(tried):
                     images = self._read_slice(file, piece, path, origin)
                     break
         return {replace(image, slices=tuple(slices)): space for image, space in images.items()}
@@ -203,8 +234,13 @@ class InputReader:
             self.notes.append(f"read {read} of {', '.join(self._other_archs)} (--arch chooses)")
 
 
-def _platform_of(images: Spaces) -> str | None:
-    return next((image.platform for image in images), None)
+def _platforms(images: Spaces) -> tuple[str, ...]:
+    return next((space.macho.platforms for space in images.values()), ())
+
+
+def _runs_on(images: Spaces, platform: str) -> bool:
+    """Whether the file is built for the platform, or does not say."""
+    return platform in (_platforms(images) or [platform])
 
 
 def _cause(error: Exception) -> str:

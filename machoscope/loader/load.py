@@ -2,17 +2,18 @@
 
 import os
 from collections.abc import Iterable
+from pathlib import Path
 
 from ..base.diagnostics import Diagnostic
 from ..base.files import StrPath
 from ..containers.sources import Findings, Progress
 from ..errors import InputError
 from ..model.image import Image
-from ..model.linking import DependencyKind
+from ..model.linking import Dependency, DependencyKind
 from ..model.program import Program
 from ..objc.mapped import MappedProgram
 from ..system.sdk_file import read_sdk
-from .dependencies import LibraryFinder, Links
+from .dependencies import SYSTEM_PREFIXES, LibraryFinder, Links
 from .inputs import InputReader, Unit
 from .programs import Process, group_into_processes
 from .restore import is_dump, restore
@@ -30,16 +31,19 @@ def load_all(
     """Every program in the inputs, the main one first. The arguments are those of `load`."""
     reader = InputReader(arch, platform, progress or (lambda path: None))
     sdks = [sdks] if isinstance(sdks, str | os.PathLike) else sdks
-    declarations = tuple(image for sdk in sdks for image in read_sdk(sdk, reader.notes))
+    sdk_paths = [os.fspath(sdk) for sdk in sdks]
+    declarations = tuple(image for sdk in sdk_paths for image in read_sdk(sdk, reader.notes))
     for given in (path, *more):
         if not isinstance(given, bytes) and is_dump(given):
             if more:
                 raise InputError(given, "a dump holds whole programs, so give it alone")
-            return restore(given, declarations, reader.notes)
+            files = (os.fspath(given), *sdk_paths)
+            return restore(given, declarations, reader.notes, files)
     units = reader.read([path, *more])
     finder = LibraryFinder(units, reader, None if sysroot is None else os.fspath(sysroot))
     processes = group_into_processes(units, finder)
-    return [_program(process, reader, finder, declarations) for process in processes]
+    files = (*reader.files_read, *finder.files_read, *sdk_paths)
+    return [_program(process, reader, finder, declarations, files) for process in processes]
 
 
 def load(
@@ -60,7 +64,11 @@ def load(
 
 
 def _program(
-    process: Process, reader: InputReader, finder: LibraryFinder, declarations: tuple[Image, ...]
+    process: Process,
+    reader: InputReader,
+    finder: LibraryFinder,
+    declarations: tuple[Image, ...],
+    files_read: tuple[str, ...],
 ) -> Program:
     batches = tuple(
         tuple(image for unit in batch for image in unit.images) for batch in process.batches
@@ -73,7 +81,8 @@ def _program(
             unit.first: {name: library.first for name, library in found.items()}
             for unit, found in process.links.items()
         },
-        absent_libraries=_absent_libraries(process),
+        absent_libraries=_absent_libraries(process, reader.scanned_roots),
+        files_read=files_read,
         system_images=frozenset(u.first for u in process.links if u.origin is finder.system),
         declarations=declarations,
         stubs=(*reader.stubs, *(stub for file in finder.system_stubs.values() for stub in file)),
@@ -86,15 +95,22 @@ def _program(
     )
 
 
-def _absent_libraries(process: Process) -> frozenset[str]:
-    """The bundled libraries that are linked and not there, which only a whole app can show."""
+def _absent_libraries(process: Process, roots: list[str]) -> frozenset[str]:
+    """The bundled libraries that are linked and not there, which only a whole app can show.
+
+    One may still be where an rpath or a link leads out of what was given.
+    """
     if process.executable is None or process.executable.bundle is None:
         return frozenset()
+
+    def was_searched(path: str) -> bool:
+        real = Path(os.path.realpath(path))
+        return path.startswith(SYSTEM_PREFIXES) or any(map(real.is_relative_to, roots))
+
     return frozenset(
-        dependency.name
-        for unit, found in process.links.items()
-        for dependency in unit.first.dependencies
-        if dependency.is_bundled and dependency.name not in found
+        name
+        for name, paths in process.misses.items()
+        if Dependency(name).is_bundled and all(map(was_searched, dict.fromkeys(paths)))
     )
 
 

@@ -3,28 +3,63 @@
 import posixpath
 from collections.abc import Iterator
 
-from msgspec import Struct, field
+from msgspec import field
 
 from ..macho.architectures import family
-from ..model.linking import FileType
-from .dependencies import LibraryFinder, Links
+from ..model.linking import DependencyKind, FileType
+from .dependencies import LibraryFinder, Links, Loaded
 from .inputs import Unit
 
 
-class Process(Struct):
-    executable: Unit | None = None
+class Process(Loaded):
     batches: list[list[Unit]] = field(default_factory=list)
-    links: Links = field(default_factory=dict)
 
-    def add(self, units: list[Unit], finder: LibraryFinder) -> None:
-        """Load each file that none of the others needs, as `dlopen` would, then any left."""
-        needed: set[Unit] = set()
+    def add_roots(self, units: list[Unit], finder: LibraryFinder) -> list[Unit]:
+        """Load each file that none of the others needs, as `dlopen` would, then any left.
+
+        Gives the spare copies: scanned libraries that dyld passes over for a loaded namesake.
+        """
+        needed = self._needed(units, finder) if len(units) > 1 else set()
+        linked = {name for found in self.links.values() for name in found}
+        wanted = {dependency.name for unit in units for dependency in unit.first.dependencies}
+        spare = []
+        for unit in sorted(units, key=lambda u: (u in needed, u.first.install_name in wanted)):
+            if unit in self.links:
+                continue
+            name = unit.first.install_name or ""
+            if unit.origin.scanned and name in linked and name in self.by_install_name:
+                spare.append(unit)
+                continue
+            order = finder.load_order(unit, self)
+            linked.update(name for loaded in order for name in self.links[loaded])
+            self.batches += _split_off_delayed(order, self.links)
+        return spare
+
+    def _needed(self, units: list[Unit], finder: LibraryFinder) -> set[Unit]:
+        """The files that another of them links, by one trial load of all."""
+        trial = Loaded(self.executable, dict(self.links), dict(self.by_install_name))
         for unit in units:
-            if len(units) > 1 and unit not in needed:
-                needed.update(finder.load_order(unit, dict(self.links), self.executable)[1:])
-        for unit in sorted(units, key=lambda unit: unit in needed):
-            if unit not in self.links:
-                self.batches.append(finder.load_order(unit, self.links, self.executable))
+            if unit not in trial.links:
+                finder.load_order(unit, trial)
+        return {
+            found[dependency.name]
+            for unit, found in trial.links.items()
+            for dependency in unit.first.dependencies
+            if dependency.name in found and dependency.kind is not DependencyKind.UPWARD
+        }
+
+
+def _split_off_delayed(order: list[Unit], links: Links) -> list[list[Unit]]:
+    """The images that are initialized at once, then those that only delayed links lead to."""
+    prompt, members = [order[0]], set(order[1:])
+    for unit in prompt:
+        for dependency in unit.first.dependencies:
+            library = links[unit].get(dependency.name)
+            if library and library in members and not dependency.delayed:
+                members.remove(library)
+                prompt.append(library)
+    batches = [[u for u in order if u not in members], [u for u in order if u in members]]
+    return [batch for batch in batches if batch]
 
 
 def group_into_processes(units: list[Unit], finder: LibraryFinder) -> list[Process]:
@@ -32,7 +67,7 @@ def group_into_processes(units: list[Unit], finder: LibraryFinder) -> list[Proce
     executables = [unit for unit in units if unit.first.file_type == FileType.EXECUTABLE]
     launched = {unit: Process(unit) for unit in executables}
     for unit, process in launched.items():
-        process.add([unit], finder)
+        process.add_roots([unit], finder)
     mains = _main_executables(executables)
     principal = [unit for unit in executables if not unit.origin.scanned]
     principal += sorted(mains.values(), key=lambda unit: (unit.bundle or "").count("/"))
@@ -45,13 +80,18 @@ def group_into_processes(units: list[Unit], finder: LibraryFinder) -> list[Proce
             guests.setdefault(host, []).append(unit)
         else:
             hostless.setdefault(_company(unit, units), []).append(unit)
-    for host, plugins in guests.items():
-        launched[host].add(plugins, finder)
+    spare = [
+        u for host, plugins in guests.items() for u in launched[host].add_roots(plugins, finder)
+    ]
     loose = [Process() for _ in hostless]
     for process, members in zip(loose, hostless.values(), strict=True):
-        process.add(members, finder)
+        spare += process.add_roots(members, finder)
+    unused = [Process() for _ in spare]
+    for process, unit in zip(unused, spare, strict=True):
+        process.add_roots([unit], finder)
     others = [*loose, *(launched[unit] for unit in executables if unit not in principal)]
-    return [*map(launched.__getitem__, principal), *sorted(others, key=_class_count, reverse=True)]
+    others.sort(key=_class_count, reverse=True)
+    return [*map(launched.__getitem__, principal), *others, *unused]
 
 
 def _class_count(process: Process) -> int:

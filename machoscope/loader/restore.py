@@ -18,10 +18,17 @@ def is_dump(given: object) -> bool:
     return looks_like_json(head) and identify(head, os.fspath(given)) is not Kind.STUB
 
 
-def restore(path: StrPath, declarations: tuple[Image, ...], notes: list[str]) -> list[Program]:
+def restore(
+    path: StrPath, declarations: tuple[Image, ...], notes: list[str], files_read: tuple[str, ...]
+) -> list[Program]:
     from ..store.reader import decode_dump
 
     return [
-        replace(program, declarations=declarations, notes=(*notes, *program.notes))
+        replace(
+            program,
+            declarations=declarations,
+            notes=(*notes, *program.notes),
+            files_read=files_read,
+        )
         for program in decode_dump(read_text(path), path)
     ]

@@ -30,11 +30,13 @@ class ChainedTable:
         if version:
             raise FormatError(f"unknown version {version}")
         (count,) = self._unpack("<I", starts)
-        if count > len(macho.segments):
+        offsets = self._unpack(f"<{count}I", starts + 4)
+        # A tool may drop a segment and leave its entry, which is harmless if it has no chains.
+        if any(offsets[len(macho.segments) :]):
             raise FormatError(f"chains in {count:,} segments, but there are {len(macho.segments)}")
         self._segments = [
             _SegmentStarts._make((*self._unpack("<4xHHQIH", starts + at), starts + at + 22))
-            for at in self._unpack(f"<{count}I", starts + 4)
+            for at in offsets
             if at
         ]
         formats = {segment.pointer_format for segment in self._segments}

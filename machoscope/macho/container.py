@@ -1,26 +1,34 @@
 """Read an image's load commands with lief. This is the only module that imports it.
 
-lief is given the header and the commands, and not the link-edit tables that they locate. It
-decodes every symbol and chained pointer whatever its settings, and on a damaged bind stream it
-returns the binds so far as if they were all. Those tables are decoded here, on demand.
+lief is given the header and the commands that matter here, and not the link-edit tables that they
+locate. It decodes every symbol and chained pointer whatever its settings, and on a damaged bind
+stream it returns the binds so far as if they were all. Those tables are decoded here, on demand.
 """
 
 import warnings
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from ..base.text import decode
 from ..errors import FormatError
-from ..model.linking import Dependency
-from .header import Header, check_commands, read_header
+from .header import SINGLE_COMMANDS, Header, check_commands, read_header
 from .load_commands import (
     DEPENDENCY_KINDS,
     LC,
     PLATFORMS,
+    SEGMENT_COMMANDS,
     VERSION_MIN_PLATFORMS,
+    RawRecord,
     decode_command,
-    dependency_kind,
+    decode_dependency,
+    decode_header,
+    iter_sections,
 )
 from .model import Contents, LoadCommand, MachO, Section, Segment, Span
+
+_READ_BY_LIEF = {*SEGMENT_COMMANDS, *DEPENDENCY_KINDS, *SINGLE_COMMANDS, LC.RPATH}
+# Tables that dyld never reads, so that a wrong extent only loses the table.
+_LOCATED_HERE = {LC.FUNCTION_STARTS.value: "function starts", LC.DATA_IN_CODE.value: "data in code"}
 
 
 def parse_container(contents: Contents) -> MachO:
@@ -29,24 +37,53 @@ def parse_container(contents: Contents) -> MachO:
     import lief  # slow, so `--help` and refused files do without it
 
     lief.logging.disable()
-    front = bytes(contents[: header.size + header.command_bytes])
+    wanted = [command for command in commands if command.code in _READ_BY_LIEF]
+    front = _front_for_lief(contents, header, wanted)
     try:
         with warnings.catch_warnings(action="ignore"):  # about values that its enums lack
             parsed = lief.MachO.parse(front, config=lief.MachO.ParserConfig.quick)
             binary = parsed.at(0) if parsed else None
-            if binary is None or len(binary.commands) != len(commands):
+            if binary is None or len(binary.commands) != len(wanted):
                 raise FormatError("a load command is malformed")
-            return _describe(binary, header, commands, front)
+            return _describe(binary, header, commands, contents)
     except (ValueError, AttributeError) as error:
         raise FormatError("a load command is malformed") from error
 
 
+def _front_for_lief(contents: Contents, header: Header, wanted: list[LoadCommand]) -> bytes:
+    """The header and those commands. lief gives up on others that dyld accepts or ignores."""
+    front = bytearray(contents[: header.size])
+    for command in wanted:
+        shift = len(front) - command.file_offset
+        front += contents[command.file_offset : command.file_offset + command.size]
+        if command.code in SEGMENT_COMMANDS:
+            for section in iter_sections(contents, command):  # lief would read the relocations
+                start = shift + section.offset + section.place_of("nreloc").start
+                front[start : start + 4] = bytes(4)
+    layout = decode_header(contents, header.pointer_size)
+    front[layout.place_of("ncmds")] = len(wanted).to_bytes(4, "little")
+    front[layout.place_of("sizeofcmds")] = (len(front) - header.size).to_bytes(4, "little")
+    return bytes(front)
+
+
 def _describe(
-    binary: Any, header: Header, commands: tuple[LoadCommand, ...], front: bytes
+    binary: Any, header: Header, commands: tuple[LoadCommand, ...], contents: Contents
 ) -> MachO:
-    paired = list(zip(commands, binary.commands, strict=True))
-    segments = tuple(map(_segment, binary.segments))
-    platform, minimum_os, sdk = _platform(header, commands, front)
+    wanted = (command for command in commands if command.code in _READ_BY_LIEF)
+    paired = list(zip(wanted, binary.commands, strict=True))
+    segments = tuple(
+        _segment(parsed, iter_sections(contents, command))
+        for command, parsed in paired
+        if command.code in SEGMENT_COMMANDS
+    )
+    builds = list(_iter_builds(header, commands, contents))
+    platform, minimum_os, sdk = builds[0] if builds else (None, None, None)
+    tables = _tables(binary, header.pointer_size)
+    for command in commands:
+        if command.code in _LOCATED_HERE:
+            number = decode_command(contents, command).number
+            if number("datasize") and number("dataoff") + number("datasize") <= len(contents):
+                tables[_LOCATED_HERE[command.code]] = Span(number("dataoff"), number("datasize"))
     encryption = binary.encryption_info
     encrypted = encryption is not None and encryption.crypt_id and encryption.crypt_size
     return MachO(
@@ -58,7 +95,7 @@ def _describe(
         segments=segments,
         sections=tuple(section for segment in segments for section in segment.sections),
         dependencies=tuple(
-            Dependency(_text(parsed.name), dependency_kind(front, command))
+            decode_dependency(contents, command, _text(parsed.name))
             for command, parsed in paired
             if command.code in DEPENDENCY_KINDS
         ),
@@ -66,11 +103,12 @@ def _describe(
         install_name=next((_text(p.name) for own, p in paired if own.code == LC.ID_DYLIB), None),
         uuid=_uuid(bytes(binary.uuid.uuid)) if binary.has_uuid else None,
         platform=platform,
+        platforms=tuple(build[0] for build in builds),
         minimum_os=minimum_os,
         sdk=sdk,
         encrypted=Span(encryption.crypt_offset, encryption.crypt_size) if encrypted else None,
         has_dyld_info=binary.has_dyld_info,
-        tables=_tables(binary, header.pointer_size),
+        tables=tables,
     )
 
 
@@ -88,7 +126,7 @@ def _version(packed: int) -> str:
     return f"{text}.{packed & 0xFF}" if packed & 0xFF else text
 
 
-def _segment(segment: Any) -> Segment:
+def _segment(segment: Any, records: Iterable[RawRecord]) -> Segment:
     sections = tuple(
         Section(
             _text(section.segment_name),
@@ -98,9 +136,9 @@ def _segment(segment: Any) -> Segment:
             section.offset,
             int(section.flags) | _number(section.type),
             section.relocation_offset,
-            section.numberof_relocations,
+            record.number("nreloc"),
         )
-        for section in segment.sections
+        for section, record in zip(segment.sections, records, strict=True)
     )
     return Segment(
         _text(segment.name),
@@ -118,24 +156,22 @@ def _number(enumerated: Any) -> int:
     return int(getattr(enumerated, "value", enumerated))
 
 
-def _platform(
-    header: Header, commands: tuple[LoadCommand, ...], front: bytes
-) -> tuple[str | None, str | None, str | None]:
-    """The platform, the oldest system that the image runs on, and the SDK that built it."""
+def _iter_builds(
+    header: Header, commands: tuple[LoadCommand, ...], contents: Contents
+) -> Iterator[tuple[str, str, str]]:
+    """Each platform, its oldest system, and the SDK. A zippered file has macOS and Catalyst."""
     for command in commands:
         if command.code == LC.BUILD_VERSION:
-            number = decode_command(front, command).number
+            number = decode_command(contents, command).number
             platform = PLATFORMS.get(number("platform"), f"platform {number('platform')}")
-            return platform, _version(number("minos")), _version(number("sdk"))
-    for command in commands:
-        if command.code in VERSION_MIN_PLATFORMS:
-            number = decode_command(front, command).number
+            yield platform, _version(number("minos")), _version(number("sdk"))
+        elif command.code in VERSION_MIN_PLATFORMS:
+            number = decode_command(contents, command).number
             platform = VERSION_MIN_PLATFORMS[command.code]
             # The older command has no simulator platforms: the architecture tells.
             if platform != "macos" and header.arch.startswith(("x86", "i386")):
                 platform += "-simulator"
-            return platform, _version(number("version")), _version(number("sdk"))
-    return None, None, None
+            yield platform, _version(number("version")), _version(number("sdk"))
 
 
 def _tables(binary: Any, pointer_size: int) -> dict[str, Span]:

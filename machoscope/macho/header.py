@@ -8,13 +8,11 @@ from ..errors import FormatError
 from ..model.linking import FileType
 from .architectures import architecture_name
 from .load_commands import (
-    DEPENDENCY_KINDS,
     LC,
     SEGMENT_COMMANDS,
     decode_command,
     decode_header,
     frame_at,
-    iter_sections,
     sections_size,
 )
 from .model import Contents, LoadCommand
@@ -34,18 +32,28 @@ FILE_TYPES = {
     11: FileType.KEXT,
     12: FileType.FILESET,
 }
-_REPEATABLE = {
-    *DEPENDENCY_KINDS,
-    LC.PREBOUND_DYLIB,
-    LC.SUB_UMBRELLA,
-    LC.SUB_CLIENT,
-    LC.SUB_LIBRARY,
-    LC.RPATH,
-    LC.DYLD_ENVIRONMENT,
-    LC.LINKER_OPTION,
-    LC.NOTE,
+# The commands of which an image has one. dyld refuses a second, and lets any other repeat.
+SINGLE_COMMANDS = {
+    LC.ID_DYLIB,
+    LC.UUID,
+    LC.SYMTAB,
+    LC.DYSYMTAB,
+    LC.DYLD_INFO,
+    LC.DYLD_INFO_ONLY,
+    LC.DYLD_CHAINED_FIXUPS,
+    LC.DYLD_EXPORTS_TRIE,
+    LC.ENCRYPTION_INFO,
+    LC.ENCRYPTION_INFO_64,
 }
 _MOST_REPEATS = 16
+# Tools that drop a command may leave it behind the last. Without one of these, nothing loads.
+_INDISPENSABLE = {
+    *SEGMENT_COMMANDS,
+    LC.DYLD_INFO,
+    LC.DYLD_INFO_ONLY,
+    LC.DYLD_CHAINED_FIXUPS,
+    LC.SYMTAB,
+}
 
 
 class Header(NamedTuple):
@@ -100,31 +108,39 @@ def check_commands(contents: Contents, header: Header) -> tuple[LoadCommand, ...
             raise FormatError(f"load command {index} has an impossible size, {command.size:,}")
         commands.append(command)
         if command.code in SEGMENT_COMMANDS:
-            _check_segment(contents, command, end)
+            _check_segment(contents, command)
         offset += command.size
-    if end - offset >= 8 and any(contents[offset:end]):
-        raise FormatError(f"{len(commands)} load commands stated, but more follow")
-    _check_repeats(commands)
+    _check_leftovers(contents, commands, offset, end)
+    _check_counts(commands, header)
     return tuple(commands)
 
 
-def _check_segment(contents: Contents, command: LoadCommand, end_of_commands: int) -> None:
+def _check_segment(contents: Contents, command: LoadCommand) -> None:
     segment = decode_command(contents, command)
     if command.size < segment.full_size:
         raise FormatError(f"the segment command at {command.file_offset:#x} is too small")
     if segment.full_size + sections_size(contents, command) > command.size:
         count = segment.number("nsects")
         raise FormatError(f"a segment states {count:,} sections, more than its command holds")
-    for section in iter_sections(contents, command):
-        if section.number("nreloc") and section.number("reloff") < end_of_commands:
-            raise FormatError("a section's relocations overlap the load commands")
 
 
-def _check_repeats(commands: list[LoadCommand]) -> None:
+def _check_leftovers(
+    contents: Contents, commands: list[LoadCommand], offset: int, end: int
+) -> None:
+    stated = {command.code for command in commands} - set(SEGMENT_COMMANDS)
+    while offset + 8 <= end and (command := frame_at(contents, offset)).size >= 8:
+        if command.code in _INDISPENSABLE - stated:
+            raise FormatError(f"{len(commands)} load commands stated, but more follow")
+        offset += command.size
+
+
+def _check_counts(commands: list[LoadCommand], header: Header) -> None:
     counts = Counter(command.code for command in commands)
-    if not counts.keys() & set(SEGMENT_COMMANDS):
+    segments = sum(counts[code] for code in SEGMENT_COMMANDS)
+    if not segments and header.file_type != FileType.OBJECT:
         raise FormatError("no segment among the load commands")
-    for code, count in counts.items():
-        most = MAX_SEGMENTS if code in SEGMENT_COMMANDS else _MOST_REPEATS
-        if count > most and code not in _REPEATABLE:
-            raise FormatError(f"load command {code:#x} repeats {count:,} times")
+    if segments > MAX_SEGMENTS:
+        raise FormatError(f"{segments:,} segments, past the limit of {MAX_SEGMENTS}")
+    for code in SINGLE_COMMANDS:
+        if counts[code] > _MOST_REPEATS:
+            raise FormatError(f"load command {code:#x} repeats {counts[code]:,} times")

@@ -8,7 +8,7 @@ from enum import IntEnum, StrEnum
 from functools import cache
 from typing import NamedTuple
 
-from ..model.linking import DependencyKind
+from ..model.linking import Dependency, DependencyKind
 from .model import Contents, LoadCommand
 
 
@@ -48,6 +48,10 @@ class LC(IntEnum):
     NOTE = 0x31
     BUILD_VERSION = 0x32
     ATOM_INFO = 0x36
+    FUNCTION_VARIANTS = 0x37
+    FUNCTION_VARIANT_FIXUPS = 0x38
+    TARGET_TRIPLE = 0x39
+    LAZY_LOAD_DYLIB_INFO = 0x3A
     LOAD_WEAK_DYLIB = 0x80000018
     RPATH = 0x8000001C
     REEXPORT_DYLIB = 0x8000001F
@@ -101,8 +105,12 @@ class RawRecord(NamedTuple):
     def full_size(self) -> int:
         return max(int(place.stop) for _, place in _places(self.layout).values())
 
+    def place_of(self, name: str) -> slice:
+        """Where a field lies in the record."""
+        return _places(self.layout)[name][1]
+
     def number(self, name: str) -> int:
-        return int.from_bytes(self.content[_places(self.layout)[name][1]], "little")
+        return int.from_bytes(self.content[self.place_of(name)], "little")
 
 
 SEGMENT_COMMANDS = (LC.SEGMENT, LC.SEGMENT_64)
@@ -147,7 +155,7 @@ _DYLIB = "name:s timestamp:d current_version:v compatibility_version:v"
 # dylib_use_command (macOS 15) keeps the code of LC_LOAD_DYLIB, and gives the kind as flags.
 _DYLIB_USE = "cmd:x cmdsize:d name:s marker:x current_version:v compatibility_version:v flags:x"
 _DYLIB_USE_MARKER = 0x1A741800
-_USE_WEAK, _USE_REEXPORT, _USE_UPWARD = 1, 2, 4
+_USE_WEAK, _USE_REEXPORT, _USE_UPWARD, _USE_DELAYED = 1, 2, 4, 8
 _DYLD_INFO = " ".join(
     f"{table}_off:x {table}_size:d"
     for table in ("rebase", "bind", "weak_bind", "lazy_bind", "export")
@@ -163,6 +171,9 @@ _LINKEDIT_DATA = (
     LC.DYLIB_CODE_SIGN_DRS,
     LC.LINKER_OPTIMIZATION_HINT,
     LC.ATOM_INFO,
+    LC.FUNCTION_VARIANTS,
+    LC.FUNCTION_VARIANT_FIXUPS,
+    LC.LAZY_LOAD_DYLIB_INFO,
     LC.DYLD_EXPORTS_TRIE,
     LC.DYLD_CHAINED_FIXUPS,
 )
@@ -189,6 +200,7 @@ _LAYOUTS: dict[int, str] = {
     LC.NOTE: "data_owner:n offset:q size:q",
     LC.BUILD_VERSION: "platform:p minos:v sdk:v ntools:d",
     LC.RPATH: "path:s",
+    LC.TARGET_TRIPLE: "triple:s",
     LC.MAIN: "entryoff:q stacksize:q",
 }
 _NAMES = {command.value: f"LC_{command.name}" for command in LC}
@@ -234,14 +246,16 @@ def iter_sections(contents: Contents, segment: LoadCommand) -> Iterator[RawRecor
         yield RawRecord("section", start, bytes(contents[start : start + size]), layout)
 
 
-def dependency_kind(contents: Contents, command: LoadCommand) -> DependencyKind:
+def decode_dependency(contents: Contents, command: LoadCommand, name: str) -> Dependency:
     use = decode_command(contents, command)._replace(layout=_DYLIB_USE)
+    flags = 0
     if use.number("name") == use.full_size and use.number("marker") == _DYLIB_USE_MARKER:
         flags = use.number("flags")
-        if flags & _USE_REEXPORT:
-            return DependencyKind.REEXPORT
-        if flags & _USE_WEAK:
-            return DependencyKind.WEAK
-        if flags & _USE_UPWARD:
-            return DependencyKind.UPWARD
-    return DEPENDENCY_KINDS[command.code]
+    kind = DEPENDENCY_KINDS[command.code]
+    if flags & _USE_REEXPORT:
+        kind = DependencyKind.REEXPORT
+    elif flags & _USE_UPWARD:
+        kind = DependencyKind.UPWARD
+    elif flags & _USE_WEAK:
+        kind = DependencyKind.WEAK
+    return Dependency(name, kind, bool(flags & _USE_DELAYED) or kind is DependencyKind.LAZY)

@@ -81,6 +81,7 @@ class MachO(Struct, frozen=True, kw_only=True):
     install_name: str | None
     uuid: str | None
     platform: str | None
+    platforms: tuple[str, ...]
     minimum_os: str | None
     sdk: str | None
     encrypted: Span | None

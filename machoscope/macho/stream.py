@@ -1,14 +1,15 @@
 """A cursor over the byte streams in link-edit data."""
 
+from ..base.limits import MAX_STRING_BYTES
 from ..base.text import decode
 from ..errors import FormatError
-
-_MAX_SYMBOL_BYTES = 1 << 16
 
 
 def c_string(data: bytes, start: int) -> tuple[str, int]:
     """The symbol name at `start`, and the offset after it."""
-    end = data.find(b"\0", start, start + _MAX_SYMBOL_BYTES)
+    end = data.find(b"\0", start, start + MAX_STRING_BYTES)
+    if end < 0 and len(data) - start > MAX_STRING_BYTES:
+        raise FormatError(f"the name at offset {start:#x} is longer than the limit")
     if end < 0:
         raise FormatError(f"the name at offset {start:#x} has no end")
     return decode(data[start:end]), end + 1

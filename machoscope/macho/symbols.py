@@ -51,6 +51,8 @@ class Symbols:
         self._macho = macho
         self._contents = contents
         self._log = log
+        # The image's own definitions that it binds to by a flat lookup.
+        self.flat_bound: set[int] = set()
         self._base_address = macho.base_address
         self._entry = struct.Struct("<IBBHQ" if macho.pointer_size == 8 else "<IBBHI")
 
@@ -201,6 +203,8 @@ class Symbols:
         if imported.ordinal in (ORDINAL_SELF, ORDINAL_FLAT, ORDINAL_WEAK_DEFINITION):
             address = self.exported_address(imported.symbol)
             if address is not None:
+                if imported.ordinal == ORDINAL_FLAT:
+                    self.flat_bound.add(address)
                 return address + imported.addend
         return imported
 

@@ -29,6 +29,10 @@ class ClassTable(Sequence[Class]):
         table._unlisted = {record.address: record for record in unlisted}
         return table
 
+    def first(self, count: int) -> "ClassTable":
+        """The first classes, as a table of their own."""
+        return ClassTable(self.names[:count], self._addresses[:count], self._get, self.at)
+
     @property
     def unlisted(self) -> list[Class]:
         """The classes that `at` has found so far outside the class list."""
@@ -55,7 +59,7 @@ class ClassTable(Sequence[Class]):
         return found
 
     @cached_property
-    def _index_by_name(self) -> dict[str, int]:
+    def index_by_name(self) -> dict[str, int]:
         return dict(zip(reversed(self.names), reversed(range(len(self.names))), strict=True))
 
     @cached_property
@@ -63,7 +67,7 @@ class ClassTable(Sequence[Class]):
         return dict(zip(self._addresses, range(len(self.names)), strict=True))
 
     def named(self, name: str) -> Class | None:
-        index = self._index_by_name.get(name)
+        index = self.index_by_name.get(name)
         return None if index is None else self._get(index)
 
     def name_at(self, address: int) -> str | None:

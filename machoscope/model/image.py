@@ -24,6 +24,7 @@ class Origin(Word):
 class Image(Struct, frozen=True, eq=False, kw_only=True):
     """One slice of one Mach-O file, one member of an archive, or one declared framework.
 
+    `all_classes` holds those of the class list, then the Swift classes that have only a stub.
     `diagnostics` is what has proved unreadable; a list is checked when it is first used.
     """
 
@@ -35,10 +36,13 @@ class Image(Struct, frozen=True, eq=False, kw_only=True):
     pointer_size: int = 8
     file_type: str = FileType.DYLIB
     platform: str | None = None
+    minimum_os: str | None = None
+    sdk: str | None = None
     install_name: str | None = None
     dependencies: tuple[Dependency, ...] = ()
     rpaths: tuple[str, ...] = ()
-    classes: ClassTable = field(default_factory=lambda: ClassTable.of(()))
+    all_classes: ClassTable = field(default_factory=lambda: ClassTable.of(()))
+    stub_count: int = 0
     categories: Sequence[Category] = ()
     protocols: Sequence[Protocol] = ()
     non_lazy_classes: Sequence[Class] = ()
@@ -62,24 +66,44 @@ class Image(Struct, frozen=True, eq=False, kw_only=True):
         return member_path(PurePath(self.file).name, self.member)
 
     @property
+    def classes(self) -> ClassTable:
+        """The classes of the class list."""
+        if self.stub_count:
+            return self.all_classes.first(len(self.all_classes) - self.stub_count)
+        return self.all_classes
+
+    @property
+    def stub_classes(self) -> list[Class]:
+        """The Swift classes that are built at run time, and that the class list leaves out."""
+        return self.all_classes[len(self.all_classes) - self.stub_count :]
+
+    @property
     def compiled(self) -> bool:
         return self.origin is Origin.BINARY
 
     @property
     def has_objc(self) -> bool:
-        return bool(self.info or self.classes)
+        return bool(self.info or self.all_classes)
 
     def goes_by(self, name: str) -> bool:
         """Whether `name` is its path, its file's name or its member's."""
         return name in (self.path, self.name, self.member)
 
+    def imported_classes(self) -> list[ClassRef]:
+        """The other images' classes that it uses, inherits from or extends."""
+        parents = (cls.superclass for cls in self.all_classes)
+        targets = (category.target for category in self.categories)
+        references = dict.fromkeys((*self.class_refs, *parents, *targets))
+        own = self.all_classes.index_by_name
+        return [r for r in references if r and r.name and r.address is None and r.name not in own]
+
     def exported_class(self, symbol: str) -> Class | None:
         address = self.symbols.classes.get(symbol)
-        return None if address is None else self.classes.at(address)
+        return None if address is None else self.all_classes.at(address)
 
     def read_everything(self) -> None:
         """Decode every list, so that `diagnostics` is complete."""
-        for owner in (*self.classes, *self.categories, *self.protocols):
+        for owner in (*self.all_classes, *self.categories, *self.protocols):
             for listed in owner.lists.values():
                 len(listed)
         symbols = self.symbols

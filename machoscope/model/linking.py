@@ -34,10 +34,14 @@ class DependencyKind(Word):
 
 
 class Dependency(Struct, frozen=True):
-    """A library that an image loads, by its install name."""
+    """A library that an image loads, by its install name.
+
+    A `delayed` one is initialized on its first use, and not at launch.
+    """
 
     name: str
     kind: DependencyKind = DependencyKind.LOAD
+    delayed: bool = False
 
     @property
     def is_bundled(self) -> bool:

@@ -14,6 +14,13 @@ _BRACKETED = re.compile(
 _SELECTOR = re.compile(r"[^\s()\[\];,\ud800-\udfff]+")
 _UNRECOGNIZED = re.compile(r"\s*:?\s*unrecognized selector")
 
+# A report may keep only the reason's template, and the system log may redact its arguments.
+_HIDDEN = re.compile(r"%[s@]|%\{|<private>|<redacted>")
+# As crash reports, the console, LLDB and `.ips` files print a frame.
+_AFTER_A_FRAME = re.compile(r"[ \t]+\+[ \t]+\d|_block_invoke|\(self=|[ \t]+\(in |[ \t]+at \S+:\d")
+_BEFORE_A_FRAME = re.compile(r'(0x[0-9a-fA-F]+[ \t]+|\w`|"symbol"\s*:\s*")\Z')
+_MOST_CONTEXT = 80
+
 
 class Message(NamedTuple):
     class_name: str
@@ -38,14 +45,31 @@ def parse_message(text: str) -> Message:
     matches = list(_BRACKETED.finditer(text))
     if not matches:
         raise RequestError(f"expected a message such as -[Class selector:], not {text.strip()!r}")
-    blamed = next((m for m in matches if _UNRECOGNIZED.match(text, m.end())), None)
-    sign, class_name, selector = (blamed or matches[0]).groups()
+    messages = [match for match in matches if not _is_stack_frame(match)]
+    if not messages:
+        raise RequestError(
+            "those are stack frames, which name the sender; give the line that says "
+            "`unrecognized selector sent to`"
+        )
+    blamed = [match for match in messages if _UNRECOGNIZED.match(text, match.end())]
+    whole = [m for m in blamed or messages if not _HIDDEN.search(f"{m[2]} {m[3]}")]
+    if not whole:
+        raise RequestError(f"the log hides the names in {(blamed or messages)[0][0]}")
+    sign, class_name, selector = whole[0].groups()
     hook, _, refused = selector.partition(":")
     if hook == "doesNotRecognizeSelector" and refused:  # how NSProxy words its exception
         raise RequestError(
             f"that line does not name the proxy's class; give {sign}[Class {refused}]"
         )
-    return Message(class_name, selector, sign == "+", blamed is not None)
+    return Message(class_name, selector, sign == "+", bool(blamed))
+
+
+def _is_stack_frame(match: re.Match[str]) -> bool:
+    text, start = match.string, match.start()
+    return bool(
+        _AFTER_A_FRAME.match(text, match.end())
+        or _BEFORE_A_FRAME.search(text, max(0, start - _MOST_CONTEXT), start)
+    )
 
 
 def looks_like_message(text: str) -> bool:

@@ -1,15 +1,17 @@
 """The program that images make together."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from itertools import chain, groupby
 
 from msgspec import Struct, field
 
 from ..base.demangling import readable_name, swift_spellings
 from ..base.diagnostics import Diagnostic
-from ..base.text import counted, near_names
+from ..base.text import counted, file_name, listed, near_names
 from ..errors import UnknownNameError
 from .image import Image
+from .linking import FileType
 from .records import Class
 
 
@@ -21,7 +23,7 @@ class Stub(Struct, frozen=True):
     reexports: tuple[str, ...]
 
 
-class Program(Struct, frozen=True, eq=False):
+class Program(Struct, frozen=True, eq=False, dict=True):
     """Images that share one process, in the order in which dyld loads them.
 
     Each of `batches` arrives at once: the first at launch, and the others as if by `dlopen`.
@@ -37,6 +39,7 @@ class Program(Struct, frozen=True, eq=False):
     stubs: tuple[Stub, ...] = ()
     notes: tuple[str, ...] = ()
     unreadable: tuple[Diagnostic, ...] = ()
+    files_read: tuple[str, ...] = ()
 
     def __repr__(self) -> str:
         return f"<Program of {len(self.images)}: {', '.join(i.name for i in self.images[:3])}>"
@@ -69,28 +72,64 @@ class Program(Struct, frozen=True, eq=False):
 
     def classes_named(self, name: str) -> list[tuple[Image, Class]]:
         """Every class that goes by `name`, mangled or as `Module.Name`, first registered first."""
-        images = self.registration_order()
-        exact = [(image, cls) for image in images if (cls := image.classes.named(name))]
-        return exact or [
-            (image, image.classes[index])
-            for image in images
-            for index, own in enumerate(image.classes.names)
-            if own.startswith("_Tt") and name in swift_spellings(own)
-        ]
+        places = self._places.get(name) or self._places_by_spelling.get(name, [])
+        return [(image, image.all_classes[index]) for image, index in places]
+
+    @cached_property
+    def _places(self) -> dict[str, list[tuple[Image, int]]]:
+        places: dict[str, list[tuple[Image, int]]] = {}
+        for image in self.registration_order():
+            for name, index in image.all_classes.index_by_name.items():
+                places.setdefault(name, []).append((image, index))
+        return places
+
+    @cached_property
+    def _places_by_spelling(self) -> dict[str, list[tuple[Image, int]]]:
+        spelled: dict[str, list[tuple[Image, int]]] = {}
+        for name, places in self._places.items():
+            for spelling in swift_spellings(name):
+                spelled.setdefault(spelling, []).extend(places)
+        return spelled
+
+    @cached_property
+    def by_install_name(self) -> dict[str | None, Image]:
+        return {image.install_name: image for image in reversed(self.images)}
+
+    @cached_property
+    def launch_images(self) -> frozenset[Image]:
+        """The images that are loaded before `main`. Without an executable, any may be."""
+        if self.batches and self.images[0].file_type == FileType.EXECUTABLE:
+            return frozenset(self.batches[0])
+        return frozenset(self.images)
+
+    def libraries_not_given(self) -> list[str]:
+        """The file names of the program's own libraries that are linked, but were not read."""
+        names = (
+            file_name(dependency.name)
+            for image in self.own_images
+            for dependency in image.dependencies
+            if dependency.is_bundled and dependency.name not in self.libraries.get(image, ())
+        )
+        return list(dict.fromkeys(names))
 
     def find_class(self, name: str) -> Class:
         """The class that the runtime knows by `name`. Raises UnknownNameError."""
         if found := self.classes_named(name):
             return found[0][1]
-        raise unknown_class(name, self.images)
+        raise unknown_class(name, [self])
 
 
-def unknown_class(name: str, images: Sequence[Image], partial: bool = False) -> UnknownNameError:
-    names = [readable_name(own) for image in images for own in image.classes.names]
+def unknown_class(
+    name: str, programs: Sequence[Program], partial: bool = False
+) -> UnknownNameError:
+    images = [image for program in programs for image in program.images]
+    names = [readable_name(own) for image in images for own in image.all_classes.names]
     in_a_module = [own for own in names if own.endswith(f".{name}")]
     files = list(dict.fromkeys(image.file for image in images))
     where = files[0] if len(files) == 1 else counted(len(files), "image")
     where = "what could be read" if partial else where
     if name.lstrip("_").startswith(("NS", "UI")):
         where += " (system classes need --sdk or --sysroot)"
+    elif unread := programs[0].libraries_not_given():
+        where += f" (linked, but not given: {listed(unread, 3)})"
     return UnknownNameError(f"no class {name} in {where}", in_a_module or near_names(name, names))

@@ -3,7 +3,7 @@
 Records are frozen: attached categories, caches and added methods belong to a `Runtime`.
 """
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from typing import Annotated
 
 from msgspec import Meta, Struct
@@ -51,6 +51,7 @@ class Property(Struct, frozen=True, gc=False):
 class ClassRef(Struct, frozen=True, gc=False):
     """A pointer to a class: by `address` in the same image, or by `symbol` in `library`.
 
+    A flat bind has both: the symbol, and the address of the image's own definition.
     `name` is None where the file does not tell, as with a superclass that Swift sets at run time.
     """
 
@@ -71,7 +72,10 @@ class Metaclass(Struct, frozen=True, gc=False):
 
 
 class Class(Struct, frozen=True):
-    """A class with its own lists; categories stay separate. A root has no `superclass`."""
+    """A class with its own lists; categories stay separate. A root has no `superclass`.
+
+    Swift builds a `stub` class at run time, so its `address` is that of the stub.
+    """
 
     name: str
     superclass: ClassRef | None = None
@@ -89,6 +93,7 @@ class Class(Struct, frozen=True):
     weak_ivar_layout: bytes | None = None
     swift: bool = False
     metaclass: Metaclass = Metaclass()
+    stub: bool = False
 
     @property
     def demangled_name(self) -> str | None:
@@ -163,6 +168,12 @@ class Protocol(Struct, frozen=True):
     @property
     def lists(self) -> dict[str, Sequence[object]]:
         return _lists(self, "optional_instance_methods", "optional_class_methods", "extended_types")
+
+    @property
+    def outline(self) -> Hashable:
+        """What two copies of one version of a protocol have in common."""
+        methods = frozenset((sign, required, m.selector) for sign, required, m in self.methods)
+        return self.name, frozenset(self.protocols), methods
 
     @property
     def methods(self) -> list[tuple[str, bool, Method]]:

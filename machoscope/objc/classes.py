@@ -1,5 +1,7 @@
 """Read objc_class, class_ro_t and category_t."""
 
+from msgspec.structs import replace
+
 from ..base.demangling import class_name_of_metadata
 from ..errors import EncryptedError, FormatError
 from ..macho.address_space import local
@@ -12,6 +14,7 @@ from ..model.records import Category, Class, ClassRef, Metaclass
 from .layouts import SWIFT_BITS
 from .lists import ListReader
 from .protocols import ProtocolReader
+from .swift_stubs import StubClass, describe_stubs
 
 _UNKNOWN = ClassRef(None)
 _SWIFT_STUB_ISAS = range(1, 16)
@@ -40,13 +43,45 @@ class ClassReader:
         self._imported: dict[Import, ClassRef] = {}
         heads = [head for head in lists.section_entries("__objc_classlist", self._head) if head]
         heads = list({head[0]: head for head in heads}.values())
+        self._heads = heads
+        self._stubs = self._find_stubs()
+        self.stub_count = len(self._stubs)
         self._superclasses = {head[0]: head[2] for head in heads}
         self.table = ClassTable(
-            [head[5] for head in heads],
-            [head[0] for head in heads],
-            lambda index: self._read(heads[index]),
+            [head[5] for head in heads] + [name for name, _, _ in self._stubs],
+            [head[0] for head in heads] + [address for _, address, _ in self._stubs],
+            self._read_listed,
             self._read_unlisted,
         )
+
+    def _find_stubs(self) -> list[tuple[str, int, StubClass | None]]:
+        """The name, the address and the parts of each stub class that the file names."""
+        addresses = [a for a in self._lists.section_entries("__objc_stublist", local) if a]
+        described = describe_stubs(self._space) if addresses else {}
+        stubs = []
+        for address in dict.fromkeys(addresses):
+            parts = described.get(address)
+            try:
+                name = (
+                    self._ro_name(parts.class_ro, address) if parts else self._symbol_name(address)
+                )
+            except FormatError as error:
+                self._log.failed("Swift class stub", address, error)
+                continue
+            if name:
+                stubs.append((name, address, parts))
+        return stubs
+
+    def _read_listed(self, index: int) -> Class:
+        if index < len(self._heads):
+            return self._read(self._heads[index])
+        name, address, parts = self._stubs[index - len(self._heads)]
+        if parts is None:
+            return Class(
+                name, _UNKNOWN, UNREADABLE, UNREADABLE, address=address, swift=True, stub=True
+            )
+        head = address, parts.metaclass, parts.superclass, SWIFT_BITS, parts.class_ro, name
+        return replace(self._read(head), stub=True)
 
     def _head(self, target: Target) -> _Head:
         """Enough to name the class. What is read later cannot lose it."""
@@ -54,15 +89,19 @@ class ClassReader:
         isa, superclass, _, _, data = space.pointers(address, self._class_words)
         bits = local(data)
         ro = bits & self._data_mask
+        return address, isa, superclass, bits, ro, self._ro_name(ro, address)
+
+    def _ro_name(self, ro: int, class_address: int) -> str:
+        space = self._space
         space.regions.locate(ro, self._ro.size)
         try:
             name = space.string(space.pointer(ro + self._name_offset))
         except EncryptedError:
-            if not (name := self._symbol_name(address) or ""):
+            if not (name := self._symbol_name(class_address) or ""):
                 raise
         if not name:
             raise FormatError("the class has an empty name")
-        return address, isa, superclass, bits, ro, name
+        return name
 
     def _symbol_name(self, address: int) -> str | None:
         names = map(class_name_of_symbol, self._space.symbols.names_at(address))
@@ -94,7 +133,7 @@ class ClassReader:
             self._superclass(superclass, flags, swift, name, address),
             lists.methods(methods, f"methods of {name}"),
             class_methods,
-            lists.ivars(ivars, f"ivars of {name}"),
+            lists.ivars(ivars, f"ivars of {name}", bool(flags & RO_ROOT)),
             lists.properties(properties, f"properties of {name}"),
             class_properties,
             self._protocols.names(protocols, f"protocols of {name}"),
@@ -157,9 +196,10 @@ class ClassReader:
                 self._imported[target] = ClassRef(name, None, target.symbol, library, target.weak)
             return self._imported[target]
         address = local(target)
-        if (listed := self.table.name_at(address)) is not None:
-            return ClassRef(listed, address)
         stub = address & ~1  # a reference marks a Swift class stub with bit 0
+        if (listed := self.table.name_at(stub)) is not None:
+            flat = stub in self._space.symbols.flat_bound
+            return ClassRef(listed, stub, CLASS_SYMBOL + listed if flat else None)
         if int.from_bytes(self._space.read(stub, self._space.pointer_size), "little") in (
             _SWIFT_STUB_ISAS
         ):

@@ -57,11 +57,17 @@ def read_image(
         pointer_size=macho.pointer_size,
         file_type=macho.file_type,
         platform=macho.platform,
+        minimum_os=macho.minimum_os,
+        sdk=macho.sdk,
         install_name=macho.install_name,
         dependencies=macho.dependencies,
         rpaths=macho.rpaths,
         symbols=read_symbols(
-            space, metadata["classes"], metadata["categories"], has_swift=has_swift, legacy=legacy
+            space,
+            metadata["all_classes"],
+            metadata["categories"],
+            has_swift=has_swift,
+            legacy=legacy,
         ),
         info=info,
         diagnostics=log.entries,
@@ -124,7 +130,8 @@ def _modern_metadata(lists: ListReader, info: ImageInfo | None) -> dict[str, Any
         return listed + lists.section_entries("__objc_msgrefs", space.string, step=2)
 
     return {
-        "classes": classes.table,
+        "all_classes": classes.table,
+        "stub_count": classes.stub_count,
         "categories": lists.section_list("__objc_catlist", "__objc_catlist2", decode=category),
         "protocols": lists.section_list("__objc_protolist", decode=protocols.read),
         "non_lazy_classes": lists.section_list("__objc_nlclslist", decode=non_lazy_class),

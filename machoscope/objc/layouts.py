@@ -105,6 +105,7 @@ def _modern(pointer_size: int) -> dict[str, list[Field]]:
                 baseProperties="property_list_t",
             ),
         ],
+        "swift_class_stub": [*_numbers(FieldKind.WORD, "isa"), *_pointers(initializer="code")],
         "pointer": _pointers(target=None),
         "entsize_list": _numbers(FieldKind.U32, "entsizeAndFlags", "count"),
         "protocol_list_t": _numbers(FieldKind.WORD, "count"),

@@ -53,7 +53,7 @@ class LegacyReader:
         table = ClassTable.of(filter(None, classes))
         listed: LazyList[Category] = LazyList(0, lambda: categories)
         return {
-            "classes": table,
+            "all_classes": table,
             "categories": listed,
             "protocols": LazyList(0, self._protocols),
             "non_lazy_classes": LazyList(0, lambda: list(filter(has_load, table))),

@@ -3,6 +3,8 @@
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
+from msgspec.structs import replace
+
 from ..base.diagnostics import DiagnosticLog
 from ..base.limits import MAX_TYPE_DEPTH
 from ..encoding.parser import EncodingError, NestingError, parse_signature
@@ -60,10 +62,10 @@ class ListReader:
         `decode` gets `what`, an entry's fields and its address. It returns None to skip one.
         """
         stride = layout.size if stride is None else stride
+        if stride and not count:  # a header of zeros is damage, not an empty list
+            return ()
         if stride < layout.size:
             raise FormatError(f"an entry size of {stride} is too small for {layout.name}")
-        if not count:
-            return ()
         self.claim(address, count, stride)
         return LazyList(count, self._decode, what, layout, address, count, stride, decode)
 
@@ -100,8 +102,9 @@ class ListReader:
     def methods(self, target: Target, what: str) -> Sequence[Method]:
         return self.guarded(what, target, self._methods)
 
-    def ivars(self, target: Target, what: str) -> Sequence[Ivar]:
-        return self.guarded(what, target, self._sized_list, "ivar_t", self._ivar)
+    def ivars(self, target: Target, what: str, of_root: bool) -> Sequence[Ivar]:
+        decode = self._ivar if of_root else self._ivar_after_isa
+        return self.guarded(what, target, self._sized_list, "ivar_t", decode)
 
     def properties(self, target: Target, what: str) -> Sequence[Property]:
         return self.guarded(what, target, self._sized_list, "property_t", self._property)
@@ -180,6 +183,14 @@ class ListReader:
         encoding = self.encoding(what, type_, address)
         stored = self._ivar_offset(offset)
         return Ivar(self.space.string(name), encoding, stored, size, alignment, address)
+
+    def _ivar_after_isa(self, *fields: Any) -> Ivar | None:
+        """An ivar of a subclass.
+
+        Offset 0 is the isa's, so there it only waits for Swift to set it.
+        """
+        ivar = self._ivar(*fields)
+        return replace(ivar, offset=None) if ivar and ivar.offset == 0 else ivar
 
     def _ivar_offset(self, variable: int | Import) -> int | None:
         section = self.space.regions.section_at(local(variable))

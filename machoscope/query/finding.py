@@ -8,7 +8,7 @@ from ..api.workspace import Input, LoadOptions, Report, Workspace, opened
 from ..base.patterns import Matcher, glob_matcher, name_matcher
 from ..model.messages import looks_like_message, parse_message
 from . import hierarchy
-from .names import Match, MatchKind, iter_named, match_of
+from .names import Match, MatchKind, iter_named, iter_used, match_of
 
 
 class Question(Enum):
@@ -52,9 +52,17 @@ def find(
             owns = glob_matcher(owner)
             found = [m for m in found if m.label.startswith(sign) and owns(m.class_name)]
         if not found:
-            workspace.notes.append(f"nothing matches {pattern}")
+            workspace.notes.append(_why_nothing(workspace, pattern, matches))
         found = list(dict.fromkeys(found))
         return workspace.finish(Matches(matches=found, image_count=len(workspace.images)))
+
+
+def _why_nothing(workspace: Workspace, pattern: str, matches: Matcher) -> str:
+    """The note for an empty result, which must not read as "not used" where the name is."""
+    for image in workspace.images:
+        if used := next(iter_used(image, matches, tuple(MatchKind)), None):
+            return f"nothing of that kind matches {pattern}, but {image.name} uses {used.label}"
+    return f"nothing matches {pattern}"
 
 
 def _answer(
@@ -62,7 +70,8 @@ def _answer(
 ) -> list[Match]:
     images = workspace.images
     if question is Question.NAMED:
-        return [match for image in images for match in iter_named(image, matches, kinds)]
+        declared = [match for image in images for match in iter_named(image, matches, kinds)]
+        return declared + [m for image in images for m in iter_used(image, matches, kinds)]
     if question is Question.IMPLEMENTS:
         methods = [MatchKind.METHOD]
         return [m for i in images for m in iter_named(i, matches, methods, in_protocols=False)]
@@ -73,7 +82,7 @@ def _answer(
     found = [
         match_of(cls, image, ", ".join(routes[id(cls)]) or None)
         for image in images
-        for cls in image.classes
+        for cls in image.all_classes
         if id(cls) in routes
     ]
     if question is Question.ADOPTS:

@@ -66,7 +66,7 @@ def note_undecided(workspace: Workspace, found: Routes) -> None:
 
 def names_own_class(workspace: Workspace, matches: Matcher) -> bool:
     """Whether the pattern means the program's classes, from which no system class descends."""
-    return any(matches(name) for image in workspace.images for name in image.classes.names)
+    return any(matches(name) for image in workspace.images for name in image.all_classes.names)
 
 
 def _routes(

@@ -16,6 +16,7 @@ from ..runtime.queries import family_tree
 from ..store.schema import CategoryRecord, ImageIdentity, ProtocolRecord
 from ..store.writer import category_record, identity_of, protocol_record
 from . import hierarchy
+from .names import distinct_protocols
 
 
 class Counts(Struct, gc=False):
@@ -53,6 +54,7 @@ class TreeRow(Struct):
 
 class ImageClasses(ImageIdentity, kw_only=True):
     classes: list[ClassSummary]
+    stub_classes: list[ClassSummary]
 
 
 class ImageCategories(ImageIdentity, kw_only=True):
@@ -89,7 +91,7 @@ def list_classes(
     """The classes that pass every filter, by image and in file order."""
     with opened(path, **options) as workspace:
         workspace.link_all()
-        chosen = {image: list(image.classes) for image in workspace.images}
+        chosen = {image: list(image.all_classes) for image in workspace.images}
         if name:
             named = name_matcher(name)
             chosen = {i: [c for c in listed if named(c.name)] for i, listed in chosen.items()}
@@ -98,9 +100,13 @@ def list_classes(
         for kept in _iter_hierarchy_filters(workspace, inherits, adopts):
             chosen = {i: [c for c in listed if id(c) in kept] for i, listed in chosen.items()}
         if not any(chosen.values()):
-            _note_emptiness(workspace, "classes", [image.classes for image in chosen])
+            _note_emptiness(workspace, "classes", [image.all_classes for image in chosen])
         images = [
-            ImageClasses(**identity_of(image), classes=list(map(_summary, listed)))
+            ImageClasses(
+                **identity_of(image),
+                classes=[_summary(c) for c in listed if not c.stub],
+                stub_classes=[_summary(c) for c in listed if c.stub],
+            )
             for image, listed in chosen.items()
         ]
         rows = list(_iter_tree(workspace, chosen)) if tree else None
@@ -134,8 +140,8 @@ def list_protocols(
     named = name_matcher(name or "")
     with opened(path, **options) as workspace:
         images = []
-        for image in workspace.images:
-            chosen = [protocol_record(p) for p in image.protocols if named(p.name)]
+        for image, protocols in distinct_protocols(workspace.images).items():
+            chosen = [protocol_record(p) for p in protocols if named(p.name)]
             images.append(ImageProtocols(**identity_of(image), protocols=chosen))
         if not any(image.protocols for image in images):
             _note_emptiness(workspace, "protocols", [i.protocols for i in workspace.images])

@@ -1,13 +1,15 @@
 """Find declarations by name."""
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
 
 from msgspec import Struct
 
 from ..base.demangling import readable_name
 from ..base.patterns import Matcher
+from ..base.text import file_name
 from ..base.words import Word
 from ..model.image import Image
+from ..model.linking import CLASS_SYMBOL, METACLASS_SYMBOL
 from ..model.records import Category, Class, Ivar, Method, Owner, Property, Protocol
 
 
@@ -18,10 +20,13 @@ class MatchKind(Word):
     METHOD = "method"
     IVAR = "ivar"
     PROPERTY = "property"
+    REFERENCE = "reference"
+    IMPORT = "import"
 
 
 OWNER_KINDS = (MatchKind.CLASS, MatchKind.CATEGORY, MatchKind.PROTOCOL)
 MEMBER_KINDS = (MatchKind.METHOD, MatchKind.IVAR, MatchKind.PROPERTY)
+_CLASS_SYMBOLS = (CLASS_SYMBOL, METACLASS_SYMBOL, ".objc_class_name_")
 
 
 class Match(Struct, frozen=True):
@@ -51,6 +56,19 @@ def title_of(owner: Owner) -> str:
     return readable_name(owner.name)
 
 
+def distinct_protocols(images: Iterable[Image]) -> dict[Image, list[Protocol]]:
+    """Each image's protocols, less the copies that its file has already given."""
+    seen: set[Hashable] = set()
+    distinct: dict[Image, list[Protocol]] = {}
+    for image in images:
+        distinct[image] = []
+        for protocol in image.protocols:
+            if (key := (image.file, protocol.outline)) not in seen:
+                seen.add(key)
+                distinct[image].append(protocol)
+    return distinct
+
+
 def match_of(owner: Owner, image: Image, via: str | None = None) -> Match:
     if isinstance(owner, Category):
         kind, name, label = MatchKind.CATEGORY, owner.full_name, title_of(owner)
@@ -64,9 +82,9 @@ def iter_named(
     image: Image, matches: Matcher, kinds: Collection[MatchKind], in_protocols: bool = True
 ) -> Iterator[Match]:
     """The image's declarations of those kinds whose names match."""
-    owners: list[Owner] = [*image.classes, *image.categories]
+    owners: list[Owner] = [*image.all_classes, *image.categories]
     if in_protocols:
-        owners += image.protocols
+        owners += distinct_protocols([image])[image]
     for owner in owners:
         own = match_of(owner, image)
         if own.kind in kinds and matches(owner.name):
@@ -86,10 +104,27 @@ def iter_named(
                         yield Match(kind, member.name, own.name, label, image.path, member.address)
 
 
+def iter_used(image: Image, matches: Matcher, kinds: Collection[MatchKind]) -> Iterator[Match]:
+    """The selectors that the image refers to and does not define, and what it imports."""
+    if MatchKind.REFERENCE in kinds and (used := set(filter(matches, image.selector_refs))):
+        defined = iter_named(image, used.__contains__, [MatchKind.METHOD], in_protocols=False)
+        for name in sorted(used - {match.name for match in defined}):
+            yield Match(MatchKind.REFERENCE, name, None, f"@selector({name})", image.path, None)
+    if MatchKind.IMPORT in kinds:
+        classes = {r.name or "": file_name(r.library) for r in image.imported_classes()}
+        for name in filter(matches, classes):
+            label = f"{readable_name(name)} from {classes[name] or 'another library'}"
+            yield Match(MatchKind.IMPORT, name, None, label, image.path, None)
+        for symbol in image.symbols.imports:
+            name = symbol.removeprefix("_")
+            if not symbol.startswith(_CLASS_SYMBOLS) and (matches(name) or matches(symbol)):
+                yield Match(MatchKind.IMPORT, name, None, name, image.path, None)
+
+
 def iter_owner_names(images: Iterable[Image], with_protocols: bool = True) -> Iterator[str]:
     """The names of the classes, the extended classes and the protocols."""
     for image in images:
-        yield from image.classes.names
+        yield from image.all_classes.names
         yield from (category.target.name or "" for category in image.categories)
         if with_protocols:
             yield from (protocol.name for protocol in image.protocols)

@@ -3,8 +3,11 @@
 from collections.abc import Iterator, Sequence
 from typing import Unpack
 
+from msgspec import Struct, field
+
 from ..api.workspace import Input, LoadOptions, Report, Workspace, opened
 from ..base.files import iter_script_lines, read_text_or_stdin, shown_path
+from ..base.text import counted
 from ..errors import InputError, RequestError, UnknownNameError
 from ..model.messages import Message, parse_message
 from ..model.program import Program
@@ -17,8 +20,19 @@ class Answer(Report, kw_only=True):
     ran_hooks: bool
 
 
+class Refusal(Struct, kw_only=True):
+    """A line of a batch that is no message, or that names an unknown class."""
+
+    class_name: str | None = field(default=None, name="class")
+    selector: str | None = None
+    verdict: None = None
+    line: int
+    text: str
+    error: str
+
+
 class Answers(Report, kw_only=True):
-    results: list[Resolution]
+    results: list[Resolution | Refusal]
 
 
 def resolve_message(
@@ -48,28 +62,35 @@ def resolve_batch(
     **options: Unpack[LoadOptions],
 ) -> Answers:
     """Where each message in the file `batch` lands; `-` is standard input."""
-    messages = _read_batch(batch)
+    lines = list(iter_script_lines(read_text_or_stdin(batch)))
+    if not lines:
+        raise InputError(shown_path(batch), "no message in it; write one -[Class selector] a line")
     with opened(*paths, run_hooks=run_hooks, **options) as workspace:
-        results = []
-        for number, message in messages:
-            try:
-                engine, cls = workspace.find_class(message.class_name, image)
-            except UnknownNameError as error:
-                raise InputError(f"{shown_path(batch)}:{number}", str(error)) from error
-            results.append(engine.resolve(cls, message, thorough=False))
-        return workspace.finish(Answers(results=results))
+        answers = Answers(results=[_resolve_line(workspace, *line, image) for line in lines])
+        if refused := [result for result in answers.results if isinstance(result, Refusal)]:
+            first = f"{shown_path(batch)}:{refused[0].line}: {refused[0].error}"
+            answers.notes.append(f"{counted(len(refused), 'line')} not answered, first {first}")
+        return workspace.finish(answers)
 
 
-def _read_batch(path: str) -> list[tuple[int, Message]]:
-    batch = []
-    for number, line in iter_script_lines(read_text_or_stdin(path)):
-        try:
-            batch.append((number, parse_message(line)))
-        except RequestError as error:
-            raise InputError(f"{shown_path(path)}:{number}", str(error)) from error
-    if not batch:
-        raise InputError(shown_path(path), "no message in it; write one -[Class selector] a line")
-    return batch
+def _resolve_line(
+    workspace: Workspace, number: int, text: str, image: str | None
+) -> Resolution | Refusal:
+    try:
+        message = parse_message(text)
+    except RequestError as error:
+        return Refusal(line=number, text=text, error=str(error))
+    try:
+        engine, cls = workspace.find_class(message.class_name, image)
+    except UnknownNameError as error:
+        return Refusal(
+            class_name=message.class_name,
+            selector=message.selector,
+            line=number,
+            text=text,
+            error=str(error),
+        )
+    return engine.resolve(cls, message, thorough=False)
 
 
 def _iter_unlinked_answers(
@@ -81,7 +102,7 @@ def _iter_unlinked_answers(
     linked = set(program.images)
     for image in (image for image in workspace.images if image not in linked):
         apart = f"{image.path} ({image.arch}), which is not part of this program"
-        if missing and image.classes.named(missing):
+        if missing and image.all_classes.named(missing):
             yield f"A class {missing} is in {apart}."
         for category in image.categories:
             for kind, methods in (

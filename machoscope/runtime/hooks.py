@@ -1,6 +1,7 @@
 """How the engine calls a hook, and the values that pass between them."""
 
 from collections.abc import Callable
+from pathlib import PurePath
 from typing import Any
 
 from msgspec.structs import asdict
@@ -68,7 +69,7 @@ def is_override(implementation: Implementation) -> bool:
     """Whether it replaces a root class's own method, whose hooks do nothing."""
     if implementation.class_name not in _ROOTS or implementation.origin is Origin.ADDED:
         return True
-    image = implementation.image or ""
+    image = PurePath(implementation.image or "").as_posix()
     if "/usr/lib/libobjc" in image or "Foundation.framework" in image:
         return False
     return implementation.origin is Origin.BINARY and implementation.category is not None

@@ -3,7 +3,7 @@
 from functools import cached_property
 
 from ..model.image import Image
-from ..model.linking import DependencyKind
+from ..model.linking import DependencyKind, FileType
 from ..model.program import Program, Stub
 from ..model.records import Class, ClassRef
 
@@ -27,13 +27,24 @@ class ImportResolver:
         if reference.symbol and reference.symbol.startswith("_$"):
             return list(self._program.images)  # a Swift symbol may not spell the runtime's name
         by_name = self._images_by_class.get(reference.name or "", [])
+        if reference.symbol and reference.address is not None:
+            # What `dlopen` loaded apart from the user may be hidden from a flat lookup.
+            visible = {self._batch_numbers[user]}
+            if self._program.images[0].file_type == FileType.EXECUTABLE:
+                visible.add(0)
+            return [image for image in by_name if self._batch_numbers[image] in visible]
         return sorted(by_name, key=lambda image: image is not user)
+
+    @cached_property
+    def _batch_numbers(self) -> dict[Image, int]:
+        batches = self._program.batches or (self._program.images,)
+        return {image: number for number, batch in enumerate(batches) for image in batch}
 
     @cached_property
     def _images_by_class(self) -> dict[str, list[Image]]:
         index: dict[str, list[Image]] = {}
         for image in self._program.images:
-            for name in image.classes.names:
+            for name in image.all_classes.names:
                 index.setdefault(name, []).append(image)
         return index
 
@@ -83,5 +94,8 @@ class ImportResolver:
 
 def _exported(image: Image, reference: ClassRef) -> Class | None:
     if reference.symbol:
-        return image.exported_class(reference.symbol)
-    return image.classes.named(reference.name or "")
+        exported = image.exported_class(reference.symbol)
+        if exported is None and reference.symbol.startswith("_$s"):  # Swift may export only a stub
+            return image.exported_class(reference.symbol.removesuffix("N") + "Ms")
+        return exported
+    return image.all_classes.named(reference.name or "")

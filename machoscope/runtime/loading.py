@@ -1,6 +1,7 @@
 """The order in which `+load` methods run (`prepare_load_methods`, `call_load_methods`)."""
 
 from collections.abc import Iterator
+from itertools import chain
 
 from ..model.image import Image
 from ..model.linking import DependencyKind
@@ -40,19 +41,23 @@ def _load_of(
 
 
 def _iter_dependencies_first(program: Program) -> Iterator[Image]:
-    """The images as dyld initializes them (`runInitializersBottomUp`); upward links aside."""
+    """The images as dyld initializes them (`runInitializersBottomUpPlusUpwardLinks`).
+
+    What only an upward link leads to comes after the rest of its batch.
+    """
     seen: set[Image] = set()
-    pending = [(image, False) for image in reversed(program.images)]
-    while pending:
-        image, ready = pending.pop()
-        if ready:
-            yield image
-        elif image not in seen:
-            seen.add(image)
-            found = program.libraries.get(image, {})
-            needed = [
-                d.name
-                for d in image.dependencies
-                if d.kind is not DependencyKind.UPWARD and d.name in found
-            ]
-            pending += [(image, True), *((found[name], False) for name in reversed(needed))]
+    for batch in program.batches or (program.images,):
+        members, upwards = set(batch), list(batch[:1])
+        for root in chain(upwards, batch):
+            pending = [(root, False)]
+            while pending:
+                image, ready = pending.pop()
+                if ready:
+                    yield image
+                elif image in members and image not in seen:
+                    seen.add(image)
+                    found = program.libraries.get(image, {})
+                    linked = [d for d in image.dependencies if d.name in found]
+                    upwards += [found[d.name] for d in linked if d.kind is DependencyKind.UPWARD]
+                    below = [found[d.name] for d in linked if d.kind is not DependencyKind.UPWARD]
+                    pending += [(image, True), *((library, False) for library in reversed(below))]

@@ -41,6 +41,7 @@ class Registry:
         self._missing: dict[tuple[str, str | None], RuntimeClass] = {}
         self._named: dict[str, list[RuntimeClass]] = {}
         self._ancestries: dict[RuntimeClass, Ancestry] = {}
+        self._own_protocols: dict[Image, dict[str, Protocol]] = {}
         self.diagnostics: list[Diagnostic] = []
         self.lost_categories: Image | None = None
         # What headers declare comes last in a search, then what is built in, then real lists.
@@ -60,7 +61,7 @@ class Registry:
     def iter_classes(self) -> Iterator[RuntimeClass]:
         """The classes of the images that were given."""
         for image in self.program.own_images:
-            for record in image.classes:
+            for record in image.all_classes:
                 yield self.realize(record, image)
 
     def iter_extended(self) -> Iterator[RuntimeClass]:
@@ -70,7 +71,10 @@ class Registry:
 
     def follow(self, reference: ClassRef, image: Image) -> RuntimeClass:
         """The class that a pointer in `image` would hold once dyld has bound it."""
-        if reference.address is not None and (record := image.classes.at(reference.address)):
+        if reference.address is not None and (record := image.all_classes.at(reference.address)):
+            # A flat bind names a symbol, which an image that was loaded earlier may export too.
+            if reference.symbol and (found := self._imports.definition(reference, image)):
+                return self.realize(found[1], found[0])
             return self.realize(record, image)
         name = reference.name
         if name is None:
@@ -100,7 +104,7 @@ class Registry:
     def _system_class(self, name: str, library: str | None) -> RuntimeClass:
         if name not in self._system:
             for image in self._declarations:
-                if record := image.classes.named(name):
+                if record := image.all_classes.named(name):
                     self._system[name] = self.realize(record, image)
                     break
             else:
@@ -151,7 +155,7 @@ class Registry:
             owners += [
                 (record, image)
                 for image in self.program.declarations
-                if (record := image.classes.named(cls.name)) and record is not cls.record
+                if (record := image.all_classes.named(cls.name)) and record is not cls.record
             ]
         owners.sort(key=lambda owner: owner[1].origin is Origin.SDK)
         for owner, image in owners:
@@ -171,19 +175,33 @@ class Registry:
 
     @cached_property
     def protocols(self) -> dict[str, Protocol]:
-        """The protocols by name, though each image carries its own copy (`readProtocol`)."""
-        images = (*self.program.images, *self.program.declarations)
+        """The protocols by name.
+
+        Of the images' copies, the first registered is kept (`readProtocol`).
+        """
+        images = (*self.program.registration_order(), *self.program.declarations)
         return {p.name: p for image in reversed(images) for p in reversed(image.protocols)}
 
-    def iter_protocols(self, names: Iterable[str]) -> Iterator[Protocol]:
-        """The named protocols and all that they inherit, each once."""
+    def iter_protocols(
+        self, names: Iterable[str], known_to: Image | None = None
+    ) -> Iterator[Protocol]:
+        """The named protocols and all that they inherit, each once.
+
+        With `known_to`, they are that image's own copies: what its code was compiled against.
+        """
+        own = self._protocols_of(known_to) if known_to else {}
         pending = list(dict.fromkeys(names))
         seen = set(pending)
         for name in pending:
-            protocol = self.protocols.get(name) or Protocol(name)
+            protocol = own.get(name) or self.protocols.get(name) or Protocol(name)
             yield protocol
             pending += [parent for parent in protocol.protocols if parent not in seen]
             seen.update(protocol.protocols)
+
+    def _protocols_of(self, image: Image) -> dict[str, Protocol]:
+        if image not in self._own_protocols:
+            self._own_protocols[image] = {p.name: p for p in reversed(image.protocols)}
+        return self._own_protocols[image]
 
     def classes_named(self, name: str) -> list[RuntimeClass]:
         """The program's own classes of that name. The first keeps it (`addNamedClass`)."""
@@ -196,7 +214,7 @@ class Registry:
         """`objc_getClass`, extended to classes that are only declared or mentioned."""
         if defined := self.classes_named(name):
             return defined[0]
-        if name in self._system or any(i.classes.named(name) for i in self._declarations):
+        if name in self._system or any(i.all_classes.named(name) for i in self._declarations):
             return self._system_class(name, None)
         if name in self._references:
             return self.follow(*self._references[name])
@@ -204,24 +222,21 @@ class Registry:
             return self._system_class(name, None)
         if name in VALUE_CLASSES:
             return self._system_class(name, FOUNDATION)
-        raise unknown_class(name, self.program.images)
+        raise unknown_class(name, [self.program])
 
     @cached_property
     def _references(self) -> dict[str, tuple[ClassRef, Image]]:
         """The classes that the images only mention, by every spelling."""
         found = {}
         for image in self.program.images:
-            parents = (cls.superclass for cls in image.classes)
-            targets = (category.target for category in image.categories)
-            for reference in dict.fromkeys((*image.class_refs, *parents, *targets)):
-                if reference and reference.name:
-                    for spelling in (reference.name, *swift_spellings(reference.name)):
-                        found[spelling] = reference, image
+            for reference in image.imported_classes():
+                for spelling in (reference.name or "", *swift_spellings(reference.name or "")):
+                    found[spelling] = reference, image
         return found
 
     def link_all(self) -> None:
         """Link each class that has an imported superclass, so that `diagnostics` is complete."""
         for image in self.program.own_images:
-            for record in image.classes:
+            for record in image.all_classes:
                 if record.superclass and record.superclass.address is None:
                     self.ancestry(self.realize(record, image))

@@ -128,13 +128,19 @@ class _Forwarding:
         try:
             if self._try_target() or self._try_invocation() or result.verdict is Verdict.DYNAMIC:
                 return
-            result.exception = exception_text(self._receiver, self._selector)
+            result.exception = self._exception()
         except Unrecognized as error:
             result.exception = str(error)
         if code := self._override(DOES_NOT_RECOGNIZE):
             self._record(
                 code, HookOutcome.NOT_RUN, "it may raise something else, but cannot answer"
             )
+
+    def _exception(self) -> str:
+        describer = self._dispatcher.lookup(self._receiver.isa, METHOD_SIGNATURE).implementation
+        if describer and describer.class_name == "NSProxy" and not is_override(describer):
+            return f"*** -[NSProxy {METHOD_SIGNATURE}] called!"
+        return exception_text(self._receiver, self._selector)
 
     def _override(self, hook: str) -> Implementation | None:
         code = self._dispatcher.lookup(self._receiver.isa, hook).implementation
@@ -203,8 +209,7 @@ class _Forwarding:
             if ran:
                 self._record(describer, HookOutcome.ANSWERED if signature else HookOutcome.DECLINED)
         else:
-            ran = True
-            signature = declared_types(self._dispatcher, self._receiver.isa, self._selector)
+            ran, signature = True, self._root_signature()
         if ran and not signature:
             self._record(invoker, HookOutcome.NOT_REACHED, "nothing gives a method signature")
             return False
@@ -223,6 +228,14 @@ class _Forwarding:
             )
             self._result.verdict, self._result.implementation = Verdict.FORWARDED, invoker
         return True
+
+    def _root_signature(self) -> str | None:
+        """What the root class gives. Only NSObject's knows the protocols; NSProxy's raises."""
+        isa = self._receiver.isa
+        code = self._dispatcher.lookup(isa, METHOD_SIGNATURE).implementation
+        if code and code.class_name == "NSObject":
+            return declared_types(self._dispatcher, isa, self._selector)
+        return None
 
     def _send_on(self, target: Receiver | None, selector: str) -> Resolution:
         # A hook may add the method and then send the message again.

@@ -1,6 +1,5 @@
 """Read a stored dump back into the model."""
 
-import posixpath
 from collections.abc import Sequence
 from typing import Any
 
@@ -8,6 +7,7 @@ from msgspec.structs import replace
 
 from ..base.diagnostics import Diagnostic
 from ..base.documents import decode_document
+from ..base.text import file_name
 from ..errors import InputError
 from ..macho.architectures import pointer_size_of
 from ..model.class_table import ClassTable
@@ -78,12 +78,12 @@ def _linked(program: Program, links: LinksRecord, images: list[Image]) -> Progra
 
 
 def _linked_by_file_name(program: Program) -> Program:
-    by_name = {posixpath.basename(i.install_name or i.file): i for i in reversed(program.images)}
+    by_name = {file_name(i.install_name or i.file): i for i in reversed(program.images)}
     libraries = {
         image: {
             dependency.name: library
             for dependency in image.dependencies
-            if (library := by_name.get(posixpath.basename(dependency.name)))
+            if (library := by_name.get(file_name(dependency.name)))
         }
         for image in program.images
     }
@@ -94,12 +94,16 @@ class _ImageReader:
     def __init__(self, record: ImageRecord) -> None:
         self._record = record
         self._pointer_size = pointer_size_of(record.arch)
-        self._names = {c.address: c.name for c in (*record.classes, *record.unlisted_classes)}
+        self._names = {
+            c.address: c.name
+            for c in (*record.classes, *record.stub_classes, *record.unlisted_classes)
+        }
 
     def image(self, diagnostics: list[Diagnostic]) -> Image:
         record = self._record
+        stubs = [replace(self._class(stub), stub=True) for stub in record.stub_classes]
         classes = ClassTable.of(
-            map(self._class, record.classes), map(self._class, record.unlisted_classes)
+            [*map(self._class, record.classes), *stubs], map(self._class, record.unlisted_classes)
         )
         categories = list(map(self._category, record.categories))
         lists = {"categories": categories, "protocols": list(map(_protocol, record.protocols))}
@@ -110,10 +114,13 @@ class _ImageReader:
             pointer_size=self._pointer_size,
             file_type=record.file_type,
             platform=record.platform,
+            minimum_os=record.minimum_os,
+            sdk=record.sdk,
             install_name=record.install_name,
             dependencies=record.dependencies,
             rpaths=record.rpaths,
-            classes=classes,
+            all_classes=classes,
+            stub_count=len(stubs),
             non_lazy_classes=_non_lazy_classes(classes, record.non_lazy_classes),
             non_lazy_categories=_non_lazy_categories(categories, record.non_lazy_categories),
             selector_refs=record.selector_refs,

@@ -110,11 +110,14 @@ class ImageRecord(ImageIdentity, kw_only=True):
 
     file_type: str = FileType.DYLIB
     platform: str | None = None
+    minimum_os: str | None = None
+    sdk: str | None = None
     install_name: str | None = None
     dependencies: tuple[Dependency, ...] = ()
     rpaths: tuple[str, ...] = ()
     image_info: ImageInfoRecord | None = None
     classes: list[ClassRecord]
+    stub_classes: list[ClassRecord] = []
     categories: list[CategoryRecord] = []
     protocols: list[ProtocolRecord] = []
     non_lazy_classes: list[str] | None = None

@@ -33,10 +33,13 @@ def image_record(image: Image) -> ImageRecord:
         **identity_of(image),
         file_type=image.file_type,
         platform=image.platform,
+        minimum_os=image.minimum_os,
+        sdk=image.sdk,
         install_name=image.install_name,
         dependencies=image.dependencies,
         rpaths=image.rpaths,
         classes=[class_record(cls, image) for cls in image.classes],
+        stub_classes=[class_record(cls, image) for cls in image.stub_classes],
         categories=[category_record(category) for category in image.categories],
         protocols=[protocol_record(protocol) for protocol in image.protocols],
         non_lazy_classes=[cls.name for cls in image.non_lazy_classes],
@@ -49,7 +52,7 @@ def image_record(image: Image) -> ImageRecord:
             imports=tuple(symbols.imports),
             merged_methods=tuple(symbols.merged_methods),
         ),
-        unlisted_classes=[class_record(cls, image) for cls in image.classes.unlisted],
+        unlisted_classes=[class_record(cls, image) for cls in image.all_classes.unlisted],
         damaged_lists=_damaged({"categories": image.categories, "protocols": image.protocols}),
     )
     if info:
@@ -93,7 +96,7 @@ def class_record(cls: Class, image: Image) -> ClassRecord:
         ivars=tuple(iter(cls.ivars)),
         metaclass=cls.metaclass,
     )
-    if image.diagnostics:
+    if image.diagnostics or cls.stub:
         record.damaged_lists = _damaged(cls.lists)
     return record
 

@@ -25,7 +25,7 @@ def root_images() -> tuple[Image, ...]:
             file=root["library"],
             origin=Origin.BUILT_IN,
             file_type=Origin.BUILT_IN,
-            classes=ClassTable.of(
+            all_classes=ClassTable.of(
                 [
                     Class(
                         root["name"],

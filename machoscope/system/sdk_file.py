@@ -81,7 +81,7 @@ def _image(framework: Framework) -> Image:
         file=framework.name,
         origin=Origin.SDK,
         file_type=Origin.SDK,
-        classes=ClassTable(names, [0] * len(names), read_class),
+        all_classes=ClassTable(names, [0] * len(names), read_class),
         categories=[
             Category(
                 category.name,

@@ -80,7 +80,7 @@ class Explorer:
     def resolve(self, tree: ImageTree, class_name: str, selector: str) -> Resolution:
         """Where a message to a class, as that image knows it, would land."""
         engine = self._workspace.engine(self._workspace.homes[tree.image])
-        home = tree.image.path if tree.image.classes.named(class_name) else None
+        home = tree.image.path if tree.image.all_classes.named(class_name) else None
         message = message_to(class_name, selector)
         return engine.resolve(engine.get_class(class_name, home), message, thorough=True)
 

@@ -40,6 +40,7 @@ class ImageSummary(ImageIdentity, kw_only=True):
     file_type: str
     install_name: str | None
     platform: str | None
+    platforms: tuple[str, ...]
     minimum_os: str | None
     sdk: str | None
     uuid: str | None
@@ -114,6 +115,7 @@ def _summary(image: Image, space: AddressSpace) -> ImageSummary:
         file_type=image.file_type,
         install_name=image.install_name,
         platform=image.platform,
+        platforms=space.macho.platforms,
         minimum_os=space.macho.minimum_os,
         sdk=space.macho.sdk,
         uuid=space.macho.uuid,

@@ -127,9 +127,9 @@ def decode_isa(value: int, arch: str, platform: str | None = None) -> Isa:
 
 
 def _class_at(image: Image, address: int) -> tuple[str, ClassObject] | None:
-    if name := image.classes.name_at(address):
+    if name := image.all_classes.name_at(address):
         return name, ClassObject.CLASS
-    for cls in image.classes:
+    for cls in image.all_classes:
         if cls.metaclass.address == address:
             return cls.name, ClassObject.METACLASS
     return None

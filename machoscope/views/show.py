@@ -1,6 +1,6 @@
 """`show`: one class, category or protocol in full, or all that a class answers to."""
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from typing import Unpack
 
 from msgspec import UNSET, UnsetType, field
@@ -9,7 +9,7 @@ from msgspec.structs import asdict
 from ..api.workspace import Input, LoadOptions, Report, Workspace, opened
 from ..base.demangling import readable_name
 from ..base.patterns import is_spelling_of
-from ..base.text import near_names
+from ..base.text import file_name, near_names
 from ..encoding.declarations import describe_method
 from ..errors import UnknownNameError
 from ..model.image import Image
@@ -29,6 +29,7 @@ RawRecords = list[RecordView] | UnsetType
 
 class ShownClass(ClassRecord, kw_only=True):
     root: bool
+    stub: bool
     ancestors: list[str]
     disabled_by: str | None
     categories: list[str]
@@ -115,19 +116,19 @@ def show_inherited(
 def _find(images: list[Image], name: str) -> Iterator[tuple[Image, Owner]]:
     extended, bracket, category_name = name.removesuffix(")").rpartition("(")
     defined = False
-    protocols: set[str] = set()
+    versions: set[Hashable] = set()
     for image in images:
-        for index, own in enumerate(image.classes.names):
+        for index, own in enumerate(image.all_classes.names):
             if is_spelling_of(name, own):
                 defined = True
-                yield image, image.classes[index]
+                yield image, image.all_classes[index]
         for category in image.categories:
             on_that_class = not bracket or is_spelling_of(extended.strip(), category.target.name)
             if category.name == (category_name if bracket else name) and on_that_class:
                 yield image, category
         for protocol in image.protocols:
-            if is_spelling_of(name, protocol.name) and protocol.name not in protocols:
-                protocols.add(protocol.name)
+            if is_spelling_of(name, protocol.name) and protocol.outline not in versions:
+                versions.add(protocol.outline)
                 yield image, protocol
     if not defined:  # of an imported class, the categories are all that the files have
         for image in images:
@@ -135,7 +136,14 @@ def _find(images: list[Image], name: str) -> Iterator[tuple[Image, Owner]]:
 
 
 def _unknown(images: list[Image], name: str) -> UnknownNameError:
-    names = [readable_name(own) for image in images for own in image.classes.names]
+    for image in images:
+        for reference in image.imported_classes():
+            if is_spelling_of(name, reference.name):
+                library = file_name(reference.library) or "another library"
+                return UnknownNameError(
+                    f"{name} is not defined here; {image.name} imports it from {library}"
+                )
+    names = [readable_name(own) for image in images for own in image.all_classes.names]
     names += [readable_name(p.name) for image in images for p in image.protocols]
     names += [c.full_name for image in images for c in image.categories]
     near = [own for own in names if own.endswith(f".{name}")] or near_names(name, names)
@@ -147,6 +155,7 @@ def _class(workspace: Workspace, image: Image, record: Class, records: RawRecord
     return ShownClass(
         **asdict(class_record(record, image)),
         root=record.superclass is None,
+        stub=record.stub,
         ancestors=[ancestor.name for ancestor in cls.iter_chain()][1:],
         disabled_by=cls.disabled_by.class_name if cls.disabled_by else None,
         categories=[category.name for category, _ in cls.categories],

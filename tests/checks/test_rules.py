@@ -164,3 +164,28 @@ def test_two_wheels_that_each_bundle_sdl():
 @pytest.mark.parametrize("name", ["pygame", "pyobjc-new", "pyobjc-old", "sdl2"])
 def test_a_sound_wheel_passes(name):
     assert findings(wheel(name)) == (0, [])
+
+
+BASE = "@interface Base : NSObject @property (readonly) int level; @end @implementation Base @end "
+KID = "@interface Kid : Base %s @end @implementation Kid %s @end "
+SET = "void set(Kid *kid) { kid.level = 1; }"
+
+
+@pytest.mark.parametrize(
+    ("source", "missing"),
+    [
+        (BASE + KID % ("@property int level;", "") + SET, ["setLevel:"]),
+        (BASE + KID % ("@property int level;", "- (void)setLevel:(int)n {}") + SET, []),
+        (BASE + KID % ("@property int level;", ""), []),
+        (BASE + KID % ("@property (class) int n;", "") + "int get(void) { return Kid.n; }", ["n"]),
+        (
+            "@interface NSObject (K) @property int n; @end @interface A : NSObject @end"
+            " @implementation A @end @interface A (K) @property int m; @end"
+            " @implementation A (K) @end int get(A *a) { return a.m; }",
+            ["m"],
+        ),
+    ],
+    ids=["redeclared", "with a setter", "never set", "class property", "in a category"],
+)
+def test_properties_for_which_clang_makes_no_accessor(source, missing):
+    assert [selector for _, _, selector in faults(compiled("a.dylib", source))] == missing

@@ -31,10 +31,10 @@ def test_enter_follows_pointers_and_escape_goes_back():
         assert await press(*TO_CLASS_LIST) == "pointer LGPerson"
         assert await press("enter") == "objc_class LGPerson"
         assert await press("enter") == "objc_class LGPerson (metaclass)"
-        assert await press("end", "enter") == "class_ro_t LGPerson"
+        assert await press("end", "enter") == "class_ro_t LGPerson (metaclass)"
         assert await press(*["down"] * 6, "enter") == "method_list_t"
         assert "sayHappy" in browser.view.record.fields[2].value
-        assert await press("escape") == "class_ro_t LGPerson"
+        assert await press("escape") == "class_ro_t LGPerson (metaclass)"
         field = browser.view.record.fields[browser.view.selected]
         text = browser.bytes.content
         marked = [

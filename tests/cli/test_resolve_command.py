@@ -97,8 +97,9 @@ def test_a_batch_as_people_save_it():
         ("-[LGPerson init]".encode("utf-16"), "not UTF-8"),
     ],
 )
-def test_a_bad_batch_is_refused_before_any_output(content, cause):
-    assert cause in refusal("resolve", APP, "--batch", saved("sends.txt", content))
+def test_a_bad_line_of_a_batch_is_named(content, cause):
+    ran = run("resolve", APP, "--batch", saved("sends.txt", content))
+    assert (ran.code, cause in ran.err) == (2, True)
 
 
 def test_a_misspelt_config_key_is_refused():

@@ -191,3 +191,18 @@ def test_an_extension_that_goes_leaves_the_frameworks_that_it_shared():
 
 def test_a_name_that_matches_nothing_is_no_pass():
     assert "matches Nope" in refusal("diff", OLD, NEW, "--name", "Nope")
+
+
+def test_namesakes_are_paired_by_their_images():
+    for side, order in (("old", "abc"), ("new", "cba")):
+        for name, selector in zip("abc", order, strict=True):
+            described = f"classes = [{{name = 'Shared', methods = ['-{selector}']}}]"
+            saved(f"{side}/{name}.dylib", machoscope.synthesize(described))
+    assert [change.selector for change in machoscope.diff("old", "new").breaking] == ["a", "c"]
+
+
+def test_a_selector_from_a_binary_is_never_parsed():
+    old = machoscope.synthesize("classes = [{name = 'A', methods = ['-a_b']}]")
+    new = machoscope.synthesize("classes = [{name = 'A'}]")
+    (change,) = machoscope.diff(old.replace(b"a_b\0", b"+ (\0"), new).breaking
+    assert change.selector == "+ ("

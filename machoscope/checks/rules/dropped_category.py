@@ -21,25 +21,24 @@ _SEVERITIES = {
 def _find(context: Context) -> Iterator[Finding]:
     if not context.archives:
         return
-    wanted = {s: image for image in context.program.own_images for s in image.selector_refs}
     lists = (methods for cls in context.holders for methods in cls.method_lists)
     others = {s: methods.class_name for methods in lists for s in methods.by_selector}
-    archived = {name for member in context.archives for name in member.classes.names}
+    archived = {name for member in context.archives for name in member.all_classes.names}
     for member in context.archives:
         for category in member.categories:
             name = category.target.name or ""
             # If the class itself stayed in the archive, nothing can be sent to it.
             if name not in archived or context.registry.classes_named(name):
-                yield from _check(context, member, category, wanted, others)
+                yield from _check(context, member, category, others)
 
 
 def _check(
     context: Context,
     member: Image,
     category: Category,
-    wanted: dict[str, Image],
     others: dict[str, str],
 ) -> Iterator[Finding]:
+    wanted = context.selectors_used
     base = context.registry.follow(ClassRef(category.target.name), member)
     for cls, methods in (
         (base, category.instance_methods),

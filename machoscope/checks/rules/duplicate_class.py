@@ -16,7 +16,7 @@ def _layout(cls: Class) -> Hashable:
 
 def _find(context: Context) -> Iterator[Finding]:
     program = context.program
-    counts = Counter(name for image in program.images for name in set(image.classes.names))
+    counts = Counter(name for image in program.images for name in set(image.all_classes.names))
     for name in sorted(name for name, count in counts.items() if count > 1):
         images, copies = zip(*program.classes_named(name), strict=True)
         if program.system_images.issuperset(images):

@@ -9,7 +9,9 @@ from ..findings import Finding, Severity
 
 
 def _find(context: Context) -> Iterator[Finding]:
-    calls, budget = context.engine.load_order(), context.settings.load_budget
+    at_launch = {image.path for image in context.program.launch_images}
+    calls = [code for code in context.engine.load_order() if code.image in at_launch]
+    budget = context.settings.load_budget
     for number, code in enumerate(calls, 1):
         yield Finding(
             severity=Severity.NOTE,

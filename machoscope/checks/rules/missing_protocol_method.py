@@ -17,9 +17,14 @@ def _describe(protocol: str, miss: Resolution) -> str:
 def _find(context: Context) -> Iterator[Finding]:
     own = set(context.program.own_images)
     for base in (cls for cls in context.holders if not cls.is_meta):
-        owners = (owner for owner, image in base.iter_owners() if image in own)
-        adopted = [name for owner in owners for name in owner.protocols]
-        for protocol in context.registry.iter_protocols(adopted):
+        # An adopter is held to its own image's copy, which is the one that it was written for.
+        adopted = (
+            protocol
+            for owner, image in base.iter_owners()
+            if image in own
+            for protocol in context.registry.iter_protocols(owner.protocols, image)
+        )
+        for protocol in adopted:
             name = readable_name(protocol.name)
             for cls, methods in (
                 (base, protocol.instance_methods),

@@ -17,6 +17,7 @@ from ...encoding.types import (
     Record,
     Signature,
     Type,
+    Unencoded,
     unqualified,
 )
 from .names import Namespace, comment, fingerprint, identifier, is_identifier
@@ -54,6 +55,16 @@ def _shape(type_: Type) -> Hashable:
         case Pointer() | Object() | Block() | Primitive("*"):
             return "^"
     return type_
+
+
+def _holds_unencoded(type_: Type) -> bool:
+    """Whether a value holds a vector or the like, and so cannot be defined with its size."""
+    match type_:
+        case Array(_, inner) | Modified(_, inner):
+            return _holds_unencoded(inner)
+        case Record(members=members):
+            return not members or any(_holds_unencoded(member.type) for member in members)
+    return isinstance(type_, Unencoded)
 
 
 def is_retainable(type_: Type) -> bool:
@@ -120,7 +131,7 @@ class CTypes(Speller):
                 return Array(count, self.reduce(element))
             case Modified(code, inner):
                 return self._modified(code, self.reduce(inner, signatures))
-            case Record(members=members) if members is not None:
+            case Record() if not _holds_unencoded(type_):
                 return self._define(type_)
         return UNKNOWN
 
@@ -173,7 +184,7 @@ class CTypes(Speller):
                 return target
             case Modified("r", Primitive("v")):
                 return target
-            case Record(keyword, name, members) if name and not members:
+            case Record(keyword, name) if name and _holds_unencoded(target):
                 return self._tag(keyword, name)
         reduced = self.reduce(target)
         return VOID if reduced == UNKNOWN else reduced
@@ -236,7 +247,7 @@ class CTypes(Speller):
         names = Namespace()
         for number, member in enumerate(members, 1):
             name = names.fresh(identifier(member.name or f"field{number}"))
-            if isinstance(member.type, Bitfield) and member.type.width <= 64:
+            if isinstance(member.type, Bitfield) and member.type.width <= 128:
                 yield self.declare(member.type, name if member.type.width else "") + ";"
                 continue
             reduced = inner = self.reduce(member.type)

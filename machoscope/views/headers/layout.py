@@ -69,7 +69,7 @@ class HeaderSet:
         for name in reversed(self._protocols):
             self._add_protocol(name)
         for image in images:
-            for record in image.classes:
+            for record in image.all_classes:
                 self._add_class(homes[image].realize(record, image))
         for image in images:
             for category in image.categories:

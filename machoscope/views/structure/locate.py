@@ -3,6 +3,7 @@
 from msgspec import Struct, field
 
 from ...macho.address_space import AddressSpace
+from ...macho.function_starts import read_function_starts
 from ...macho.model import Section
 from ...model.image import Image
 from ...model.records import Category, Class
@@ -79,7 +80,7 @@ def _nearest_name(reader: RecordReader, section: Section, address: int) -> str |
     starts = [(symbol.value, symbol.name) for symbol in space.symbols.defined]
     owners: list[Class | Category] = []
     if section.holds_code:
-        owners += (*image.classes, *image.categories)
+        owners += (*image.all_classes, *image.categories)
     for owner in owners:
         title = owner.full_name if isinstance(owner, Category) else owner.name
         for kind, methods in (
@@ -91,6 +92,10 @@ def _nearest_name(reader: RecordReader, section: Section, address: int) -> str |
                 for method in methods
                 if method.imp
             ]
+    if section.holds_code:
+        named = {start for start, _ in starts}
+        unnamed = (start for start in read_function_starts(space) if start not in named)
+        starts += [(start, f"the unnamed function at {start:#x}") for start in unnamed]
     before = [pair for pair in starts if section.address <= pair[0] <= address]
     if not before:
         return None

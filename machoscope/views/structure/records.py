@@ -24,6 +24,7 @@ _LISTS = {
 }
 _NOT_OWNED = ("superclass", "cls", "target", "next")
 _LEAVES = (None, "string", "code", "bitmap", "selector_ref", "extended_types")
+_METACLASS_BITS = {"class_ro_t": ("flags", RO_META), "old_class": ("info", 2)}
 _FLAGS = {"class_ro_t": ClassFlag, "objc_image_info": ImageFlag}
 
 
@@ -37,6 +38,8 @@ class RecordReader:
         self.legacy = bool(self.space.macho.sections_named("__module_info"))
 
     def link_to(self, owner: Class | Category | Protocol) -> Link:
+        if isinstance(owner, Class) and owner.stub:
+            return Link("swift_class_stub", owner.address)
         kinds = {
             Class: ("objc_class", "old_class"),
             Category: ("category_t", "old_category"),
@@ -61,7 +64,8 @@ class RecordReader:
         if link.kind == "objc_class":
             return self._class_label(link.address)
         named = (f.value for f in fields if f.name in ("name", "target", "text"))
-        return next((value.partition(" ")[2].strip('"') or value for value in named), None)
+        name = next((value.partition(" ")[2].strip('"') or value for value in named), None)
+        return f"{name} (metaclass)" if name and _is_of_metaclass(link.kind, fields) else name
 
     def _class_label(self, address: int) -> str | None:
         try:
@@ -219,7 +223,7 @@ class RecordReader:
 
     def parts(self, link: Link, record: RecordView) -> list[Link]:
         """The records that belong to this one: not its superclass, nor the root metaclass."""
-        is_meta = (record.name or "").endswith("(metaclass)") or _is_old_metaclass(record)
+        is_meta = (record.name or "").endswith("(metaclass)")
         owned = [
             field.link
             for field in record.fields
@@ -242,8 +246,10 @@ class RecordReader:
                 pending += reversed(self.parts(current, record))
 
 
-def _is_old_metaclass(record: RecordView) -> bool:
-    return any(f.name == "info" and int(f.value.split()[0]) & 2 for f in record.fields)
+def _is_of_metaclass(kind: str, fields: list[FieldView]) -> bool:
+    """Whether a record with a class's name is the metaclass's, as one bit of a field tells."""
+    name, bit = _METACLASS_BITS.get(kind, ("", 0))
+    return any(field.name == name and int(field.value.split()[0]) & bit for field in fields)
 
 
 def _number(record: str, name: str, value: int) -> str:

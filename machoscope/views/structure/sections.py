@@ -17,6 +17,7 @@ _ARRAYS = {
         ("__objc_classlist", "__objc_nlclslist", "__objc_classrefs", "__objc_superrefs"),
         "*objc_class",
     ),
+    "__objc_stublist": "*swift_class_stub",
     **dict.fromkeys(("__objc_catlist", "__objc_nlcatlist", "__objc_catlist2"), "*category_t"),
     **dict.fromkeys(("__objc_protolist", "__objc_protorefs"), "*protocol_t"),
     **dict.fromkeys(("__objc_selrefs", "__message_refs", "__cls_refs"), "*string"),
