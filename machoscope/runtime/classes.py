@@ -25,7 +25,6 @@ class RuntimeClass:
     """
 
     _metaclass: RuntimeClass | None = None
-    _missed: Step | None = None
     initialized = False
     cache: MethodCache[Lookup] | None = None
     # Set on a weakly linked class that is known not to exist.
@@ -119,8 +118,37 @@ class RuntimeClass:
     def protocol_lists(self) -> list[Sequence[str]]:
         return [owner.protocols for owner, _ in self.iter_owners() if owner.protocols]
 
-    def own_method(self, selector: str) -> tuple[MethodList, Implementation] | None:
+    @cached_property
+    def _holders(self) -> dict[str, list[MethodList]]:
+        holders: dict[str, list[MethodList]] = {}
         for methods in self.method_lists:
+            for selector in methods.by_selector:
+                holders.setdefault(selector, []).append(methods)
+        return holders
+
+    def lists_with(self, selector: str) -> Sequence[MethodList]:
+        """Its lists that have the selector, in search order."""
+        lists = self.method_lists
+        if len(lists) == 1:
+            return lists if selector in lists[0].by_selector else ()
+        return self._holders.get(selector, ())
+
+    @cached_property
+    def damaged_list(self) -> MethodList | None:
+        """Its first list that lost an entry, and that may have had any selector."""
+        return next((methods for methods in self.method_lists if not methods.whole), None)
+
+    def attach(self, methods: MethodList) -> None:
+        """Add a list, which is searched first."""
+        self.method_lists.insert(0, methods)
+        vars(self).pop("_holders", None)
+
+    def detach(self, methods: MethodList) -> None:
+        self.method_lists.remove(methods)
+        vars(self).pop("_holders", None)
+
+    def own_method(self, selector: str) -> tuple[MethodList, Implementation] | None:
+        for methods in self.lists_with(selector):
             if found := methods.find(selector):
                 return methods, found
         return None
@@ -131,19 +159,17 @@ class RuntimeClass:
         return CacheState(self.name, self.kind, self.cache.capacity if self.cache else 0, entries)
 
     def step(self, outcome: StepOutcome) -> Step:
-        if outcome is StepOutcome.MISSED and self._missed:
-            return self._missed
-        library = self.external.library if self.external else None
-        path = self.image.path if self.image else library
-        names = tuple(
-            methods.category
-            for methods in self.method_lists
-            if methods.category is not None and methods.compiled
-        )
-        step = Step(self.name, self.kind, path, names, outcome)
-        if outcome is StepOutcome.MISSED:
-            self._missed = step
-        return step
+        if outcome not in self._steps:
+            library = self.external.library if self.external else None
+            path = self.image.path if self.image else library
+            compiled = (methods for methods in self.method_lists if methods.compiled)
+            names = tuple(methods.category for methods in compiled if methods.category is not None)
+            self._steps[outcome] = Step(self.name, self.kind, path, names, outcome)
+        return self._steps[outcome]
+
+    @cached_property
+    def _steps(self) -> dict[StepOutcome, Step]:
+        return {}
 
 
 class Instance:

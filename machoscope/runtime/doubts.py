@@ -105,9 +105,9 @@ def _dynamic_property_doubt(isa: RuntimeClass, selector: str) -> Doubt | None:
 def _iter_method_adders(isa: RuntimeClass) -> Iterator[Doubt]:
     """The nearest `+load` or `+initialize` in an image that adds methods at run time."""
     for ancestor in isa.base.iter_chain():
-        for methods in ancestor.metaclass.method_lists:
-            if methods.image is None or methods.image.symbols.imports.isdisjoint(_METHOD_ADDERS):
-                continue
-            if code := methods.find("load") or methods.find("initialize"):
-                yield Doubt(DoubtKind.ADDED_AT_RUN_TIME, str(code), f"{code} may add it")
-                return
+        for selector in ("load", "initialize"):
+            for methods in ancestor.metaclass.lists_with(selector):
+                if methods.image and not methods.image.symbols.imports.isdisjoint(_METHOD_ADDERS):
+                    code = str(methods.find(selector))
+                    yield Doubt(DoubtKind.ADDED_AT_RUN_TIME, code, f"{code} may add it")
+                    return

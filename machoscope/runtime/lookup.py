@@ -51,19 +51,18 @@ def search(
                 trail.steps.append(cls.step(StepOutcome.CACHED))
             cached = cls.cache.entries[selector]
             return FORWARD if cached.undecided else cached  # a subclass gets its own resolver run
-        gap = cls.external
-        for methods in cls.method_lists:
+        if holders := cls.lists_with(selector):
             if trail:
-                trail.lists_searched += 1
-            if selector in methods.by_selector:
-                if trail:
-                    trail.steps.append(cls.step(StepOutcome.FOUND))
-                return Lookup(methods.find(selector), methods)
-            if not methods.whole:
-                path = methods.image.path if methods.image else None
-                reason = "some of its methods could not be read"
-                gap = External(cls.name, path, reason, DoubtKind.UNREADABLE)
+                trail.lists_searched += cls.method_lists.index(holders[0]) + 1
+                trail.steps.append(cls.step(StepOutcome.FOUND))
+            return Lookup(holders[0].find(selector), holders[0])
+        gap = cls.external
+        if damaged := cls.damaged_list:
+            path = damaged.image.path if damaged.image else None
+            reason = "some of its methods could not be read"
+            gap = External(cls.name, path, reason, DoubtKind.UNREADABLE)
         if trail:
+            trail.lists_searched += len(cls.method_lists)
             trail.steps.append(cls.step(StepOutcome.UNKNOWN if gap else StepOutcome.MISSED))
         if gap:
             return Lookup(gap=gap)
@@ -73,8 +72,8 @@ def search(
 def iter_candidates(start: RuntimeClass, selector: str) -> Iterator[Implementation]:
     """Every entry for `selector` along the chain: the winner, then what it shadows."""
     for cls in start.iter_chain():
-        for methods in cls.method_lists:
-            if selector in methods.by_selector and (found := methods.find(selector)):
+        for methods in cls.lists_with(selector):
+            if found := methods.find(selector):
                 yield found
                 yield from methods.repeats(selector)
 

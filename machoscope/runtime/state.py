@@ -92,8 +92,8 @@ class State:
             return False
         added = MethodList(cls.name, cls.kind, [Method(selector, code.types)], None)
         added.replaced[selector] = code
-        cls.method_lists.insert(0, added)
-        self._remember(partial(cls.method_lists.remove, added))
+        cls.attach(added)
+        self._remember(partial(cls.detach, added))
         self._flush(lambda other: cls in other.iter_chain())
         return True
 
