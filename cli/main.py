@@ -1,6 +1,5 @@
 """The command group, and the one place where errors become messages and exit codes."""
 
-import gc
 import os
 import sys
 from importlib import import_module
@@ -14,6 +13,7 @@ from machoscope.version import VERSION
 from . import exits, output
 from .progress import PROGRESS
 from .results import print_remarks
+from .start import run as run  # the console script of an earlier install names it here
 
 # By command, its module. Only the one that runs is imported.
 _COMMANDS = {
@@ -87,13 +87,30 @@ def cli() -> None:
     """
 
 
-def run() -> NoReturn:
-    # The model is long-lived and free of garbage, so collecting only rescans it.
-    gc.disable()
+def run_command() -> int:
+    """Run what the process's arguments ask for, and give the exit code."""
     try:
         cli(prog_name="machoscope")
     except SystemExit as finished:
         output.flush()
-        # Freeing millions of records one by one can take as long as reading them did.
-        os._exit(finished.code if isinstance(finished.code, int) else exits.SUCCESS)
-    sys.exit(exits.SUCCESS)
+        return finished.code if isinstance(finished.code, int) else exits.SUCCESS
+    except MemoryError:
+        message = "out of memory; raise the limit, or give fewer files at a time"
+    except ImportError as error:  # as when a compiled library does not fit in memory
+        message = f"cannot load {error.name or 'a library'}: {error}"
+    except OSError as error:
+        message = f"{_culprit(error)}: {error.strerror or error}"
+    output.error(message)
+    return exits.BAD_INPUT
+
+
+def _culprit(error: OSError) -> str:
+    """What an error is about that the library did not meet, such as one in printing the help."""
+    if error.filename is not None:
+        return str(error.filename)
+    for name, probe in (("standard output", sys.stdout.flush), ("the working folder", os.getcwd)):
+        try:
+            probe()
+        except OSError:
+            return name
+    return "the system"

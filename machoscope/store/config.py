@@ -80,6 +80,8 @@ class Config(Struct, frozen=True):
         """The paths of a setting, which count from the config's folder."""
         folder = os.path.dirname(self.path or "")
         listed = [written] if isinstance(written, str) else written
+        if any("\0" in path for path in listed):
+            raise InputError(self.path, "a path has a NUL character; remove it")
         return [os.path.normpath(os.path.join(folder, os.path.expanduser(p))) for p in listed]
 
 
@@ -106,7 +108,11 @@ def find_config(given: str | None = None) -> Config:
         if config := read_config(given):
             return config
         raise InputError(given, "it has no [tool.machoscope] table")
-    for folder in (Path.cwd(), *Path.cwd().parents):
+    try:
+        start = Path.cwd()
+    except FileNotFoundError:  # a deleted folder holds no config, and has no parents
+        return Config()
+    for folder in (start, *start.parents):
         for candidate in (folder / "machoscope.toml", folder / "pyproject.toml"):
             if os.path.isfile(candidate) and (config := read_config(os.path.relpath(candidate))):
                 return config

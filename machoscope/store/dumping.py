@@ -5,7 +5,6 @@ a record back costs as much as reading it.
 """
 
 import os
-import signal
 import sys
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -24,7 +23,6 @@ from .writer import batches_of, image_record, links_of
 # Below this much work beside the largest image, starting workers costs more than it saves.
 _CLASSES_WORTH_SHARING = 1000
 _MOST_WORKERS = 8
-_inherited_images: Sequence[Image] = ()
 
 
 def encode_dump(programs: Sequence[Program], diagnostics: Callable[[], list[Diagnostic]]) -> bytes:
@@ -44,19 +42,20 @@ def _image_records(programs: Sequence[Program], images: list[Image]) -> list[Ima
     workers = _worker_count(images)
     if workers > 1:
         # A sandbox may allow no processes, or kill one. This process can still do it all.
-        with suppress(OSError, RuntimeError):
+        with suppress(OSError, EOFError):
             # A Raw is encoded as the record that it holds.
             return cast(list[ImageRecord], _share_out(programs, images, workers))
     return list(map(image_record, images))
 
 
 def _share_out(programs: Sequence[Program], images: list[Image], workers: int) -> list[msgspec.Raw]:
-    from concurrent.futures import ProcessPoolExecutor
-    from multiprocessing import get_context
+    from ..base.workers import run_in_workers
 
-    with ProcessPoolExecutor(workers, get_context("fork"), _start_worker, (images,)) as pool:
-        share = 1 + len(images) // (16 * workers)
-        results = list(pool.map(_encode_inherited, range(len(images)), chunksize=share))
+    def encode(number: int) -> tuple[bytes, list[Diagnostic]]:
+        return msgspec.json.encode(image_record(images[number])), list(images[number].diagnostics)
+
+    by_number = run_in_workers(encode, range(len(images)), workers)
+    results = [by_number[number] for number in range(len(images))]
     spaces = {image: space for program in programs for image, space in spaces_of(program).items()}
     for image, (_, found) in zip(images, results, strict=True):
         if image in spaces:
@@ -70,14 +69,3 @@ def _worker_count(images: Sequence[Image]) -> int:
     if sys.platform != "linux" or sum(sizes) - max(sizes) < _CLASSES_WORTH_SHARING:
         return 1
     return min(len(os.sched_getaffinity(0)), len(images), _MOST_WORKERS)
-
-
-def _start_worker(images: Sequence[Image]) -> None:
-    global _inherited_images
-    _inherited_images = images
-    signal.signal(signal.SIGINT, signal.SIG_DFL)  # the parent reports an interruption
-
-
-def _encode_inherited(index: int) -> tuple[bytes, list[Diagnostic]]:
-    image = _inherited_images[index]
-    return msgspec.json.encode(image_record(image)), list(image.diagnostics)
