@@ -1,15 +1,20 @@
 """Reading the text files that users write, and replacing files without losing the old ones."""
 
+import io
 import os
+import stat
 import sys
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import IO
 
 from ..errors import InputError
 from .limits import MAX_TEXT_FILE_BYTES, MIB
+from .scratch import scratch_folder, scratch_path
 
 StrPath = str | os.PathLike[str]
+_ALSO_AN_INPUT = "it is also an input; write to another file"
 
 
 @contextmanager
@@ -18,6 +23,17 @@ def reporting_os_errors(path: object) -> Iterator[None]:
         yield
     except OSError as error:
         raise InputError(path, error.strerror or str(error)) from error
+
+
+def read_at_most(file: IO[bytes], limit: int) -> bytes:
+    """The rest of a file, up to `limit` + 1 bytes, so that the caller can tell it is too large.
+
+    One `read` of that size would reserve all of it, however small the file.
+    """
+    content = io.BytesIO()
+    while chunk := file.read(min(MIB, limit + 1 - content.tell())):
+        content.write(chunk)
+    return content.getvalue()
 
 
 def decode_text(raw: bytes, path: object) -> str:
@@ -30,7 +46,11 @@ def decode_text(raw: bytes, path: object) -> str:
 
 def read_text(path: StrPath) -> str:
     with reporting_os_errors(path), open(path, "rb") as file:
-        raw = file.read(MAX_TEXT_FILE_BYTES + 1)
+        return _text_of(file, path)
+
+
+def _text_of(file: IO[bytes], path: object) -> str:
+    raw = read_at_most(file, MAX_TEXT_FILE_BYTES)
     if len(raw) > MAX_TEXT_FILE_BYTES:
         raise InputError(path, f"larger than the limit of {MAX_TEXT_FILE_BYTES // MIB} MiB")
     return decode_text(raw, path)
@@ -41,9 +61,10 @@ def shown_path(path: str) -> str:
 
 
 def read_text_or_stdin(path: str) -> str:
-    return (
-        decode_text(sys.stdin.buffer.read(), shown_path(path)) if path == "-" else read_text(path)
-    )
+    if path != "-":
+        return read_text(path)
+    with reporting_os_errors(shown_path(path)):
+        return _text_of(sys.stdin.buffer, shown_path(path))
 
 
 def iter_script_lines(text: str) -> Iterator[tuple[int, str]]:
@@ -52,10 +73,28 @@ def iter_script_lines(text: str) -> Iterator[tuple[int, str]]:
     return ((number, line) for number, line in numbered if line and not line.startswith("#"))
 
 
+def file_identity(path: StrPath, status: os.stat_result) -> object:
+    """What all the names of one file share. Some file systems on Windows number no files."""
+    if status.st_ino == 0:
+        return os.path.normcase(os.path.realpath(path))
+    return status.st_dev, status.st_ino
+
+
 def refuse_to_replace(output: StrPath, inputs: Iterable[StrPath]) -> None:
+    if not os.path.isfile(output):
+        return
+    identity = file_identity(output, os.stat(output))
     for path in inputs:
-        if os.path.exists(output) and os.path.exists(path) and os.path.samefile(output, path):
-            raise InputError(output, "it is also an input; write to another file")
+        if os.path.exists(path) and file_identity(path, os.stat(path)) == identity:
+            raise InputError(output, _ALSO_AN_INPUT)
+
+
+def refuse_to_replace_stdin(output: StrPath) -> None:
+    with suppress(OSError):  # no output yet, or an input that is no file
+        status = os.fstat(sys.stdin.fileno())
+        is_numbered_file = stat.S_ISREG(status.st_mode) and status.st_ino != 0
+        if is_numbered_file and os.path.samestat(status, os.stat(output)):
+            raise InputError(output, _ALSO_AN_INPUT)
 
 
 def write_output(path: StrPath, content: bytes, inputs: Iterable[StrPath]) -> None:
@@ -66,20 +105,14 @@ def write_output(path: StrPath, content: bytes, inputs: Iterable[StrPath]) -> No
 
 def write_folder(folder: StrPath, files: Mapping[str, bytes]) -> None:
     """Write files into a folder, all aside before any is moved into place. Others stay."""
-    from tempfile import TemporaryDirectory
-
     with reporting_os_errors(folder):
         os.makedirs(folder, exist_ok=True)
-        if taken := next(
-            (p for p in Path(folder).iterdir() if p.name in files and p.is_dir()), None
-        ):
-            raise InputError(taken, "a folder is in the way")
-        with TemporaryDirectory(prefix=".machoscope-", dir=folder) as scratch:
+        modes = {name: _mode_to_keep(Path(folder, name)) for name in files}
+        with scratch_folder(Path(folder)) as scratch:
             for name, content in files.items():
-                with open(os.path.join(scratch, name), "wb") as file:
-                    file.write(content)
+                _write_new(scratch / name, content, modes[name])
             for name in files:
-                os.replace(os.path.join(scratch, name), os.path.join(folder, name))
+                os.replace(scratch / name, Path(folder, name))
 
 
 def write_atomically(path: StrPath, content: bytes) -> None:
@@ -89,9 +122,27 @@ def write_atomically(path: StrPath, content: bytes) -> None:
             Path(path).write_bytes(content)  # a device or a pipe must not be replaced
             return
         target = Path(os.path.realpath(path))
-        scratch = target.with_name(f".machoscope-{os.urandom(6).hex()}")
-        try:
-            scratch.write_bytes(content)
+        mode = _mode_to_keep(path)
+        with scratch_path(target.parent) as scratch:
+            _write_new(scratch, content, mode)
             scratch.replace(target)
-        finally:
-            scratch.unlink(missing_ok=True)
+
+
+def _mode_to_keep(path: StrPath) -> int | None:
+    """The permissions of a file that is to be replaced. Renaming alone would not heed them."""
+    if os.path.isdir(path):
+        raise InputError(path, "a folder is in the way")
+    if not os.path.isfile(path):
+        return None
+    mode = os.stat(path).st_mode & 0o777
+    if not mode & 0o222 or not os.access(path, os.W_OK):  # root has access to any file
+        raise InputError(path, "it is read-only; make it writable, or write to another file")
+    return mode
+
+
+def _write_new(path: Path, content: bytes, mode: int | None) -> None:
+    with open(path, "wb") as file:
+        if mode is not None:
+            with suppress(PermissionError):  # some file systems have no modes to set
+                path.chmod(mode)
+        file.write(content)

@@ -2,7 +2,13 @@
 
 from typing import Any, get_args
 
-from ..base.files import read_text_or_stdin, refuse_to_replace, shown_path, write_atomically
+from ..base.files import (
+    read_text_or_stdin,
+    refuse_to_replace,
+    refuse_to_replace_stdin,
+    shown_path,
+    write_atomically,
+)
 from ..errors import FormatError, InputError, RequestError, UnknownNameError
 from ..store.reader import decode_dump
 from .blueprint import Arch, Blueprint, FixupStyle, ListStyle
@@ -47,7 +53,10 @@ def synthesize(
 
 def synthesize_file(description: str, output: str, **options: Any) -> int:
     """Write the dylib for the file `description`, or `-` for standard input. Gives its size."""
-    refuse_to_replace(output, [description])
+    if description == "-":
+        refuse_to_replace_stdin(output)
+    else:
+        refuse_to_replace(output, [description])
     content = synthesize(read_text_or_stdin(description), name=shown_path(description), **options)
     write_atomically(output, content)
     return len(content)

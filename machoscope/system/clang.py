@@ -1,16 +1,22 @@
 """Have clang parse headers."""
 
+import os
 import re
 import shutil
 import subprocess
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from subprocess import PIPE
 
+from ..base.cleanup import cleaning_up
+from ..base.scratch import using_temporary_folder
 from ..errors import InputError, RequestError
 
 _NAMES = ("clang", *(f"clang-{release}" for release in range(30, 13, -1)))
 _ERROR = re.compile(r"^(.*?)(fatal )?error: (.*)$", re.MULTILINE)
 _UNIMPLEMENTED = re.compile(r"^probe:(\d+):\d+: warning: .*?method '([^']+)'", re.MULTILINE)
+_MAKE_WORD = re.compile(r"(?:\\ |[^ \r\n])+")
+_MAKE_ESCAPE = re.compile(r"\\(?=[ #])|\$(?=\$)")
 _CHECK_ONLY = "-x objective-c -fsyntax-only -fblocks -fobjc-runtime=macosx -ferror-limit=0"
 _PLAIN_MESSAGES = "-fno-caret-diagnostics -fno-color-diagnostics -Wno-everything"
 _WARN_OF_UNIMPLEMENTED = (
@@ -29,15 +35,18 @@ class Headers:
     ) -> None:
         search = [flag for source in sources for flag in _search_flags(Path(source), scratch)]
         # With blocks on, GNUstep's headers want this one, which GCC's runtime does not ship.
-        (scratch / "objc").mkdir()
-        (scratch / "objc" / "blocks_runtime.h").touch()
+        with using_temporary_folder():
+            (scratch / "objc").mkdir()
+            (scratch / "objc" / "blocks_runtime.h").touch()
         search += ["-idirafter", str(scratch)]
         self._command = [clang, *_CHECK_ONLY.split(), *_PLAIN_MESSAGES.split(), *search, *flags]
         self._imports = "".join(f"#import {h}\n" for s in sources for h in _iter_imports(s))
+        self._make_rule = scratch / "read.d"
 
     def parse(self) -> tuple[bytes, list[str]]:
         """The syntax tree as JSON, and the errors that clang recovered from."""
-        ran = _run([*self._command, "-Xclang", "-ast-dump=json", "-"], self._imports)
+        listing = ["-MD", "-MF", str(self._make_rule)]
+        ran = _run([*self._command, *listing, "-Xclang", "-ast-dump=json", "-"], self._imports)
         errors = list(_ERROR.finditer(ran.stderr.decode(errors="replace")))
         fatal = [error[0] for error in errors if error[2]]
         if fatal or not ran.stdout:
@@ -46,6 +55,13 @@ class Headers:
                 cause += "; say where headers are with --sysroot, -F or -I"
             raise RequestError(f"clang could not read the headers: {cause}")
         return ran.stdout, [error[0] for error in errors]
+
+    def files_read(self) -> list[str]:
+        """Every header that `parse` read, however it was reached."""
+        if not self._make_rule.exists():
+            return []
+        words = _MAKE_WORD.findall(os.fsdecode(self._make_rule.read_bytes()))
+        return [_MAKE_ESCAPE.sub("", word) for word in words]
 
     def required_selectors(self, protocols: list[str]) -> set[tuple[str, str]]:
         """(protocol, selector) of each required method.
@@ -80,7 +96,12 @@ def xcode_sdk_path(name: str) -> str:
 
 def _run(command: list[str], text: str = "") -> subprocess.CompletedProcess[bytes]:
     try:
-        return subprocess.run(command, input=text.encode(), capture_output=True)
+        with (
+            subprocess.Popen(command, stdin=PIPE, stdout=PIPE, stderr=PIPE) as process,
+            cleaning_up(process.kill),
+        ):
+            printed, complaints = process.communicate(os.fsencode(text))
+        return subprocess.CompletedProcess(command, process.returncode, printed, complaints)
     except OSError as error:
         raise InputError(command[0], error.strerror or str(error)) from error
 

@@ -1,13 +1,14 @@
 """`sdk`: describe system classes from their headers, and store the description."""
 
 from collections.abc import Sequence
+from contextlib import ExitStack
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from msgspec import Struct
 
 from ..base.diagnostics import Diagnostic
 from ..base.files import refuse_to_replace, write_atomically
+from ..base.scratch import scratch_folder, using_temporary_folder
 from .clang import Headers, find_clang, xcode_sdk_path
 from .sdk_builder import describe_headers
 
@@ -46,20 +47,26 @@ def describe_sdk(
     clang: str | None = None,
 ) -> Described:
     """Have clang read the `sources`, and write the SDK file `output`."""
-    refuse_to_replace(output, sources)
+    # A flag may name a file, such as a precompiled header or `@more-flags`.
+    refuse_to_replace(output, [*sources, *(flag.removeprefix("@") for flag in clang_flags)])
     flags = []
     if xcode_sdk and not sysroot:
         sysroot = xcode_sdk_path(xcode_sdk)
     if sysroot:
         target = target or _TARGETS.get(Path(sysroot).stem.lower().rstrip("0123456789."))
         flags += ["-isysroot", sysroot]
+        refuse_to_replace(output, [Path(sysroot, "SDKSettings.json")])
     if target:
         flags += ["-target", target]
     for flag, values in (("-I", includes), ("-F", framework_folders), ("-D", macros)):
         flags += [word for value in values for word in (flag, value)]
-    with TemporaryDirectory() as scratch:
-        headers = Headers(find_clang(clang), sources, [*flags, *clang_flags], Path(scratch))
+    compiler = find_clang(clang)
+    with ExitStack() as stack:
+        with using_temporary_folder() as folder:
+            scratch = stack.enter_context(scratch_folder(folder))
+        headers = Headers(compiler, sources, [*flags, *clang_flags], scratch)
         sdk = describe_headers(headers, target)
+        refuse_to_replace(output, [compiler, *headers.files_read()])
     write_atomically(output, sdk.encode())
     return Described(
         output,

@@ -10,6 +10,9 @@ from ...errors import InputError
 from .layout import SUPPORT, Header, HeaderSet
 from .members import Options
 
+# Near the start of the support header of every release.
+_SUPPORT_MARK = b"typedef struct { char opaque; } UnknownType;"
+
 
 class Headers(Report, kw_only=True):
     """Headers that compile. Each of `headers` follows those that it imports."""
@@ -48,7 +51,7 @@ def headers(
             result.notes.append("it has no Objective-C class, category or protocol")
         if output is not None:
             files = result.files
-            for name in files.keys() - {SUPPORT}:
+            for name in files:
                 _refuse_foreign_file(os.path.join(output, name))
             write_folder(output, {name: text.encode() for name, text in files.items()})
             wrote = f"wrote {counted(len(files), 'header')} to {output}"
@@ -57,8 +60,14 @@ def headers(
 
 
 def _refuse_foreign_file(path: str) -> None:
-    """Keep a user's own file. Ours start by importing the support header; a link is replaced."""
-    if os.path.isfile(path) and not os.path.islink(path):
-        with reporting_os_errors(path), open(path, "rb") as file:
-            if SUPPORT.encode() not in file.read(64):
-                raise InputError(path, "machoscope did not write it; choose another folder")
+    """Keep a user's own file. A link is replaced, which leaves its target alone."""
+    if not os.path.isfile(path) or os.path.islink(path):
+        return
+    with reporting_os_errors(path), open(path, "rb") as file:
+        head = file.read(512)
+    if os.path.basename(path) == SUPPORT:
+        is_ours = _SUPPORT_MARK in head
+    else:
+        is_ours = SUPPORT.encode() in head[:64]  # each starts by importing it
+    if not is_ours:
+        raise InputError(path, "machoscope did not write it; choose another folder")
