@@ -1,1 +1,1 @@
-"""What images come wrapped in: fat files, static archives, folders, zips and text stubs."""
+"""What images come wrapped in: fat files, static archives, folders, zips, tars and text stubs."""

@@ -2,45 +2,84 @@
 
 import os
 import stat
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
-from ..base.diagnostics import Diagnostic
+from ..base.files import file_identity
 from ..base.limits import MAX_FILES
-from ..base.text import decode
 from ..errors import InputError
-from .identify import HEAD_SIZE
-from .sources import Findings, Progress, Source, is_ignored
+from .identify import HEAD_SIZE, explain_not_macho
+from .sources import (
+    NOT_A_FILE,
+    Findings,
+    Progress,
+    Source,
+    is_ignored,
+    is_read_later,
+    should_be_binary,
+    shown,
+)
 
 
 def file_source(path: str) -> Source:
-    shown = decode(os.fsencode(path))  # a name that is not UTF-8 could not be written as JSON
-    return Source(shown, Path(os.path.realpath(path)).as_posix(), lambda: open(path, "rb"))
+    return Source(shown(path), Path(os.path.realpath(path)).as_posix(), lambda: open(path, "rb"))
 
 
 def scan_folder(root: str, progress: Progress) -> Findings:
     findings = Findings(scanned=True)
-    seen: set[tuple[int, int]] = set()
+    seen: set[object] = set()
+    unreachable: dict[str, str] = {}
     # Links come last, so that a file is known by its real name.
     for path in sorted(_list_files(root, findings, progress), key=os.path.islink):
         progress(path)
         try:
-            if not os.path.exists(path):
-                continue
-            status = os.stat(path)
-            identity = status.st_dev, status.st_ino
-            if not stat.S_ISREG(status.st_mode) or identity in seen:
-                continue
-            seen.add(identity)
-            with open(path, "rb") as file:
-                findings.consider(file_source(path), file.read(HEAD_SIZE))
+            if os.path.isfile(path):
+                _consider_file(path, findings, seen)
+            else:
+                unreachable[path] = _why_unreachable(path)
         except OSError as error:
-            findings.unreadable.append(Diagnostic(path, error.strerror or str(error)))
+            findings.report(path, error.strerror or str(error))
+    for path, cause in unreachable.items():
+        if findings.expects_code_at(_place_of(path)):
+            findings.report(path, cause)
     return findings
+
+
+def _consider_file(path: str, findings: Findings, seen: set[object]) -> None:
+    with open(path, "rb") as file:
+        head = file.read(HEAD_SIZE)
+    source, identity = file_source(path), file_identity(path, os.stat(path))
+    if identity not in seen:
+        seen.add(identity)
+        findings.consider(source, head)
+    if not os.path.islink(path) or is_read_later(source.location, head):
+        return
+    # A link may be all that shows a file to be meant as a binary.
+    reported = should_be_binary(PurePosixPath(source.location), head)
+    if not reported and should_be_binary(_place_of(path), head):
+        findings.report(path, explain_not_macho(head))
+
+
+def _why_unreachable(path: str) -> str:
+    """Why a listed name is not a file. Raises OSError if the name itself is out of reach."""
+    is_link = stat.S_ISLNK(os.lstat(path).st_mode)
+    try:
+        os.stat(path)
+    except OSError as error:
+        if not is_link:
+            raise
+        return f"a link to {os.readlink(path)}, which cannot be reached: {error.strerror}"
+    return NOT_A_FILE
+
+
+def _place_of(path: str) -> PurePosixPath:
+    """Where a name lies, without following it if it is a link."""
+    folder, name = os.path.split(path)
+    return PurePosixPath(Path(os.path.realpath(folder), name).as_posix())
 
 
 def _list_files(root: str, findings: Findings, progress: Progress) -> list[str]:
     def report(error: OSError) -> None:
-        findings.unreadable.append(Diagnostic(error.filename, error.strerror or str(error)))
+        findings.report(error.filename, error.strerror or str(error))
 
     files: list[str] = []
     real_root = Path(os.path.realpath(root))
@@ -49,7 +88,7 @@ def _list_files(root: str, findings: Findings, progress: Progress) -> list[str]:
         subfolders[:] = sorted(name for name in subfolders if not is_ignored(name))
         for link in filter(os.path.islink, (os.path.join(folder, name) for name in subfolders)):
             if not Path(os.path.realpath(link)).is_relative_to(real_root):
-                findings.notes.append(f"{link} leads out of the folder; add it with --with")
+                findings.notes.append(f"{shown(link)} leads out of the folder; add it with --with")
         files += [os.path.join(folder, name) for name in sorted(names) if not is_ignored(name)]
         if len(files) > MAX_FILES:
             raise InputError(root, f"more than the limit of {MAX_FILES:,} files")

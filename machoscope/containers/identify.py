@@ -7,6 +7,8 @@ from ..macho.header import BIG_ENDIAN_MAGICS, POINTER_SIZE_BY_MAGIC
 HEAD_SIZE = 512
 FAT_MAGICS = (b"\xca\xfe\xba\xbe", b"\xca\xfe\xba\xbf")
 _FIRST_JAVA_VERSION = 45
+# By magic number, the module of the standard library that inflates it.
+_COMPRESSIONS = {b"\x1f\x8b": "gzip", b"BZh": "bz2", b"\xfd7zXZ": "lzma"}
 
 
 class Kind(Enum):
@@ -15,6 +17,7 @@ class Kind(Enum):
     ARCHIVE = auto()
     BITCODE = auto()
     ZIP = auto()
+    TAR = auto()
     STUB = auto()
     LFS_POINTER = auto()
     OTHER = auto()
@@ -43,7 +46,7 @@ _EXPLANATIONS = (
     (b"version https://git-lfs", "a Git LFS pointer, not the binary itself; run `git lfs pull`"),
     ((b"BC\xc0\xde", b"\xde\xc0\x17\x0b"), "only LLVM bitcode; build it without -flto, or link it"),
     (b"!<thin>\n", "a thin archive, which only names its members; give the object files"),
-    ((b"\x1f\x8b", b"BZh", b"\xfd7zXZ", b"xar!"), "a compressed archive; unpack it first"),
+    ((*_COMPRESSIONS, b"xar!"), "a compressed archive; unpack it first"),
     (b"#!", "a script; give the binary that it starts"),
 )
 
@@ -63,7 +66,20 @@ def identify(head: bytes, name: str = "") -> Kind:
     kind = next((kind for magics, kind in _KINDS if head.startswith(magics)), Kind.OTHER)
     if kind is Kind.OTHER and (name.endswith(".tbd") or head.startswith(b"--- !tapi-tbd")):
         return Kind.STUB
+    if kind is Kind.OTHER and (_is_plain_tar(head) or compression_of(head)):
+        return Kind.TAR  # whether a compressed file is one shows only when it is opened
     return kind
+
+
+def _is_plain_tar(head: bytes) -> bool:
+    return head.startswith((b"ustar\0", b"ustar "), 257)
+
+
+def compression_of(head: bytes) -> str | None:
+    """The name of the module that inflates the file, if it is compressed."""
+    if _is_plain_tar(head):  # it starts with a member's name, which may be anything
+        return None
+    return next((module for magic, module in _COMPRESSIONS.items() if head.startswith(magic)), None)
 
 
 def looks_like_json(head: bytes) -> bool:

@@ -6,6 +6,7 @@ import stat
 from functools import partial
 
 from ..base.files import StrPath, reporting_os_errors
+from ..base.text import counted, listed
 from ..errors import InputError
 from .folders import file_source, scan_folder
 from .identify import BINARY_KINDS, HEAD_SIZE, Kind, explain_not_macho, identify
@@ -28,16 +29,41 @@ def scan(given: StrPath | bytes, progress: Progress) -> Findings:
                     "a dSYM, which holds only debug information; give the binary it was made from"
                 )
                 raise InputError(path, cause)
-            return scan_folder(path, progress)
+            findings = scan_folder(path, progress)
+            _refuse_only_archives(path, findings)
+            return findings
         if not stat.S_ISREG(mode):
             raise InputError(path, "a pipe or a device; save it to a file first")
         with open(path, "rb") as file:
             head = file.read(HEAD_SIZE)
-        if identify(head) is Kind.ZIP:
-            from .zips import scan_zip
+        if identify(head) in (Kind.ZIP, Kind.TAR):
+            return _scan_packed(file_source(path), head, progress)
+        return _one_file(file_source(path), head)
 
-            return scan_zip(file_source(path), progress)
-    return _one_file(file_source(path), head)
+
+def _scan_packed(source: Source, head: bytes, progress: Progress) -> Findings:
+    if identify(head) is Kind.ZIP:
+        from .zips import scan_zip
+
+        findings = scan_zip(source, progress)
+    else:
+        from .tars import scan_tar
+
+        findings = scan_tar(source, head, progress)
+    _refuse_only_archives(source.path, findings)
+    if findings.unopened:
+        findings.notes.append(_unopened(findings))
+    return findings
+
+
+def _refuse_only_archives(path: str, findings: Findings) -> None:
+    if findings.unopened and not (findings.binaries or findings.stubs or findings.unreadable):
+        raise InputError(path, f"no Mach-O file in it; {_unopened(findings)}")
+
+
+def _unopened(findings: Findings) -> str:
+    count, names = counted(len(findings.unopened), "inner archive"), listed(findings.unopened, 3)
+    return f"did not open {count} (give each by itself, from disk): {names}"
 
 
 def _one_file(source: Source, head: bytes) -> Findings:

@@ -10,7 +10,7 @@ import ar
 
 from ..base.limits import MAX_SLICES, MIB
 from ..errors import FormatError
-from ..macho.architectures import architecture_name
+from ..macho.architectures import CPU_TYPES, architecture_name
 from ..macho.header import BIG_ENDIAN_MAGICS
 from ..macho.model import Contents
 from .identify import FAT_MAGICS, HEAD_SIZE, Kind, identify
@@ -102,10 +102,17 @@ def _fat_slices(file: BinaryIO, head: bytes) -> list[Slice]:
     table = file.read(count * entry.size)
     if len(table) < count * entry.size:
         raise FormatError("cut short inside the fat header")
-    return [
+    slices = [
         Slice(architecture_name(cpu, subtype), offset, size)
         for cpu, subtype, offset, size in entry.iter_unpack(table)
     ]
+    # dyld's Universal::forEachSlice takes one more entry, past the count, if it is for arm64.
+    extra = file.read(entry.size)
+    if head.startswith(FAT_MAGICS[0]) and len(extra) == entry.size:
+        cpu, subtype, offset, size = entry.unpack(extra)
+        if (cpu, subtype) == CPU_TYPES["arm64"] and all(s.arch != "arm64" for s in slices):
+            slices.append(Slice("arm64", offset, size))
+    return slices
 
 
 def iter_members(contents: Contents) -> Iterator[Member]:

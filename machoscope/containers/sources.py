@@ -1,6 +1,8 @@
 """The files that one input holds."""
 
+import os
 import plistlib
+import re
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from pathlib import PurePosixPath
@@ -11,18 +13,24 @@ from msgspec.structs import replace
 
 from ..base.diagnostics import Diagnostic
 from ..base.limits import MIB
+from ..base.text import decode
+from ..errors import InputError
 from .identify import BINARY_KINDS, Kind, explain_not_macho, identify
+from .layout import LIBRARY_SUFFIXES, is_bundle_binary, is_versioned_binary, leads_to_code
+from .layout import PROGRAM_BUNDLES as PROGRAM_BUNDLES
 
 Opener = Callable[[], AbstractContextManager[BinaryIO]]
 Progress = Callable[[str], None]
 
-PROGRAM_BUNDLES = (".app", ".appex", ".xpc", ".systemextension")
+NOT_A_FILE = "a pipe or a device, where a binary belongs"
 _IGNORED_FOLDERS = ("__MACOSX", ".git")
 _BINARY_SUFFIXES = (".a", ".dylib", ".so", ".o")
+# By name, since many a document or Java library is a zip too.
+_PACKED_NAME = re.compile(r"\.(zip|ipa|whl|tgz|tbz2?|txz|tar(\.\w+)?|dmg|pkg|xip)$", re.IGNORECASE)
 
 
 class Source(Struct, frozen=True, eq=False):
-    """A file, on disk or inside a zip.
+    """A file, on disk or inside a zip or a tar.
 
     `path` is what users see; `location` is absolute and free of links, for matching.
     """
@@ -42,7 +50,13 @@ class Findings(Struct, eq=False):
     bundle_plists: dict[str, Source] = field(default_factory=dict)
     unreadable: list[Diagnostic] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    unopened: list[str] = field(default_factory=list)
     repeats: int = 0
+    _executable_names: dict[str, str] = field(default_factory=dict)
+
+    def report(self, path: str, cause: str) -> None:
+        """Record a file that could not be read."""
+        self.unreadable.append(Diagnostic(shown(path), shown(cause)))
 
     def consider(self, source: Source, head: bytes) -> None:
         """Keep a scanned file if its content makes it matter."""
@@ -57,31 +71,60 @@ class Findings(Struct, eq=False):
             bundle = folder.parent if folder.name == "Contents" else folder
             if bundle.suffix in PROGRAM_BUNDLES:
                 self.bundle_plists[str(bundle)] = source
-        elif _should_be_binary(location, kind, head):
-            self.unreadable.append(Diagnostic(source.path, explain_not_macho(head)))
+        elif should_be_binary(location, head):
+            self.report(source.path, explain_not_macho(head))
+        elif head and _PACKED_NAME.search(location.name):
+            self.unopened.append(source.path)
+
+    def expects_code_at(self, location: PurePosixPath) -> bool:
+        """Whether a file or folder that cannot be reached there would hide an image."""
+        if leads_to_code(location):
+            return True
+        bundle = str(location.parent)
+        return bundle in self.bundle_plists and self.main_executable_name(bundle) == location.name
 
     def main_executable_name(self, bundle: str) -> str:
         """A bundle's CFBundleExecutable, or else its own name, which by convention is the same."""
+        if bundle not in self._executable_names:
+            self._executable_names[bundle] = self._read_executable_name(bundle)
+        return self._executable_names[bundle]
+
+    def _read_executable_name(self, bundle: str) -> str:
         name = None
         if source := self.bundle_plists.get(bundle):
             try:
                 with source.open() as file:
                     name = plistlib.loads(file.read(MIB)).get("CFBundleExecutable")
+            except InputError:
+                raise
             except Exception:  # plistlib's errors share no base
                 name = None
         return name if isinstance(name, str) else PurePosixPath(bundle).stem
 
 
-def _should_be_binary(location: PurePosixPath, kind: Kind, head: bytes) -> bool:
-    """Whether ignoring this file would hide an image that the user expects to see."""
-    parent = location.parent
-    if parent.stem == location.name and parent.suffix in (".framework", *PROGRAM_BUNDLES):
+def shown(path: str) -> str:
+    """A path as users see it. A name that is not UTF-8 could not be written as JSON."""
+    return decode(os.fsencode(path))
+
+
+def is_read_later(name: str, head: bytes) -> bool:
+    """Whether `Findings.consider` may keep this file, so that more than its head is needed."""
+    return identify(head, name) in (*BINARY_KINDS, Kind.STUB) or name.endswith("/Info.plist")
+
+
+def should_be_binary(location: PurePosixPath, head: bytes) -> bool:
+    """Whether ignoring this file, which is no binary, would hide an image that is expected."""
+    if is_bundle_binary(location):
         # Where links were flattened, a versioned framework has a text file here.
         return b"Versions/" not in head[:128]
-    if parent.parent.name == "Versions" and parent.parent.parent.stem == location.name:
+    if is_versioned_binary(location):
         return True
-    named_like_binary = location.suffix in _BINARY_SUFFIXES or parent.name == "MacOS"
-    return named_like_binary and kind in (Kind.LFS_POINTER, Kind.BITCODE)
+    in_macos = location.parent.name == "MacOS"
+    if not head:
+        is_executable = in_macos and location.parent.parent.parent.stem == location.name
+        return is_executable or location.suffix in LIBRARY_SUFFIXES
+    named_like_binary = location.suffix in _BINARY_SUFFIXES or in_macos
+    return named_like_binary and identify(head) in (Kind.LFS_POINTER, Kind.BITCODE)
 
 
 def is_ignored(name: str) -> bool:

@@ -6,6 +6,7 @@ from ..errors import InputError
 from .sources import Source
 
 _VARIANT_FOLDER = re.compile(r"(.*\.xcframework)/([^/]+)/")
+_SHOWN_BUNDLE = re.compile(r"(.*\.xcframework)[/\\].")  # a shown path has the system's separators
 _ALIASES = {"maccatalyst": "ios-maccatalyst", "catalyst": "ios-maccatalyst"}
 _PREFERRED = ("ios", "macos")
 
@@ -42,7 +43,7 @@ def choose_platform(
     for source, match in matches.items():
         if match:
             variants.setdefault(match[1], {})[match[2]] = _platform_of(match[2])
-            visible = _VARIANT_FOLDER.match(source.path)
+            visible = _SHOWN_BUNDLE.match(source.path)
             shown[match[1]] = visible[1] if visible else match[1]
     chosen = {
         bundle: _choose(shown[bundle], folders, platform, arch, notes)

@@ -1,25 +1,22 @@
 """Find the binaries in a zip: an .ipa, a wheel, a zipped framework.
 
-A member's name is only a label and never becomes a path on disk. Nothing inflates past its
-stated size, and stated sizes are held against the zip's own.
+Nothing inflates past its stated size, and stated sizes are held against the zip's own.
 """
 
-import os
-import posixpath
-import shutil
-import tempfile
+import stat
 import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
-from typing import IO, BinaryIO
+from typing import IO
 
-from ..base.diagnostics import Diagnostic
-from ..base.limits import MAX_FILES, MAX_ZIP_BYTES, MAX_ZIP_RATIO, MIB, ZIP_RATIO_ALLOWANCE
+from ..base.limits import MIB
+from ..base.text import decode
 from ..errors import FormatError, InputError
 from .identify import HEAD_SIZE
-from .sources import Findings, Opener, Progress, Source, is_ignored
+from .packed import check_links, member_name, member_source, refuse_large_binaries, refuse_too_many
+from .sources import Findings, Progress, Source, is_read_later
 
 _ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, ValueError, OSError)
 
@@ -29,37 +26,39 @@ def scan_zip(source: Source, progress: Progress) -> Findings:
         archive = zipfile.ZipFile(source.location)
     except _ZIP_ERRORS as error:
         raise InputError(source.path, f"a damaged or cut zip: {error}") from error
-    if len(archive.filelist) > MAX_FILES:
-        raise InputError(source.path, f"more than the limit of {MAX_FILES:,} files")
+    refuse_too_many(source, len(archive.filelist))
     findings = Findings(scanned=True)
-    sizes: dict[Opener, int] = {}
+    links: dict[str, str] = {}
+    files: list[str] = []
+    inflated = 0
     for entry in sorted(archive.filelist, key=lambda entry: entry.filename):
-        name = posixpath.normpath("/" + entry.filename.replace("\\", "/").lstrip("/"))
-        if name == "/" or entry.is_dir() or any(map(is_ignored, name.split("/"))):
+        stored = entry.filename.replace("\\", "/")
+        name = member_name(stored)
+        if name is None or stored.endswith("/"):
             continue
-        member = Source(
-            source.path + name, source.location + name, partial(_inflated, archive, entry)
-        )
+        member = member_source(source, name, partial(_iter_chunks, archive, entry))
         progress(member.path)
-        sizes[member.open] = entry.file_size
         try:
             with _opened(archive, entry) as stream:
-                findings.consider(member, stream.read(HEAD_SIZE))
+                head = stream.read(HEAD_SIZE)
         except FormatError as error:
-            findings.unreadable.append(Diagnostic(member.path, str(error)))
-    wanted = (*findings.binaries, *findings.stubs, *findings.bundle_plists.values())
-    _refuse_bomb(source, sum(sizes[member.open] for member in wanted))
+            findings.report(member.path, str(error))
+            continue
+        if _is_link(entry):
+            links[name] = decode(head)
+            continue
+        files.append(name)
+        findings.consider(member, head)
+        if is_read_later(name, head):
+            inflated += entry.file_size
+    refuse_large_binaries(source, inflated)
+    check_links(source, links, files, findings)
     return findings
 
 
-def _refuse_bomb(source: Source, inflated: int) -> None:
-    if inflated > ZIP_RATIO_ALLOWANCE + MAX_ZIP_RATIO * os.path.getsize(source.location):
-        cause = f"over {MAX_ZIP_RATIO} times the zip's size, as in a zip bomb"
-    elif inflated > MAX_ZIP_BYTES:
-        cause = f"past the limit of {MAX_ZIP_BYTES // MIB:,} MiB; unpack it and give the folder"
-    else:
-        return
-    raise InputError(source.path, f"its binaries inflate to {inflated // MIB:,} MiB, {cause}")
+def _is_link(entry: zipfile.ZipInfo) -> bool:
+    """Whether the content is a link's target. Some packers follow a link but keep its mode."""
+    return stat.S_ISLNK(entry.external_attr >> 16) and entry.file_size <= HEAD_SIZE
 
 
 @contextmanager
@@ -73,13 +72,10 @@ def _opened(archive: zipfile.ZipFile, entry: zipfile.ZipInfo) -> Iterator[IO[byt
         with archive.open(entry) as stream:
             yield stream
     except _ZIP_ERRORS as error:
-        raise FormatError(f"damaged inside the zip: {error or 'it is cut short'}") from error
+        raise FormatError(f"damaged inside the zip: {str(error) or 'it is cut short'}") from error
 
 
-@contextmanager
-def _inflated(archive: zipfile.ZipFile, entry: zipfile.ZipInfo) -> Iterator[BinaryIO]:
-    with tempfile.TemporaryFile() as scratch:
-        with _opened(archive, entry) as stream:
-            shutil.copyfileobj(stream, scratch, MIB)
-        scratch.seek(0)
-        yield scratch
+def _iter_chunks(archive: zipfile.ZipFile, entry: zipfile.ZipInfo) -> Iterator[bytes]:
+    with _opened(archive, entry) as stream:
+        while chunk := stream.read(MIB):
+            yield chunk
