@@ -1,9 +1,11 @@
 """Apply the config to the rules: what it may say, and how it changes a finding."""
 
+from collections.abc import Callable
 from pathlib import PurePath
 
 from msgspec.structs import replace
 
+from ..base.entries import class_glob, class_mistake, selector_glob, selector_mistake
 from ..base.patterns import glob_matcher
 from ..base.text import near_names
 from ..errors import InputError, RequestError
@@ -24,6 +26,8 @@ def validate(config: Config) -> None:
             if looks_like_message(pattern):  # as a glob, its brackets would match one letter
                 selector = parse_message(pattern).selector
                 raise RequestError(f"write the selector alone, `{selector}`, not `{pattern}`")
+        _validate_denied("deny-selectors", settings.deny_selectors, selector_mistake)
+        _validate_denied("deny-classes", settings.deny_classes, class_mistake)
     except RequestError as error:
         raise InputError(config.path, str(error)) from error
     for number, expected in enumerate(settings.expect):
@@ -31,6 +35,13 @@ def validate(config: Config) -> None:
             _validate_expectation(expected)
         except RequestError as error:
             raise InputError(config.path, f"check.expect[{number}]: {error}") from error
+
+
+def _validate_denied(key: str, entries: list[str], mistake_in: Callable[[str], str | None]) -> None:
+    """Refuse an entry that can match nothing, since it would pass every build in silence."""
+    for entry in entries:
+        if mistake := mistake_in(entry):
+            raise RequestError(f"`{entry}` in {key} can never match: {mistake}")
 
 
 def _validate_rule(name: str) -> None:
@@ -57,8 +68,8 @@ def as_configured(finding: Finding, rule: Rule, settings: CheckSettings) -> Find
 
 
 def silenced_by(ignore: Ignore, findings: list[Finding]) -> list[Finding]:
-    is_class = glob_matcher(ignore.class_name.strip())
-    is_selector = glob_matcher(ignore.selector.strip().lstrip("-+"))
+    is_class = glob_matcher(class_glob(ignore.class_name))
+    is_selector = glob_matcher(selector_glob(ignore.selector))
     is_image = glob_matcher(ignore.image.strip())
     return [
         finding

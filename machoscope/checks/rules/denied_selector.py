@@ -7,6 +7,7 @@ from enum import StrEnum
 from msgspec.structs import replace
 
 from ...base.demangling import readable_name
+from ...base.entries import class_glob, selector_glob
 from ...base.patterns import Matcher, glob_matcher
 from ...model.image import Image
 from ...query.names import MatchKind, iter_named
@@ -34,7 +35,7 @@ class _Use(StrEnum):
 
 
 def _any_of(patterns: list[str]) -> Matcher:
-    matchers = [glob_matcher(pattern.strip()) for pattern in patterns]
+    matchers = [glob_matcher(pattern) for pattern in patterns]
     return lambda name: any(matches(name) for matches in matchers)
 
 
@@ -77,13 +78,14 @@ def _iter_classes(image: Image, denied: Matcher) -> Iterator[Finding]:
 
 
 def _find(context: Context) -> Iterator[Finding]:
-    selectors = [pattern.strip().lstrip("-+") for pattern in context.settings.deny_selectors]
+    selectors = [selector_glob(entry) for entry in context.settings.deny_selectors]
+    classes = [class_glob(entry) for entry in context.settings.deny_classes]
     findings: list[Finding] = []
     for image in context.workspace.images:
         if selectors:
             findings += _iter_selectors(image, _any_of(selectors))
-        if context.settings.deny_classes:
-            findings += _iter_classes(image, _any_of(context.settings.deny_classes))
+        if classes:
+            findings += _iter_classes(image, _any_of(classes))
     # Counted, so that a baseline does not hide a use by one more image.
     users = Counter(finding.identity for finding in dict.fromkeys(findings))
     return (replace(finding, count=users[finding.identity]) for finding in findings)
