@@ -1,8 +1,20 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+LOWEST := .cache/lowest
 
-.PHONY: demo test lint benchmark samples
+# Prints each `name>=version` of pyproject.toml as `name==version`.
+define PIN_LOWEST
+import tomllib
+with open("pyproject.toml", "rb") as file:
+    project = tomllib.load(file)["project"]
+for group in (project["dependencies"], *project["optional-dependencies"].values()):
+    for requirement in group:
+        if ">=" in requirement:
+            print(requirement.replace(">=", "=="))
+endef
+
+.PHONY: demo test test-lowest lint benchmark samples
 
 demo: $(VENV)/.installed
 	$(BIN)/machoscope classes samples/app.bin
@@ -10,6 +22,9 @@ demo: $(VENV)/.installed
 
 test: $(VENV)/.installed-test
 	$(BIN)/python -m pytest -q
+
+test-lowest: $(LOWEST)/.installed
+	$(LOWEST)/bin/python -m pytest -q
 
 lint: $(VENV)/.installed-lint
 	$(BIN)/ruff check .
@@ -26,6 +41,13 @@ samples: $(VENV)/.installed
 $(VENV)/.installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/python -m pip install -q -e .
+	touch $@
+
+$(LOWEST)/.installed: export PIN_LOWEST := $(PIN_LOWEST)
+$(LOWEST)/.installed: pyproject.toml
+	$(PYTHON) -m venv --clear $(LOWEST)
+	$(LOWEST)/bin/python -c "$$PIN_LOWEST" > $(LOWEST)/pins.txt
+	$(LOWEST)/bin/python -m pip install -q -c $(LOWEST)/pins.txt -e '.[all,test]'
 	touch $@
 
 $(VENV)/.installed-%: $(VENV)/.installed
