@@ -31,9 +31,11 @@ def browse(load: "LoadOptions", as_json: bool, path: str) -> int:
 
     with needing_extra("tui", "the browser"):
         from ..browser.app import Browser
+        from ..browser.terminal import restoring_terminal
     explorer = explore(path, **load)
     if as_json or not (sys.stdin.isatty() and sys.stdout.isatty()):
         raise RequestError("the browser needs a terminal; `info` and `show --raw` print the same")
     PROGRESS.stop()
-    Browser(explorer).run()
+    with restoring_terminal():
+        Browser(explorer).run()
     return results.conclude(explorer.report())

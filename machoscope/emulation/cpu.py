@@ -21,6 +21,7 @@ STACK = range(0x71_0000_0000, 0x71_0000_0000 + MIB)
 _RETURN = TRAPS.start
 _X86_CLOCK = re.compile(b"\x0f\x31|\x0f\x01\xf9")
 _MOST_GUARDS = 10_000
+_TRANSLATED_CODE_BYTES = 32 * MIB  # unicorn would reserve 1 GiB, and exit if it cannot
 _RED_ZONE = 256
 _READS_PROCESSOR = "it depends on the processor's state"
 _COST_OF_A_TRAP = 10
@@ -77,6 +78,7 @@ class Cpu:
             calls = (x86.UC_X86_INS_SYSCALL, x86.UC_X86_INS_SYSENTER)
             refused = dict.fromkeys(calls, "it makes a system call or traps")
             refused[x86.UC_X86_INS_CPUID] = _READS_PROCESSOR
+        self._core.ctl_set_tcg_buffer_size(_TRANSLATED_CODE_BYTES)
         for instruction, reason in refused.items():
             self._core.hook_add(unicorn.UC_HOOK_INSN, self._refusal(reason), aux1=instruction)
         self._core.hook_add(unicorn.UC_HOOK_INTR, self._refusal("it makes a system call or traps"))

@@ -9,7 +9,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from ..base.diagnostics import Diagnostic
-from ..base.files import StrPath
+from ..base.files import StrPath, read_at_most
 from ..base.limits import MAX_STUB_BYTES
 from ..base.text import counted, file_name
 from ..containers.folders import file_source
@@ -166,7 +166,7 @@ class InputReader:
 
         try:
             with source.open() as file:
-                return parse_stubs(file.read(MAX_STUB_BYTES + 1), arch)
+                return parse_stubs(read_at_most(file, MAX_STUB_BYTES), arch)
         except (FormatError, OSError) as error:
             if not origin.scanned:
                 raise InputError(source.path, _cause(error)) from error

@@ -68,10 +68,10 @@ def _iter_selectors(image: Image, denied: Matcher) -> Iterator[Finding]:
 def _iter_classes(image: Image, denied: Matcher) -> Iterator[Finding]:
     references = [
         *image.class_refs,
-        *(c.superclass for c in image.classes),
+        *(c.superclass for c in image.all_classes),
         *(c.target for c in image.categories),
     ]
-    defined = set(image.classes.names)
+    defined = set(image.all_classes.names)
     for name in sorted(filter(denied, defined | {r.name for r in references if r and r.name})):
         how = _Use.DEFINITION if name in defined else _Use.REFERENCE
         yield _finding(image, f"the denied class {readable_name(name)}", name, None, how)
