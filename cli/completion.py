@@ -20,7 +20,7 @@ def _offers(words: Sequence[str], typed: str) -> list[str]:
     path = os.path.expanduser(words[0])
     try:
         if len(words) == 1:
-            names = completion.class_names(path)
+            names = completion.class_names(path, typed)
         else:
             names = completion.selectors(path, words[1])
     except MachoscopeError:  # running the command will tell why

@@ -53,6 +53,9 @@ _LOAD_OPTIONS = (
     click.option("--with", "more", type=PATH, multiple=True, help="More images, or a .tbd."),
     click.option("--sysroot", type=PATH, metavar="DIR", help="Where system libraries are."),
     click.option("--sdk", "sdks", type=PATH, multiple=True, help="A file from `machoscope sdk`."),
+    click.option(
+        "--no-system-classes", is_flag=True, help="Leave out the table of Apple's classes."
+    ),
     click.option("--config", "config", type=PATH, help="Instead of machoscope.toml."),
 )
 
@@ -68,6 +71,8 @@ def loads(command: Command) -> Command:
             raise click.UsageError("give --json or --format, not both")
         load = {key: given.pop(key) for key in _LOAD_KEYS}
         load |= {"config": find_config(load["config"]), "progress": PROGRESS.update}
+        if given.pop("no_system_classes"):
+            load["system_classes"] = False
         return command(load=load, **given)
 
     decorated: Command = run

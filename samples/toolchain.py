@@ -34,11 +34,12 @@ _LIBRARIES = {
         sel_registerName sel_isEqual protocol_getMethodDescription""",
     ),
     "/System/Library/Frameworks/Foundation.framework/Foundation": (
-        "NSString NSProxy NSMethodSignature NSInvocation",
+        """NSString NSProxy NSMethodSignature NSInvocation NSArray NSMutableArray NSDictionary
+        NSNumber NSUserDefaults NSNotificationCenter""",
         """NSLog NSStringFromSelector NSSelectorFromString NSClassFromString
         __CFConstantStringClassReference""",
     ),
-    "/System/Library/Frameworks/UIKit.framework/UIKit": ("UIView", ""),
+    "/System/Library/Frameworks/UIKit.framework/UIKit": ("UIView UIViewController UILabel", ""),
     "/usr/lib/libSystem.B.dylib": (
         "",
         """strcmp strncmp strlen strchr getenv memcpy memset bzero dispatch_once __stack_chk_fail

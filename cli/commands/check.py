@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     type=click.Choice(["text", "json", "sarif", "junit", "github"]),
     default="text",
 )
+@click.option("--all-notes", is_flag=True, help="List each send that the files cannot decide.")
 @click.option("-o", "--output", "destination", type=PATH, help="Write the report to this file.")
 @loads
 def check(
@@ -37,6 +38,7 @@ def check(
     as_json: bool,
     paths: tuple[str, ...],
     style: str,
+    all_notes: bool,
     write_baseline: str | None,
     destination: str | None,
     **options: Any,
@@ -63,7 +65,7 @@ def check(
     report = machoscope.check(*paths, write_baseline=write_baseline, **options, **load)
     results.print_remarks(report.notes)
     style = "json" if as_json else style
-    lines = list(iter_findings(report))
+    lines = list(iter_findings(report, all_notes))
     if style == "text":
         rendered = "".join(f"{output.plain(line)}\n" for line in lines).encode()
     else:

@@ -22,6 +22,7 @@ _KINDS = ("class", "category", "protocol", "method", "ivar", "property", "refere
 @click.option("--implements", is_flag=True, help="Who implements the selector PATTERN?")
 @click.option("--adopts", is_flag=True, help="Who conforms to the protocol PATTERN?")
 @click.option("--subclasses", is_flag=True, help="Who descends from the class PATTERN?")
+@click.option("--system", is_flag=True, help="Search Apple's public classes too.")
 @loads
 def find(
     load: "LoadOptions",
@@ -33,6 +34,7 @@ def find(
     implements: bool,
     adopts: bool,
     subclasses: bool,
+    system: bool,
 ) -> int:
     """Find classes, selectors, ivars, properties and imports by name.
 
@@ -59,6 +61,14 @@ def find(
     if len(questions) > 1 or (questions and kinds):
         raise click.UsageError("give one of --kind, --implements, --adopts and --subclasses")
     question = questions[0] if questions else Question.NAMED
-    found = find(path, pattern, question, kinds=list(map(MatchKind, kinds)), regex=regex, **load)
+    found = find(
+        path,
+        pattern,
+        question,
+        kinds=list(map(MatchKind, kinds)),
+        regex=regex,
+        system=system,
+        **load,
+    )
     code = exits.SUCCESS if found.matches else exits.NEGATIVE
     return results.present(found, as_json, {"matches": found.matches}, iter_matches(found), code)

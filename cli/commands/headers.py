@@ -16,6 +16,9 @@ if TYPE_CHECKING:
 @click.option("-o", "--output", "folder", type=PATH, metavar="DIR", help="Instead of stdout.")
 @click.option("--offsets", is_flag=True, help="Add each ivar's offset.")
 @click.option("--addresses", is_flag=True, help="Add each method's address.")
+@click.option(
+    "--system-imports", is_flag=True, help="Import Apple's frameworks, for use in a project."
+)
 @loads
 def headers(
     load: "LoadOptions",
@@ -24,6 +27,7 @@ def headers(
     folder: str | None,
     offsets: bool,
     addresses: bool,
+    system_imports: bool,
 ) -> int:
     """Write headers that compile without an SDK.
 
@@ -34,7 +38,14 @@ def headers(
     """
     import machoscope
 
-    made = machoscope.headers(path, output=folder, offsets=offsets, addresses=addresses, **load)
+    made = machoscope.headers(
+        path,
+        output=folder,
+        offsets=offsets,
+        addresses=addresses,
+        system_imports=system_imports,
+        **load,
+    )
     if as_json:
         files = [{"name": name, "text": text} for name, text in made.files.items()]
         results.print_json({"headers": files}, made.diagnostics)

@@ -12,7 +12,7 @@ from ..completion import message_words
 from ..options import PATH, TakesSelectors, image_option, loads, run_hooks_option
 
 if TYPE_CHECKING:
-    from machoscope.api.workspace import LoadOptions
+    from machoscope.api.workspace import Input, LoadOptions
     from machoscope.model.messages import Message
 
 SAMPLE = Path(__file__).parent.with_name("sample.bin")
@@ -38,16 +38,26 @@ def _split_arguments(words: tuple[str, ...]) -> tuple[str | None, "Message"]:
     return None, message_to(*words)
 
 
-def _binaries(load: "LoadOptions", path: str | None, binary: str | None) -> list[str]:
-    """The path to read, or none where the config names the binaries."""
+def _binaries(
+    load: "LoadOptions", path: str | None, binary: str | None, class_name: str | None = None
+) -> list["Input"]:
+    """What to read, or nothing where the config names the binaries."""
     from machoscope.api.workspace import config_of
+    from machoscope.query.resolving import system_program
 
     if path and binary:
         raise click.UsageError("give PATH or -b, not both; --with adds an image")
     if given := path or binary or os.environ.get("MACHOSCOPE_BINARY"):
         return [given]
-    if config_of(load).settings.binaries:
+    settings = config_of(load).settings
+    if settings.binaries:
         return []
+    needs_a_binary = load.get("more") or load.get("sdks") or settings.sdk or load.get("sysroot")
+    uses_table = load.get("system_classes", settings.system_classes) and not needs_a_binary
+    # The sample has a category on NSObject, which it must go on answering for.
+    asks_for_apple = uses_table and class_name not in (None, "NSObject")
+    if asks_for_apple and (program := system_program(class_name or "", load.get("platform"))):
+        return [program]
     output.note("no binary was given, so this is the bundled sample; name yours with -b PATH")
     return [str(SAMPLE)]
 
@@ -70,9 +80,9 @@ def resolve(
 ) -> int:
     """Tell where a message would land, and why.
 
-    Without PATH it reads -b, else $MACHOSCOPE_BINARY, else `binaries` in the config, else the
-    bundled sample. It exits 0 if the message lands, 1 if it is unrecognized, and 3 if the files
-    cannot tell.
+    Without PATH it reads -b, else $MACHOSCOPE_BINARY, else `binaries` in the config, else Apple's
+    classes alone or the bundled sample. It exits 0 if the message lands, 1 if it is unrecognized,
+    and 3 if the files cannot tell.
 
     \b
     Examples:
@@ -88,7 +98,7 @@ def resolve(
 
     if batch is None:
         path, message = _split_arguments(words)
-        paths = _binaries(load, path, binary)
+        paths = _binaries(load, path, binary, message.class_name)
         answer = resolve_message(paths, message, image=image, run_hooks=run_hooks, **load)
         content = to_builtins(answer.resolution) | {"arch": answer.arch}
         lines = iter_resolution(answer.resolution, answer.ran_hooks)

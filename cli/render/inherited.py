@@ -24,7 +24,9 @@ def iter_inherited(inherited: Inherited) -> Iterator[Line]:
         for (owner, category, _, home), listed in lists:
             suffix = "" if category is None else f"({category})"
             yield ["  from ", (readable_name(owner) + suffix, NAME), (f"  {home}", DIM)]
-            yield from (f"    {method.signature}" for method in listed)
+            for method in listed:
+                since = f"  since {method.introduced}" if method.introduced else ""
+                yield [f"    {method.signature}", (since, DIM)]
         yield ""
     if external := inherited.external:
         last = readable_name(external.class_name or "a superclass")

@@ -44,6 +44,8 @@ def whereabouts(code: Implementation, with_address: bool = True) -> str:
     match code.origin:
         case Origin.BUILT_IN:
             return f"built in ({image})"
+        case Origin.SYSTEM if code.introduced and with_address:
+            return f"{code.framework}, since {code.introduced}"
         case Origin.SDK:
             return f"declared by {image}"
         case Origin.ADDED if code.imp is None:
@@ -60,6 +62,7 @@ def _external_text(external: External) -> str:
 def one_line(result: Resolution) -> list[Span]:
     if result.implementation:
         detail = f"{result.implementation}  {whereabouts(result.implementation)}"
+        detail += "".join(f"  Warning: {warning}" for warning in result.warnings)
     elif result.external:
         detail = _external_text(result.external)
     elif result.verdict is Verdict.DYNAMIC:
@@ -91,6 +94,8 @@ def _step_row(number: int, step: Step) -> list[Span]:
 def _advice(result: Resolution, ran_hooks: bool) -> str | None:
     external = result.external
     if result.verdict is Verdict.DYNAMIC and not result.reason:
+        if not any(hook.imp for hook in result.hooks):
+            return "The system's own hook may answer."
         return None if ran_hooks else "A hook may answer. --run-hooks runs it to find out."
     if not external or external.cause not in (DoubtKind.NOT_LOADED, DoubtKind.UI_CATEGORY):
         return None
@@ -110,6 +115,8 @@ def iter_resolution(result: Resolution, ran_hooks: bool = False) -> Iterator[Lin
         yield ["  ", (str(code), NAME), f"  {whereabouts(code)}"]
         if code.types:
             yield f"  {code.signature}"
+    for warning in result.warnings:
+        yield from output.paragraph(f"Warning: {warning}", "  ", UNSURE)
     if result.external:
         yield from output.paragraph(f"The search reached {_external_text(result.external)}.", "  ")
     for text in filter(None, (result.reason, result.exception)):

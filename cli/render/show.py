@@ -3,8 +3,9 @@
 from collections.abc import Iterator, Sequence
 
 from machoscope.base.demangling import readable_name
+from machoscope.base.text import file_name
 from machoscope.encoding.declarations import describe_method, describe_property, describe_variable
-from machoscope.model.records import Method
+from machoscope.model.records import Method, SystemMethod
 from machoscope.views.show import Shown, ShownCategory, ShownClass, ShownImage, ShownProtocol
 
 from .. import output
@@ -31,10 +32,12 @@ def _iter_owner(image: ShownImage, owner: Owner) -> Iterator[Line]:
         return
     adopted = f" <{', '.join(map(readable_name, owner.protocols))}>" if owner.protocols else ""
     facts = [("image", f"{image.path} ({image.arch})"), ("address", f"{owner.address:#x}")]
+    if image.system:
+        facts = [("framework", file_name(image.path))]
     if isinstance(owner, ShownClass):
         parent = "" if owner.root else f" : {readable_name(owner.superclass or '?')}"
         yield ["class ", (readable_name(owner.name), NAME), parent, adopted]
-        facts += _iter_class_facts(owner)
+        facts += _iter_system_facts(owner) if image.system else _iter_class_facts(owner)
     elif isinstance(owner, ShownCategory):
         title = f"{readable_name(owner.class_name or '?')}({owner.name})"
         yield ["category ", (title, NAME), adopted]
@@ -45,6 +48,11 @@ def _iter_owner(image: ShownImage, owner: Owner) -> Iterator[Line]:
         if value:
             yield [(f"  {label:12}", DIM), value]
     yield from _iter_members(owner)
+
+
+def _iter_system_facts(cls: ShownClass) -> Iterator[tuple[str, str]]:
+    yield "since", cls.introduced or ""
+    yield "inherits", " > ".join(cls.ancestors)
 
 
 def _iter_class_facts(cls: ShownClass) -> Iterator[tuple[str, str]]:
@@ -102,8 +110,12 @@ def _section(
         yield from output.table(rows, right, "  ")
 
 
+def _place(method: Method) -> str:
+    """The method's address, or for one of Apple's its version."""
+    if isinstance(method, SystemMethod):
+        return method.introduced or ""
+    return "" if method.imp is None else f"{method.imp:#x}"
+
+
 def _method_rows(sign: str, methods: Sequence[Method]) -> list[list[Span]]:
-    return [
-        [("" if m.imp is None else f"{m.imp:#x}", DIM), describe_method(sign, m.selector, m.types)]
-        for m in methods
-    ]
+    return [[(_place(m), DIM), describe_method(sign, m.selector, m.types)] for m in methods]

@@ -4,6 +4,8 @@ from machoscope.base.text import printable
 from machoscope.checks.findings import Severity
 from machoscope.checks.run import CheckReport
 
+from ..render.findings import undecided_summary
+
 
 def _data(text: str) -> str:
     return printable(text).replace("%", "%25")
@@ -14,8 +16,10 @@ def _property(text: str) -> str:
 
 
 def render(report: CheckReport) -> bytes:
-    lines = []
-    for finding in report.findings:
+    lines, summed_up = [], set(report.undecided)
+    if summed_up:
+        lines.append(f"::notice title=undecided::{_data(undecided_summary(report))}\n")
+    for finding in (finding for finding in report.findings if finding not in summed_up):
         level = "notice" if finding.severity is Severity.NOTE else finding.severity
         place = "".join(f"file={_property(path)}," for path in finding.images[:1])
         lines.append(f"::{level} {place}title={finding.rule}::{_data(finding.message)}\n")

@@ -88,7 +88,7 @@ class Runtime:
         with self._state.recording() as events:
             result = send(self._dispatcher, target, selector, start, trail)
         if target:
-            explain(result, start or target.isa, thorough=False)
+            explain(result, start or target.isa, self._registry, thorough=False)
         cache = None
         if trail.steps and trail.steps[0].outcome is StepOutcome.CACHED:
             cache = CacheOutcome.HIT

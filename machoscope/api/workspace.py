@@ -31,6 +31,7 @@ class LoadOptions(TypedDict, total=False):
     platform: str | None
     sysroot: StrPath | None
     sdks: Iterable[StrPath]
+    system_classes: bool
     more: Sequence[StrPath | bytes]
     config: StrPath | Config | None
     progress: Progress | None
@@ -188,5 +189,6 @@ def _programs(inputs: Sequence[Input], options: LoadOptions) -> list[Program]:
         platform=platform,
         sysroot=options.get("sysroot") or config.path_of(settings.sysroot),
         sdks=options.get("sdks") or config.paths(settings.sdk),
+        system_classes=options.get("system_classes", settings.system_classes),
         progress=options.get("progress"),
     )

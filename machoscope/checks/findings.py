@@ -42,6 +42,11 @@ class Finding(Struct, frozen=True, kw_only=True):
     doubts: tuple[Doubt, ...] = ()
 
     @property
+    def is_undecided(self) -> bool:
+        """Whether all that it says is that the files cannot tell."""
+        return self.severity is Severity.NOTE and bool(self.doubts)
+
+    @property
     def identity(self) -> tuple[str | None, ...]:
         """What names the fault. It has no address, path or wording, and so survives a relink."""
         return self.rule, self.class_name, self.kind, self.selector, self.detail

@@ -43,6 +43,12 @@ class CheckReport(Report, kw_only=True):
     files_read: list[StrPath]
 
     @property
+    def undecided(self) -> list[Finding]:
+        """The findings that only say that the files cannot tell, and that fail nothing."""
+        failing = set(self.failing)
+        return [f for f in self.findings if f.is_undecided and f not in failing]
+
+    @property
     def passed(self) -> bool:
         """Whether all was read, and nothing fails."""
         return not (self.failing or self.diagnostics)

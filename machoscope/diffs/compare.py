@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator, Sequence
 from msgspec.structs import replace
 
 from ..base.demangling import readable_name
-from ..model.image import Image
+from ..model.image import Image, Origin
 from ..model.program import Program
 from ..model.records import ClassRef
 from ..runtime.classes import RuntimeClass
@@ -141,7 +141,9 @@ def _iter_load_changes(old: _Release, new: _Release) -> Iterator[Change]:
 
 def _iter_class_changes(old: Version, new: Version) -> Iterator[Change]:
     before, after = (side.cls.superclass for side in (old, new))
-    reparented = (before and before.name) != (after and after.name)
+    moved = (before and before.name) != (after and after.name)
+    # The superclass of a class that only has categories here is its own library's business.
+    reparented = moved and old.cls.compiled and new.cls.compiled
     if reparented:
         yield _superclass_change(old.cls, new.cls)
     if reparented or old.cls.protocol_lists != new.cls.protocol_lists:
@@ -170,17 +172,28 @@ def _superclass_change(old: RuntimeClass, new: RuntimeClass) -> Change:
     return change if before.name == "NSObject" else replace(change, undetermined=True)
 
 
+def _iter_own_protocols(version: Version) -> Iterator[str]:
+    owners = (pair for cls in version.cls.iter_chain() for pair in cls.iter_owners())
+    names = (
+        n for owner, image in owners if image.origin is not Origin.SYSTEM for n in owner.protocols
+    )
+    return (protocol.name for protocol in version.engine.registry.iter_protocols(names))
+
+
 def _iter_conformance_changes(old: Version, new: Version) -> Iterator[Change]:
     before, after = (
         {p.name for p in iter_adopted(side.engine.registry, side.cls)} - {"NSObject"}
         for side in (old, new)
     )
     cls: RuntimeClass = old.cls
+    # What comes or goes with one of Apple's superclasses is told by that change.
+    own = {name for side in (old, new) for name in _iter_own_protocols(side)}
+    before, after = before & own, after & own
     for name in sorted(after - before):
         yield Change(
             ChangeKind.CONFORMANCE_ADDED, cls.name, f"{cls} now conforms to {readable_name(name)}"
         )
     for name in sorted(before - after):
-        unsure = reaches_unloaded(new.cls)
+        unsure = reaches_unloaded(new.cls) or new.cls.open_end is not None
         message = f"{cls} no longer {'adopts' if unsure else 'conforms to'} {readable_name(name)}"
         yield Change(ChangeKind.CONFORMANCE_REMOVED, cls.name, message, None, not unsure, unsure)

@@ -59,7 +59,9 @@ def iter_method_changes(
         if was and now:
             yield from _iter_redirections(old.cls, new.cls, was, now, name)
             arch = new.engine.registry.arch
-            if retyped := retyping(selector, was.types, now.types, arch):
+            # The table's types are only good enough to show.
+            comparable = Origin.SYSTEM not in (was.origin, now.origin)
+            if comparable and (retyped := retyping(selector, was.types, now.types, arch)):
                 yield Change(
                     ChangeKind.METHOD_RETYPED,
                     old.cls.name,

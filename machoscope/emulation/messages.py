@@ -1,7 +1,7 @@
 """objc_msgSend for emulated code. The engine finds the method; compiled ones are entered."""
 
 from ..macho.architectures import TRAPS
-from ..model.image import Image
+from ..model.image import Image, Origin
 from ..model.resolution import Implementation, method_name
 from ..runtime.classes import Instance, RuntimeClass
 from ..runtime.hooks import Undetermined, is_override
@@ -54,9 +54,19 @@ def dispatch(
     isa = start or receiver.isa
     found = machine.dispatcher.lookup(isa, selector, hooks=[], initialize=True)
     code = found.implementation
-    if code and not is_override(code) and selector in _MODELLED.get(code.class_name, ()):
+    # Apple's classes override NSObject's methods without saying so.
+    of_apple = any(cls.origin is Origin.SYSTEM for cls in isa.iter_chain())
+    if (
+        code
+        and not (of_apple or is_override(code))
+        and selector in _MODELLED.get(code.class_name, ())
+    ):
         return ROOT_METHODS[selector](machine, receiver, address, *arguments)
-    if found.gap and receiver.isa.is_meta and selector in ("class", "self"):
+    if (
+        (found.gap or (of_apple and code and code.imp is None))
+        and receiver.isa.is_meta
+        and selector in ("class", "self")
+    ):
         return address
     if code and code.imp is not None:
         return Jump(entry_of(machine, code))

@@ -78,6 +78,8 @@ class Speller:
                 return _join(self.unknown(), name)
             case Primitive(code):
                 return _join(C_NAMES[code], name)
+            case Object("instancetype"):
+                return _join("instancetype", name)
             case Object(class_name, protocols):
                 adopted = f"<{', '.join(map(self.protocol_name, protocols))}>" if protocols else ""
                 if class_name:

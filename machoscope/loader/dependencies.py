@@ -11,11 +11,10 @@ from ..containers.folders import file_source
 from ..containers.sources import Findings
 from ..errors import InputError
 from ..macho.architectures import family
-from ..model.linking import FileType
+from ..model.linking import SYSTEM_PREFIXES, FileType
 from ..model.program import Stub
 from .inputs import InputReader, Unit
 
-SYSTEM_PREFIXES = ("/usr/lib/", "/System/")
 Links = dict[Unit, dict[str, Unit]]
 
 

@@ -4,16 +4,18 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from ..base.diagnostics import Diagnostic
 from ..base.files import StrPath
 from ..containers.sources import Findings, Progress
 from ..errors import InputError
 from ..model.image import Image
-from ..model.linking import Dependency, DependencyKind
+from ..model.linking import SYSTEM_PREFIXES, Dependency, DependencyKind
 from ..model.program import Program
 from ..objc.mapped import MappedProgram
 from ..system.sdk_file import read_sdk
-from .dependencies import SYSTEM_PREFIXES, LibraryFinder, Links
+from .dependencies import LibraryFinder, Links
 from .inputs import InputReader, Unit
 from .programs import Process, group_into_processes
 from .restore import is_dump, restore
@@ -26,6 +28,7 @@ def load_all(
     platform: str | None = None,
     sysroot: StrPath | None = None,
     sdks: Iterable[StrPath] = (),
+    system_classes: bool = True,
     progress: Progress | None = None,
 ) -> list[Program]:
     """Every program in the inputs, the main one first. The arguments are those of `load`."""
@@ -38,12 +41,14 @@ def load_all(
             if more:
                 raise InputError(given, "a dump holds whole programs, so give it alone")
             files = (os.fspath(given), *sdk_paths)
-            return restore(given, declarations, reader.notes, files)
+            programs = restore(given, declarations, reader.notes, files)
+            return [replace(program, system_classes=system_classes) for program in programs]
     units = reader.read([path, *more])
     finder = LibraryFinder(units, reader, None if sysroot is None else os.fspath(sysroot))
     processes = group_into_processes(units, finder)
     files = (*reader.files_read, *finder.files_read, *sdk_paths)
-    return [_program(process, reader, finder, declarations, files) for process in processes]
+    programs = [_program(process, reader, finder, declarations, files) for process in processes]
+    return [replace(program, system_classes=system_classes) for program in programs]
 
 
 def load(
@@ -53,14 +58,24 @@ def load(
     platform: str | None = None,
     sysroot: StrPath | None = None,
     sdks: Iterable[StrPath] = (),
+    system_classes: bool = True,
 ) -> Program:
     """Load a file, bundle, zip, folder or dump, with `more` files, and give its main program.
 
     `arch` chooses a fat file's slice and `platform` an xcframework's folder. System libraries
-    are looked for under `sysroot`, and `sdks` are files from `machoscope sdk`.
+    are looked for under `sysroot`, and `sdks` are files from `machoscope sdk`. Both win over the
+    built-in table of Apple's classes, which `system_classes` turns off.
     Raises InputError if nothing can be read; lesser damage shows in `Program.diagnostics`.
     """
-    return load_all(path, *more, arch=arch, platform=platform, sysroot=sysroot, sdks=sdks)[0]
+    return load_all(
+        path,
+        *more,
+        arch=arch,
+        platform=platform,
+        sysroot=sysroot,
+        sdks=sdks,
+        system_classes=system_classes,
+    )[0]
 
 
 def _program(

@@ -18,6 +18,7 @@ class Origin(Word):
     BINARY = "binary"
     BUILT_IN = "builtin"
     SDK = "sdk"
+    SYSTEM = "system"
     ADDED = "added"
 
 

@@ -9,6 +9,7 @@ from ..base.words import Word
 CLASS_SYMBOL = "_OBJC_CLASS_$_"
 METACLASS_SYMBOL = "_OBJC_METACLASS_$_"
 IVAR_SYMBOL = "_OBJC_IVAR_$_"
+SYSTEM_PREFIXES = ("/usr/lib/", "/System/")
 
 
 class FileType(Word):

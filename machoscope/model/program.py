@@ -40,6 +40,7 @@ class Program(Struct, frozen=True, eq=False, dict=True):
     notes: tuple[str, ...] = ()
     unreadable: tuple[Diagnostic, ...] = ()
     files_read: tuple[str, ...] = ()
+    system_classes: bool = True
 
     def __repr__(self) -> str:
         return f"<Program of {len(self.images)}: {', '.join(i.name for i in self.images[:3])}>"
@@ -128,7 +129,9 @@ def unknown_class(
     files = list(dict.fromkeys(image.file for image in images))
     where = files[0] if len(files) == 1 else counted(len(files), "image")
     where = "what could be read" if partial else where
-    if name.lstrip("_").startswith(("NS", "UI")):
+    if name.lstrip("_").startswith(("NS", "UI")) and programs[0].system_classes:
+        where += f", or among the public classes of {images[0].platform or 'its platform'}"
+    elif name.lstrip("_").startswith(("NS", "UI")):
         where += " (system classes need --sdk or --sysroot)"
     elif unread := programs[0].libraries_not_given():
         where += f" (linked, but not given: {listed(unread, 3)})"

@@ -25,6 +25,18 @@ class Method(Struct, frozen=True, gc=False):
     address: int | None = None
 
 
+class SystemMethod(Method, frozen=True, gc=False, kw_only=True):
+    """A public method of Apple's, with approximate `types`.
+
+    It did not exist before the version `introduced`. One that is not `certain` is optional, or
+    declared and perhaps not implemented.
+    """
+
+    introduced: str | None = None
+    framework: str
+    certain: bool = True
+
+
 class Ivar(Struct, frozen=True, gc=False):
     """An instance variable. `offset` is None where Swift sets it at run time."""
 

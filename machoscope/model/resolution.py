@@ -65,6 +65,9 @@ class DoubtKind(Word):
     UNKNOWN_SUPERCLASS = "unknown-superclass"
     UNREADABLE = "unreadable"
     UI_CATEGORY = "ui-category"
+    OTHER_PLATFORM = "other-platform"
+    NEWER_SDK = "newer-sdk"
+    MAYBE_IMPLEMENTED = "maybe-implemented"
     HOOK = "hook"
     DYNAMIC_PROPERTY = "dynamic-property"
     ADDED_AT_RUN_TIME = "added-at-run-time"
@@ -84,7 +87,10 @@ def class_label(class_name: str, kind: MethodKind) -> str:
 
 
 class Implementation(Struct, frozen=True, gc=False):
-    """A method's code, named by the list that holds it."""
+    """A method's code, named by the list that holds it.
+
+    One of Apple's has a `framework`, and where it is known, the version that `introduced` it.
+    """
 
     class_name: str = field(name="class")
     category: str | None
@@ -95,6 +101,8 @@ class Implementation(Struct, frozen=True, gc=False):
     types: str
     signature: str
     origin: Origin
+    framework: str | None = None
+    introduced: str | None = None
 
     def __str__(self) -> str:
         return method_name(self.kind, self.class_name, self.selector, self.category)
@@ -146,7 +154,8 @@ class Resolution(Struct, kw_only=True, gc=False):
     """Where one message lands, and why.
 
     `fallback` is NSObject's method, where the search stopped at a class that is not loaded: it
-    answers unless a class on the way overrides it.
+    answers unless a class on the way overrides it. `expected` are the system classes that do have
+    an unrecognized method, the likeliest to have been meant first.
     """
 
     receiver: str | None = field(name="class")
@@ -166,6 +175,8 @@ class Resolution(Struct, kw_only=True, gc=False):
     suggestions: list[str] = []
     doubts: tuple[Doubt, ...] = ()
     fallback: Implementation | None = None
+    warnings: tuple[str, ...] = ()
+    expected: tuple[str, ...] = ()
 
     @property
     def message(self) -> str:

@@ -5,11 +5,16 @@ from ..base.demangling import readable_name
 from ..runtime.lookup import visible_methods
 from .names import iter_owner_names
 
+_PREFIX_LENGTH = 2
 
-def class_names(path: Input) -> set[str]:
-    """The classes that the images define or extend."""
+
+def class_names(path: Input, typed: str) -> set[str]:
+    """The classes that the images define or extend, and once a prefix is `typed`, Apple's too."""
     with opened(path) as workspace:
-        return set(map(readable_name, iter_owner_names(workspace.images, with_protocols=False)))
+        names = set(map(readable_name, iter_owner_names(workspace.images, with_protocols=False)))
+        if len(typed) >= _PREFIX_LENGTH and (apple := workspace.engines[0].registry.apple):
+            names.update(apple.table.class_names())
+        return names
 
 
 def selectors(path: Input, class_name: str) -> set[str]:

@@ -1,13 +1,15 @@
 """`find`: search by name, implementer, adopter or ancestor."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from enum import Enum, auto
 from typing import Unpack
 
 from ..api.workspace import Input, LoadOptions, Report, Workspace, opened
 from ..base.patterns import Matcher, glob_matcher, name_matcher
 from ..model.messages import looks_like_message, parse_message
+from ..system.apple import AppleClasses
 from . import hierarchy
+from .apple import iter_system_adopters, iter_system_named, iter_system_subclasses
 from .names import Match, MatchKind, iter_named, iter_used, match_of
 
 
@@ -30,9 +32,13 @@ def find(
     *,
     kinds: Collection[MatchKind] = (),
     regex: bool = False,
+    system: bool = False,
     **options: Unpack[LoadOptions],
 ) -> Matches:
-    """What matches. Plain text may be part of a name, but in a question it is the whole name."""
+    """What matches. Plain text may be part of a name, but in a question it is the whole name.
+
+    With `system`, Apple's public classes are searched too.
+    """
     wanted, sign, owner = pattern.strip(), "", "*"
     if regex:
         wanted = pattern
@@ -48,13 +54,35 @@ def find(
         matches = glob_matcher(wanted)
     with opened(path, **options) as workspace:
         found = _answer(workspace, question, matches, kinds or tuple(MatchKind))
+        apple = workspace.engines[0].registry.apple if system else None
+        if apple:
+            found += _answer_of_apple(apple, question, matches, kinds or tuple(MatchKind))
         if sign:
             owns = glob_matcher(owner)
             found = [m for m in found if m.label.startswith(sign) and owns(m.class_name)]
         if not found:
             workspace.notes.append(_why_nothing(workspace, pattern, matches))
         found = list(dict.fromkeys(found))
-        return workspace.finish(Matches(matches=found, image_count=len(workspace.images)))
+        return workspace.finish(
+            Matches(
+                matches=found,
+                image_count=len(
+                    {match.image for match in found} | {i.path for i in workspace.images}
+                ),
+            )
+        )
+
+
+def _answer_of_apple(
+    apple: AppleClasses, question: Question, matches: Matcher, kinds: Collection[MatchKind]
+) -> Iterator[Match]:
+    if question is Question.SUBCLASSES:
+        return iter_system_subclasses(apple, matches)
+    if question is Question.ADOPTS:
+        return iter_system_adopters(apple, matches)
+    if question is Question.IMPLEMENTS:
+        return iter_system_named(apple, matches, [MatchKind.METHOD], in_protocols=False)
+    return iter_system_named(apple, matches, kinds, in_protocols=True)
 
 
 def _why_nothing(workspace: Workspace, pattern: str, matches: Matcher) -> str:
@@ -62,6 +90,9 @@ def _why_nothing(workspace: Workspace, pattern: str, matches: Matcher) -> str:
     for image in workspace.images:
         if used := next(iter_used(image, matches, tuple(MatchKind)), None):
             return f"nothing of that kind matches {pattern}, but {image.name} uses {used.label}"
+    apple, name = workspace.engines[0].registry.apple, pattern.strip().lstrip("-+")
+    if apple and (apple.has_class(name) or name in apple.table.selectors):
+        return f"nothing in these files matches {pattern}, but {apple.title} has it (--system)"
     return f"nothing matches {pattern}"
 
 

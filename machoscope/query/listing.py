@@ -167,7 +167,10 @@ def _iter_hierarchy_filters(
 
 def _note_unknown_protocol(workspace: Workspace, wanted: str) -> None:
     names = [readable_name(p.name) for image in workspace.images for p in image.protocols]
-    if not any(map(glob_matcher(wanted), names)):
+    apple = workspace.engines[0].registry.apple
+    if not any(map(glob_matcher(wanted), names)) and not (
+        apple and apple.protocol_declaration(wanted)
+    ):
         near = [name for name in names if name.endswith(f".{wanted}")] or near_names(wanted, names)
         hint = f"; did you mean {near[0]}?" if near else ""
         workspace.notes.append(f"no protocol {wanted} is loaded{hint}")

@@ -8,10 +8,14 @@ from msgspec import Struct, field
 from ..api.workspace import Input, LoadOptions, Report, Workspace, opened
 from ..base.files import iter_script_lines, read_text_or_stdin, shown_path
 from ..base.text import counted
+from ..containers.xcframework import canonical_platform
 from ..errors import InputError, RequestError, UnknownNameError
+from ..model.image import Image
 from ..model.messages import Message, parse_message
 from ..model.program import Program
 from ..model.resolution import MethodKind, Resolution
+from ..system.apple import apple_classes_of
+from ..system.clusters import public_name
 
 
 class Answer(Report, kw_only=True):
@@ -51,6 +55,18 @@ def resolve_message(
             result.notes += _iter_unlinked_answers(workspace, engine.program, result)
         arch = engine.program.images[0].arch
         return workspace.finish(Answer(resolution=result, arch=arch, ran_hooks=run_hooks))
+
+
+def system_program(class_name: str, platform: str | None = None) -> Program | None:
+    """A program of nothing but Apple's classes, on the first platform that has the named one."""
+    for candidate in [canonical_platform(platform)] if platform else ["ios", "macos"]:
+        apple = apple_classes_of(candidate.removesuffix("-simulator"))
+        if apple and (
+            apple.has_class(class_name) or apple.has_class(public_name(class_name) or "")
+        ):
+            note = f"no binary was given, so this is {apple.title} alone; name yours with -b PATH"
+            return Program((Image(file=apple.title, platform=candidate),), notes=(note,))
+    return None
 
 
 def resolve_batch(

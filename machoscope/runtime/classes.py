@@ -91,6 +91,13 @@ class RuntimeClass:
         """The missing weak ancestor that makes this class nil (`missingWeakSuperclass`)."""
         return self._registry.ancestry(self.base).disabled_by
 
+    @cached_property
+    def open_end(self) -> External | None:
+        """Why a method that the whole chain lacks may still exist: the table is not for this
+        system.
+        """
+        return next(filter(None, map(self._registry.open_end, self.iter_chain())), None)
+
     def iter_chain(self) -> Iterator[RuntimeClass]:
         """This class, then each one that a search goes on to."""
         current: RuntimeClass | None = self

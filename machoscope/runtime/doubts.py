@@ -21,10 +21,11 @@ from .lookup import search
 from .queries import dynamic_property
 from .registry import Registry
 
-# UIKit and AppKit give these to every NSObject, by categories that are not built in.
+# Without the table of Apple's classes: what UIKit and AppKit give to every NSObject.
 _ADDED_BY_UI_FRAMEWORKS = re.compile(r"(is|set)?[aA]ccessibility.*|awakeFromNib")
 _UI_FRAMEWORKS = {"UIKit", "AppKit", "Cocoa"}
 _UI_DOUBT = Doubt(DoubtKind.UI_CATEGORY, "NSObject", "UIKit or AppKit may give it to NSObject")
+_OF_THE_TABLE = (DoubtKind.OTHER_PLATFORM, DoubtKind.NEWER_SDK, DoubtKind.MAYBE_IMPLEMENTED)
 _METHOD_ADDERS = ("_class_addMethod", "_class_replaceMethod")
 
 
@@ -36,7 +37,12 @@ def settle(result: Resolution, isa: RuntimeClass, registry: Registry) -> None:
     elif result.verdict is Verdict.DYNAMIC:
         hooks = (hook for hook in result.hooks if hook.is_open)
         result.doubts = tuple(Doubt(DoubtKind.HOOK, str(h), f"{h} may answer") for h in hooks)
-    elif _ADDED_BY_UI_FRAMEWORKS.fullmatch(result.selector):
+    elif unsure := _maybe_implemented(isa, result.selector, registry):
+        result.doubts = (_doubt_of(unsure),)
+        # An informal protocol declares methods on NSObject that only its adopters implement.
+        if unsure.class_name != "NSObject":
+            result.verdict, result.external, result.exception = Verdict.EXTERNAL, unsure, None
+    elif registry.apple is None and _ADDED_BY_UI_FRAMEWORKS.fullmatch(result.selector):
         result.doubts = (_UI_DOUBT,)
         if library := _unloaded_ui_framework(registry):
             reason = "its categories there are not loaded"
@@ -58,8 +64,13 @@ def doubts_after_removal(
     class exists to give that class what it lacks.
     """
     refuted = set(_iter_method_adders(before))
-    if before.external and removed.category is not None:
-        refuted.add(_doubt_of(before.external))
+    if (
+        not before.compiled
+        and removed.category is not None
+        and result.external
+        and result.external.cause is not DoubtKind.UI_CATEGORY
+    ):
+        refuted.add(_doubt_of(result.external))
     return [doubt for doubt in result.doubts if doubt not in refuted]
 
 
@@ -67,6 +78,8 @@ def _doubt_of(external: External) -> Doubt:
     name = readable_name(external.class_name) if external.class_name else "a superclass"
     if external.cause is DoubtKind.NOT_LOADED:
         text = f"{name} is not loaded and may have it"
+    elif external.cause in _OF_THE_TABLE:
+        text = f"{name} may have it: {external.reason}"
     else:
         text = f"the search stopped at {name}: {external.reason}"
     return Doubt(external.cause, external.class_name, text)
@@ -83,6 +96,19 @@ def _fallback(
     if code and code.category is not None and external.class_name in SWIFT_ROOTS:
         return None
     return code
+
+
+def _maybe_implemented(isa: RuntimeClass, selector: str, registry: Registry) -> External | None:
+    if apple := registry.apple:
+        for cls in isa.iter_chain():
+            is_apples = cls.origin in (Origin.SYSTEM, Origin.BUILT_IN)
+            if (
+                is_apples
+                and cls.image
+                and (reason := apple.why_perhaps(cls.name, cls.kind, selector))
+            ):
+                return External(cls.name, cls.image.path, reason, DoubtKind.MAYBE_IMPLEMENTED)
+    return None
 
 
 def _unloaded_ui_framework(registry: Registry) -> str | None:

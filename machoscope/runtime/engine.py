@@ -1,11 +1,14 @@
 """The engine of one program, as the features ask it."""
 
+from contextlib import suppress
+
 from ..errors import UnknownNameError
 from ..model.messages import Message
 from ..model.program import Program
-from ..model.resolution import Implementation, Resolution
+from ..model.resolution import DoubtKind, Implementation, Resolution, Verdict
 from ..system.clusters import public_name
 from .classes import Instance, RuntimeClass
+from .diagnosis import diagnose
 from .dispatch import Dispatcher
 from .explain import explain, iter_naming_notes
 from .hints import iter_hints
@@ -25,8 +28,9 @@ class Engine:
         try:
             first = self.registry.class_named(name)
         except UnknownNameError:
-            if public := public_name(name):
-                return self.get_class(public, image)
+            with suppress(UnknownNameError):
+                if public := public_name(name):
+                    return self.get_class(public, image)
             raise
         if image is None:
             return first
@@ -51,11 +55,22 @@ class Engine:
         """`decide`, explained for a person. Only a `thorough` one looks for typos and hints."""
         isa = cls.isa if message.to_class else cls
         result = self.decide(isa, message.selector)
-        explain(result, isa, thorough)
+        explain(result, isa, self.registry, thorough)
         if thorough:
+            if _is_a_public_miss(result):
+                diagnose(result, isa, self.registry)
             result.notes += iter_hints(result, isa, self.registry, message)
         result.notes += iter_naming_notes(cls, message, self.registry)
         return result
 
     def load_order(self) -> list[Implementation]:
         return load_order(self.registry)
+
+
+def _is_a_public_miss(result: Resolution) -> bool:
+    """Whether the receiver itself has no such method in any list, the table's included."""
+    if result.forwarded_to:
+        return False
+    if result.external:
+        return result.external.cause in (DoubtKind.OTHER_PLATFORM, DoubtKind.NEWER_SDK)
+    return result.verdict is Verdict.UNRECOGNIZED

@@ -1,13 +1,22 @@
 """Add to a verdict what a person needs: what is shadowed, what was assumed, what was meant."""
 
 from collections.abc import Iterator
-from itertools import islice
+from itertools import islice, takewhile
 
 from ..base.demangling import SWIFT_ROOTS
 from ..base.text import near_names
+from ..base.versions import parse_version
 from ..model.image import Origin
 from ..model.messages import Message
-from ..model.resolution import DoubtKind, HookOutcome, Resolution, Verdict, method_name
+from ..model.resolution import (
+    DoubtKind,
+    HookOutcome,
+    Implementation,
+    Resolution,
+    Verdict,
+    method_name,
+)
+from ..system.apple import PLATFORM_NAMES
 from ..system.clusters import public_name
 from .classes import RuntimeClass
 from .hooks import HOOK_SELECTORS, as_hook, is_override
@@ -16,17 +25,20 @@ from .registry import Registry
 
 _ASSUMPTIONS = {
     Origin.BUILT_IN: "System frameworks may add further categories to {}.",
+    Origin.SYSTEM: "{} has no such public method; a private one could still answer.",
     Origin.SDK: "Headers omit private methods, so {} or a class above it may still answer.",
 }
 _MOST_SUGGESTIONS = 4
 
 
-def explain(result: Resolution, isa: RuntimeClass, thorough: bool) -> None:
+def explain(result: Resolution, isa: RuntimeClass, registry: Registry, thorough: bool) -> None:
     """Fill in the reasons. The verdict and its doubts stay as they are."""
     if result.verdict is Verdict.FOUND:
         result.shadowed = list(islice(iter_candidates(isa, result.selector), 1, None))
         if result.implementation and result.implementation.origin is Origin.SDK:
             result.assumptions.append("What a header declares is implemented.")
+        if result.implementation and result.implementation.origin is Origin.SYSTEM:
+            _explain_system_method(result, result.implementation, isa, registry)
         return
     if result.verdict.lands or result.forwarded_to or isa.base.disabled_by:
         return
@@ -48,6 +60,33 @@ def iter_naming_notes(cls: RuntimeClass, message: Message, registry: Registry) -
         yield f"This is the {cls} of {cls.image.path}; another is in {others}."
 
 
+def _explain_system_method(
+    result: Resolution, code: Implementation, isa: RuntimeClass, registry: Registry
+) -> None:
+    apple = registry.apple
+    if apple is None:
+        return
+    if apple.borrowed:
+        own = PLATFORM_NAMES.get(apple.platform or "", "this file's platform")
+        result.assumptions.append(
+            f"This is from the table for {apple.title}; {own} has none of its own."
+        )
+        return
+    # A subclass may only redeclare what its superclass has long had.
+    oldest = min((c.introduced for c in (code, *result.shadowed)), key=parse_version)
+    # Apple also puts a new class above an old one, and moves the old one's methods up to it.
+    owner = apple.declaration(code.class_name)
+    if owner and owner.introduced == oldest:
+        chain = takewhile(lambda cls: cls.name != code.class_name, isa.iter_chain())
+        below = filter(None, (apple.declaration(cls.name) for cls in chain))
+        oldest = min([oldest, *(cls.introduced for cls in below)], key=parse_version)
+    target = registry.program.images[0].minimum_os
+    if target and parse_version(oldest) > parse_version(target):
+        result.warnings = (
+            f"{code} needs {apple.title} {oldest}, but the deployment target is {target}.",
+        )
+
+
 def _explain_external(result: Resolution, isa: RuntimeClass) -> None:
     for hook in HOOK_SELECTORS:
         holder = isa.metaclass if hook.startswith("resolve") else isa
@@ -61,7 +100,8 @@ def _explain_external(result: Resolution, isa: RuntimeClass) -> None:
 
 def _iter_assumptions(isa: RuntimeClass) -> Iterator[str]:
     for origin, text in _ASSUMPTIONS.items():
-        if nearest := next((cls for cls in isa.iter_chain() if cls.origin is origin), None):
+        nearest = next((cls for cls in isa.iter_chain() if cls.origin is origin), None)
+        if nearest and nearest.name not in SWIFT_ROOTS:
             yield text.format(nearest)
     for selector in ("load", "initialize"):
         for code in iter_candidates(isa.metaclass, selector):

@@ -6,6 +6,7 @@ from typing import Any
 
 from msgspec.structs import asdict
 
+from ..base.demangling import SWIFT_ROOTS
 from ..errors import MachoscopeError
 from ..model.image import Origin
 from ..model.resolution import Hook, HookOutcome, Implementation, Resolution
@@ -25,7 +26,7 @@ HOOK_SELECTORS = (
     FORWARD_INVOCATION,
     DOES_NOT_RECOGNIZE,
 )
-_ROOTS = ("NSObject", "NSProxy")
+_ROOTS = ("NSObject", "NSProxy", *SWIFT_ROOTS)
 
 # A method written in Python: it gets the receiver, then the message's own arguments.
 Body = Callable[..., Any]

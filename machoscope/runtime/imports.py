@@ -2,7 +2,7 @@
 
 from functools import cached_property
 
-from ..model.image import Image
+from ..model.image import Image, Origin
 from ..model.linking import DependencyKind, FileType
 from ..model.program import Program, Stub
 from ..model.records import Class, ClassRef
@@ -27,6 +27,8 @@ class ImportResolver:
         if reference.symbol and reference.symbol.startswith("_$"):
             return list(self._program.images)  # a Swift symbol may not spell the runtime's name
         by_name = self._images_by_class.get(reference.name or "", [])
+        if user.origin is Origin.SYSTEM:  # a program's namesake is no superclass of Apple's classes
+            return [image for image in by_name if image in self._program.system_images]
         if reference.symbol and reference.address is not None:
             # What `dlopen` loaded apart from the user may be hidden from a flat lookup.
             visible = {self._batch_numbers[user]}

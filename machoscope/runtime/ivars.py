@@ -2,6 +2,7 @@
 
 from msgspec import Struct
 
+from ..base.demangling import SWIFT_ROOTS
 from ..encoding.sizes import round_up
 from ..model.image import Origin
 from .classes import RuntimeClass
@@ -20,7 +21,9 @@ def ivar_slide(cls: RuntimeClass) -> IvarSlide:
     pointer_size = cls.image.pointer_size if cls.image else 8
     for ancestor in reversed(list(cls.base.iter_chain())):
         record = ancestor.record
-        if ancestor.origin is Origin.BUILT_IN:
+        if ancestor.name in SWIFT_ROOTS and not ancestor.compiled:
+            size = 2 * pointer_size  # the isa and the reference counts
+        elif ancestor.origin is Origin.BUILT_IN:
             size = pointer_size
         elif record is None or not ancestor.compiled:
             provisional = True

@@ -66,7 +66,7 @@ def search(
             trail.steps.append(cls.step(StepOutcome.UNKNOWN if gap else StepOutcome.MISSED))
         if gap:
             return Lookup(gap=gap)
-    return FORWARD
+    return Lookup(gap=start.open_end) if start.open_end else FORWARD
 
 
 def iter_candidates(start: RuntimeClass, selector: str) -> Iterator[Implementation]:

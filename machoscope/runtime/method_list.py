@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from ..encoding.declarations import describe_method
 from ..model.image import Image, Origin
 from ..model.lazy import is_whole
-from ..model.records import Method
+from ..model.records import Method, SystemMethod
 from ..model.resolution import Implementation, MethodKind
+from ..system.apple import framework_path
 
 
 def added_implementation(
@@ -81,14 +82,21 @@ class MethodList:
         return [self.implementation_of(m) for m in self.methods if m.selector == selector][1:]
 
     def implementation_of(self, method: Method) -> Implementation:
+        image = self.image.path if self.image else None
+        framework = introduced = None
+        if isinstance(method, SystemMethod):
+            image, framework = framework_path(method.framework), method.framework
+            introduced = method.introduced
         return Implementation(
             self.class_name,
             self.category,
             self.kind,
             method.selector,
             method.imp,
-            self.image.path if self.image else None,
+            image,
             method.types,
             describe_method(self.kind.sign, method.selector, method.types),
             self.origin,
+            framework,
+            introduced,
         )

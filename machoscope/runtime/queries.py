@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from itertools import takewhile
 
 from ..base.patterns import is_spelling_of
+from ..model.image import Origin
 from ..model.records import Protocol
 from .classes import RuntimeClass
 from .dispatch import Dispatcher
@@ -44,16 +45,20 @@ def is_kind_of(isa: RuntimeClass, ancestor: RuntimeClass) -> bool | None:
 def conforms(registry: Registry, cls: RuntimeClass, protocol: str) -> bool | None:
     if any(is_spelling_of(protocol, adopted.name) for adopted in iter_adopted(registry, cls)):
         return True
-    return None if reaches_unloaded(cls) else False
+    return None if reaches_unloaded(cls) or cls.open_end else False
 
 
 def allocates_fast(cls: RuntimeClass) -> bool | None:
     """Whether `objc_alloc` skips dispatch, as it does unless it is overridden (`hasCustomAWZ`)."""
     for selector in ("alloc", "allocWithZone:"):
         for code in iter_candidates(cls.metaclass, selector):
-            if is_override(code) or code.class_name != "NSObject":
+            if code.origin is not Origin.SYSTEM and (
+                is_override(code) or code.class_name != "NSObject"
+            ):
                 return False
-    return None if reaches_unloaded(cls) else True
+    # The table does not tell which of Apple's classes allocate in their own way.
+    unsure = any(c.external or c.origin is Origin.SYSTEM for c in cls.iter_chain())
+    return None if unsure else True
 
 
 def family_tree(classes: Iterable[RuntimeClass]) -> dict[RuntimeClass | None, list[RuntimeClass]]:

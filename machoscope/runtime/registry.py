@@ -4,15 +4,17 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import NamedTuple
 
-from ..base.demangling import swift_spellings
+from ..base.demangling import SWIFT_ROOTS, swift_spellings
 from ..base.diagnostics import Diagnostic
 from ..model.image import Image, Origin
 from ..model.lazy import is_whole
+from ..model.linking import SYSTEM_PREFIXES
 from ..model.program import Program, unknown_class
 from ..model.records import Class, ClassRef, Method, Protocol
 from ..model.resolution import DoubtKind, External
+from ..system.apple import AppleClasses, apple_classes_for
 from ..system.clusters import FOUNDATION, VALUE_CLASSES
-from ..system.roots import root_images
+from ..system.roots import root_images, swift_root
 from .classes import RuntimeClass
 from .imports import ImportResolver
 from .method_list import MethodList
@@ -38,6 +40,7 @@ class Registry:
         self._declarations = (*root_images(), *program.declarations)
         self._realized: dict[int, RuntimeClass] = {}
         self._system: dict[str, RuntimeClass] = {}
+        self._unloaded: dict[str, RuntimeClass] = {}
         self._missing: dict[tuple[str, str | None], RuntimeClass] = {}
         self._named: dict[str, list[RuntimeClass]] = {}
         self._ancestries: dict[RuntimeClass, Ancestry] = {}
@@ -51,6 +54,11 @@ class Registry:
                     self.follow(category.target, image).categories.append((category, image))
             if not is_whole(image.categories):
                 self.lost_categories = image
+
+    @cached_property
+    def apple(self) -> AppleClasses | None:
+        """The table of Apple's classes. It is read only once a search needs it."""
+        return apple_classes_for(self.program)
 
     def realize(self, record: Class, image: Image) -> RuntimeClass:
         realized = self._realized.get(id(record))
@@ -102,18 +110,42 @@ class Registry:
         return self._missing[key]
 
     def _system_class(self, name: str, library: str | None) -> RuntimeClass:
+        """A class that no loaded image defines: as it is declared, else known only by name."""
         if name not in self._system:
-            for image in self._declarations:
-                if record := image.all_classes.named(name):
-                    self._system[name] = self.realize(record, image)
-                    break
+            if found := self._declared(name, library):
+                self._system[name] = self.realize(*found)
             else:
-                library = self._imports.exporting_library(name, library)
-                external = External(
-                    name, library, "its methods are not loaded", DoubtKind.NOT_LOADED
-                )
-                self._system[name] = RuntimeClass(self, name, external=external)
-        return self._system[name]
+                return self._unloaded_class(name, library)
+        cls = self._system[name]
+        if cls.origin is Origin.SYSTEM and not _may_be_apples(library):
+            return self._unloaded_class(name, library)
+        return cls
+
+    def _declared(self, name: str, library: str | None) -> tuple[Class, Image] | None:
+        for image in self._declarations:
+            if record := image.all_classes.named(name):
+                return record, image
+        if name in SWIFT_ROOTS and self.program.system_classes:
+            return swift_root(name)
+        return self.apple.find_class(name) if _may_be_apples(library) and self.apple else None
+
+    def _unloaded_class(self, name: str, library: str | None) -> RuntimeClass:
+        if name not in self._unloaded:
+            library = self._imports.exporting_library(name, library)
+            external = External(name, library, "its methods are not loaded", DoubtKind.NOT_LOADED)
+            self._unloaded[name] = RuntimeClass(self, name, external=external)
+        return self._unloaded[name]
+
+    def open_end(self, cls: RuntimeClass) -> External | None:
+        """Why no miss can be claimed on one of Apple's classes, if that is so."""
+        if cls.origin is Origin.SYSTEM and cls.image and self._why_no_miss:
+            cause, reason = self._why_no_miss
+            return External(cls.name, cls.image.path, reason, cause)
+        return None
+
+    @cached_property
+    def _why_no_miss(self) -> tuple[DoubtKind, str] | None:
+        return self.apple.why_no_miss(self.program.own_images) if self.apple else None
 
     def ancestry(self, cls: RuntimeClass) -> Ancestry:
         """Where a class stands. Its ancestors are linked on the first call, without recursion."""
@@ -166,6 +198,16 @@ class Registry:
             if methods or not is_whole(methods):
                 category = None if isinstance(owner, Class) else owner.name
                 lists.append(MethodList(cls.name, cls.kind, methods, image, category))
+        if (
+            cls.origin is Origin.BUILT_IN
+            and self.apple
+            and (found := self.apple.find_class(cls.name))
+        ):
+            # What the frameworks' categories add to a root class.
+            known = {s for methods in lists if not methods.compiled for s in methods.by_selector}
+            public = found[0].class_methods if cls.is_meta else found[0].instance_methods
+            if added := [method for method in public if method.selector not in known]:
+                lists.append(MethodList(cls.name, cls.kind, added, found[1]))
         return lists
 
     def _required(self, names: Iterable[str], of_class: bool) -> Iterator[Method]:
@@ -193,10 +235,15 @@ class Registry:
         pending = list(dict.fromkeys(names))
         seen = set(pending)
         for name in pending:
-            protocol = own.get(name) or self.protocols.get(name) or Protocol(name)
+            protocol = own.get(name) or self._protocol(name)
             yield protocol
             pending += [parent for parent in protocol.protocols if parent not in seen]
             seen.update(protocol.protocols)
+
+    def _protocol(self, name: str) -> Protocol:
+        if name not in self.protocols:
+            self.protocols[name] = (self.apple and self.apple.find_protocol(name)) or Protocol(name)
+        return self.protocols[name]
 
     def _protocols_of(self, image: Image) -> dict[str, Protocol]:
         if image not in self._own_protocols:
@@ -214,15 +261,23 @@ class Registry:
         """`objc_getClass`, extended to classes that are only declared or mentioned."""
         if defined := self.classes_named(name):
             return defined[0]
+        if name in self._unloaded and name not in self._system:
+            return self._unloaded[name]
         if name in self._system or any(i.all_classes.named(name) for i in self._declarations):
             return self._system_class(name, None)
         if name in self._references:
             return self.follow(*self._references[name])
+        if self.apple and self.apple.has_class(name):
+            return self._system_class(name, None)
         if self._imports.exporting_library(name, None):
             return self._system_class(name, None)
         if name in VALUE_CLASSES:
             return self._system_class(name, FOUNDATION)
         raise unknown_class(name, [self.program])
+
+    def mentions(self, name: str) -> bool:
+        """Whether an image imports the class."""
+        return name in self._references
 
     @cached_property
     def _references(self) -> dict[str, tuple[ClassRef, Image]]:
@@ -240,3 +295,8 @@ class Registry:
             for record in image.all_classes:
                 if record.superclass and record.superclass.address is None:
                     self.ancestry(self.realize(record, image))
+
+
+def _may_be_apples(library: str | None) -> bool:
+    """Whether a class from there is the system's. An object file does not name the library."""
+    return library is None or library.startswith(SYSTEM_PREFIXES)

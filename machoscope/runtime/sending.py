@@ -32,6 +32,7 @@ from .lookup import Trail, search
 from .queries import iter_adopted
 
 _Hops = tuple[tuple[Receiver, str], ...]
+_DECLARED = (Origin.SDK, Origin.SYSTEM)
 
 
 def exception_text(receiver: Receiver, selector: str) -> str:
@@ -191,7 +192,7 @@ class _Forwarding:
     def _try_invocation(self) -> bool:
         describer = self._override(METHOD_SIGNATURE)
         invoker = self._override(FORWARD_INVOCATION)
-        declared = [code for code in (describer, invoker) if code and code.origin is Origin.SDK]
+        declared = [code for code in (describer, invoker) if code and code.origin in _DECLARED]
         if declared and not (describer and invoker):
             self._record(
                 declared[0], HookOutcome.NOT_RUN, "headers may omit the other half of the pair"

@@ -66,6 +66,7 @@ class Settings(_Table, frozen=True, kw_only=True):
     platform: Text | None = None
     sysroot: Text | None = None
     sdk: list[Text] | Text = []
+    system_classes: bool = True
     check: CheckSettings = field(default_factory=CheckSettings)
 
 

@@ -1,4 +1,4 @@
-"""NSObject and NSProxy, from the data file beside this module."""
+"""NSObject, NSProxy and Swift's root class, from the data file beside this module."""
 
 import tomllib
 from functools import cache
@@ -18,8 +18,21 @@ def _lists(entry: dict[str, Any]) -> tuple[tuple[Method, ...], tuple[Method, ...
 
 
 @cache
+def _data() -> dict[str, Any]:
+    return tomllib.loads(Path(__file__).with_name("roots.toml").read_text(encoding="utf-8"))
+
+
+@cache
+def swift_root(name: str) -> tuple[Class, Image]:
+    """The root of the Swift classes that descend from no Objective-C class, under either name."""
+    entry = _data()["swift"]
+    record = Class(name, None, *_lists(entry), protocols=entry["protocols"], flags=RO_ROOT)
+    return record, Image(file=entry["library"], origin=Origin.BUILT_IN, file_type=Origin.BUILT_IN)
+
+
+@cache
 def root_images() -> tuple[Image, ...]:
-    data = tomllib.loads(Path(__file__).with_name("roots.toml").read_text(encoding="utf-8"))
+    data = _data()
     return tuple(
         Image(
             file=root["library"],

@@ -16,6 +16,7 @@ from ..model.image import Image
 from ..model.records import Category, Class, Owner, Protocol
 from ..model.resolution import External, Implementation
 from ..objc.mapped import space_of
+from ..runtime.classes import RuntimeClass
 from ..runtime.ivars import IvarSlide, ivar_slide
 from ..runtime.lookup import visible_methods
 from ..store.schema import CategoryRecord, ClassRecord, ImageIdentity, ProtocolRecord
@@ -34,6 +35,7 @@ class ShownClass(ClassRecord, kw_only=True):
     disabled_by: str | None
     categories: list[str]
     ivar_slide: IvarSlide
+    introduced: str | None = None
     records: RawRecords = UNSET
 
 
@@ -50,6 +52,9 @@ class ShownProtocol(ProtocolRecord, kw_only=True):
 
 
 class ShownImage(ImageIdentity, kw_only=True):
+    """What one image has of that name. A `system` one is a framework in the table of Apple's."""
+
+    system: bool = False
     classes: list[ShownClass]
     categories: list[ShownCategory]
     protocols: list[ShownProtocol]
@@ -93,8 +98,12 @@ def show(
                 )
             else:
                 listed.protocols.append(_protocol(owner, records))
+        if image is None and not raw and not any(listed.classes for listed in shown.values()):
+            has_protocol = any(listed.protocols for listed in shown.values())
+            shown = _from_the_table(workspace, name, has_protocol) | shown
         if not shown:
-            raise _unknown(images, name)
+            apple = workspace.engine(workspace.programs[0]).registry.apple
+            raise _unknown(images, name, apple.table.class_names() if apple else [])
         return workspace.finish(Shown(images=list(shown.values())))
 
 
@@ -108,9 +117,33 @@ def show_inherited(
             class_name=cls.name,
             instance_methods=list(visible_methods(cls).values()),
             class_methods=list(visible_methods(cls.metaclass).values()),
-            external=next((c.external for c in cls.iter_chain() if c.external), None),
+            external=next((c.external for c in cls.iter_chain() if c.external), cls.open_end),
         )
         return workspace.finish(inherited)
+
+
+def _from_the_table(workspace: Workspace, name: str, has_protocol: bool) -> dict[Image, ShownImage]:
+    """Apple's class or protocol of that name."""
+    registry = workspace.engines[0].registry
+    apple = registry.apple
+    if apple is None:
+        return {}
+    if (declared := apple.declaration(name)) and (found := apple.find_class(name)):
+        record, image = found
+        shown = _shown_class(registry.class_named(name), record, image, UNSET)
+        shown.introduced = declared.introduced
+        classes, protocols = [shown], []
+    elif not has_protocol and (declared := apple.protocol_declaration(name)):
+        image = apple.framework(declared.framework)
+        classes, protocols = [], [_protocol(next(registry.iter_protocols([name])), UNSET)]
+    else:
+        return {}
+    identity = identity_of(image) | {"arch": workspace.images[0].arch}
+    return {
+        image: ShownImage(
+            **identity, system=True, classes=classes, categories=[], protocols=protocols
+        )
+    }
 
 
 def _find(images: list[Image], name: str) -> Iterator[tuple[Image, Owner]]:
@@ -135,7 +168,7 @@ def _find(images: list[Image], name: str) -> Iterator[tuple[Image, Owner]]:
             yield from ((image, c) for c in image.categories if is_spelling_of(name, c.target.name))
 
 
-def _unknown(images: list[Image], name: str) -> UnknownNameError:
+def _unknown(images: list[Image], name: str, system_names: list[str]) -> UnknownNameError:
     for image in images:
         for reference in image.imported_classes():
             if is_spelling_of(name, reference.name):
@@ -147,11 +180,16 @@ def _unknown(images: list[Image], name: str) -> UnknownNameError:
     names += [readable_name(p.name) for image in images for p in image.protocols]
     names += [c.full_name for image in images for c in image.categories]
     near = [own for own in names if own.endswith(f".{name}")] or near_names(name, names)
+    near = near or near_names(name, system_names)
     return UnknownNameError(f"no class, category or protocol {name} is defined here", near)
 
 
 def _class(workspace: Workspace, image: Image, record: Class, records: RawRecords) -> ShownClass:
     cls = workspace.engine(workspace.homes[image]).registry.realize(record, image)
+    return _shown_class(cls, record, image, records)
+
+
+def _shown_class(cls: RuntimeClass, record: Class, image: Image, records: RawRecords) -> ShownClass:
     return ShownClass(
         **asdict(class_record(record, image)),
         root=record.superclass is None,

@@ -20,6 +20,7 @@ TRIPS = {
     "duplicate-class": ("Widget", None, "the layouts differ"),
     "category-collision": ("NSString", "trim", "-[NSString(App) trim] in app.bin wins"),
     "category-override": ("Widget", "draw", "replaces -[Widget draw]"),
+    "system-override": ("NSString", "containsString:", "replaces -[NSString containsString:]"),
     "missing-protocol-method": ("Button", "draw", "required by Drawing"),
     "missing-accessor": ("Widget", "setSize:", "size is @dynamic"),
     "signature-mismatch": ("Button", "scale:name:", "argument 1 is double"),

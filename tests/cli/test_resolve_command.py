@@ -145,12 +145,17 @@ DROPPED = SAMPLES / "checks/dropped-category"
 )
 def test_a_value_where_another_object_was_expected(logged, public):
     ran = run("resolve", APP, f"-[{logged} nickName]{CRASH}", "--json")
+    # In Apple's runtime a constant string descends from the mutable class, and refuses to change.
+    searched = "NSMutableString" if logged == "__NSCFConstantString" else public
+    assert (ran.code, ran.json["class"]) == (1, searched)
+    assert "-[LGPerson nickName]" in " ".join(ran.json["notes"])
+    ran = run("resolve", APP, f"-[{logged} nickName]{CRASH}", "--json", "--no-system-classes")
     assert (ran.code, ran.json["external"]["class"]) == (3, public)
     assert "another receiver, as in -[LGPerson nickName]" in " ".join(ran.json["notes"])
 
 
 def test_a_category_on_a_possible_ancestor_is_named():
-    ran = run("resolve", DROPPED / "twin", "-[__NSCFString shout]")
+    ran = run("resolve", DROPPED / "twin", "-[__NSCFString shout]", "--no-system-classes")
     assert ran.code == 3
     assert "If NSMutableString descends from NSString, -[NSString(" in ran.out
 
@@ -159,11 +164,12 @@ def test_a_crash_that_should_not_have_happened():
     assert "another build" in run("resolve", APP, f"-[LGPerson sayHello]{CRASH}").out
     assert "another build" not in run("resolve", APP, "-[LGPerson sayHello]").out
     assert "-ObjC" in run("resolve", DROPPED / "libextras.a", f"-[NSString shout]{CRASH}").out
-    assert "--sdk" in run("resolve", DROPPED / "libextras.a", "NSString", "length").out
+    alone = run("resolve", DROPPED / "libextras.a", "NSString", "length", "--no-system-classes")
+    assert "--sdk" in alone.out
 
 
 def test_what_uikit_gives_nsobject_is_not_called_unrecognized():
-    ran = run("resolve", APP, "LGPerson", "awakeFromNib", "--json")
+    ran = run("resolve", APP, "LGPerson", "awakeFromNib", "--json", "--no-system-classes")
     assert (ran.code, ran.json["external"]["library"].rpartition("/")[2]) == (3, "UIKit")
 
 

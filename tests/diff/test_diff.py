@@ -149,8 +149,8 @@ METHODS = "struct S { %s }; @interface A : NSObject @end @implementation A %s @e
         (
             METHODS % ("", "- (void)awakeFromNib {}"),
             METHODS % ("", ""),
-            3,
-            {("method-removed", False)},
+            0,
+            {("method-moved", False)},
         ),
     ],
 )

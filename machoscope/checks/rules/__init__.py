@@ -12,12 +12,14 @@ from . import (
     missing_accessor,
     missing_protocol_method,
     signature_mismatch,
+    system_override,
 )
 
 _ALL = (
     duplicate_class.RULE,
     category_collision.RULE,
     category_override.RULE,
+    system_override.RULE,
     missing_protocol_method.RULE,
     missing_accessor.RULE,
     signature_mismatch.RULE,

@@ -12,7 +12,7 @@ def _find(context: Context) -> Iterator[Finding]:
     for cls in context.holders:
         for selector, collision in iter_collisions(cls):
             categories, own, placed = collision.categories, collision.own, collision.placed
-            if categories and own:
+            if categories and own and own.origin is not Origin.SYSTEM:
                 # A header may declare a method that an older system lacks.
                 severity = Severity.NOTE if own.origin is Origin.SDK else Severity.WARNING
                 message = f"{placed(categories[0])} replaces {placed(own)}"

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from ...model.image import Image
+from ...model.image import Image, Origin
 from ...model.records import Category, ClassRef
 from ...model.resolution import Verdict
 from ..context import Context, Rule
@@ -49,6 +49,10 @@ def _check(
             if result.verdict.lands:
                 continue
             severity = _SEVERITIES[result.verdict]
+            if severity is Severity.ERROR and any(
+                ancestor.origin is Origin.SYSTEM for ancestor in cls.iter_chain()
+            ):
+                severity = Severity.WARNING  # a private method could answer
             only = "" if selector in others else "only "
             message = (
                 f"{user.name} uses {selector}, which {only}{category.full_name} implements, "

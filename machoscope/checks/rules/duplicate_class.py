@@ -1,9 +1,10 @@
-"""Two images of one program define a class of the same name."""
+"""A class is defined twice in one program, or has the name of one of Apple's."""
 
 from collections import Counter
 from collections.abc import Hashable, Iterator
 
 from ...base.demangling import readable_name
+from ...model.linking import SYSTEM_PREFIXES
 from ...model.records import Class
 from ..context import Context, Rule
 from ..findings import Finding, Severity
@@ -15,6 +16,34 @@ def _layout(cls: Class) -> Hashable:
 
 
 def _find(context: Context) -> Iterator[Finding]:
+    yield from _iter_defined_twice(context)
+    yield from _iter_system_names(context)
+
+
+def _iter_system_names(context: Context) -> Iterator[Finding]:
+    apple, program = context.registry.apple, context.program
+    if apple is None:
+        return
+    for image in program.own_images:
+        if (image.install_name or "").startswith(SYSTEM_PREFIXES):
+            continue
+        for name in filter(apple.has_class, image.all_classes.names):
+            declared = apple.declaration(name)
+            # A sysroot's own copy has been reported, and another platform may lack the class.
+            if declared and program.system_images.isdisjoint(
+                i for i, _ in program.classes_named(name)
+            ):
+                since = f" since {apple.title} {declared.introduced}" if declared.introduced else ""
+                yield Finding(
+                    severity=Severity.NOTE if apple.borrowed else Severity.WARNING,
+                    message=f"{name} is in {image.name}, and in {declared.framework}{since}",
+                    class_name=name,
+                    detail="system",
+                    images=(image.path,),
+                )
+
+
+def _iter_defined_twice(context: Context) -> Iterator[Finding]:
     program = context.program
     counts = Counter(name for image in program.images for name in set(image.all_classes.names))
     for name in sorted(name for name, count in counts.items() if count > 1):

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from ...encoding.abi import signature_differences
+from ...model.image import Origin
 from ...model.records import Method
 from ...runtime.classes import RuntimeClass
 from ...runtime.method_list import MethodList
@@ -46,7 +47,10 @@ def _find(context: Context) -> Iterator[Finding]:
         root_types = root_types | {"hash": "I@:"}
     for cls, (methods, method), (above, hidden) in _iter_overrides(context.holders):
         selector = method.selector
-        types = hidden.types or ("" if cls.is_meta else root_types.get(selector, ""))
+        # The table's types are only good enough to show.
+        types = "" if above.origin is Origin.SYSTEM else hidden.types
+        if not (types or cls.is_meta):
+            types = root_types.get(selector, "")
         if not types or types == method.types:
             continue
         found = signature_differences(types, method.types, selector, context.registry.arch)

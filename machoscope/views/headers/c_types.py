@@ -21,6 +21,7 @@ from ...encoding.types import (
     unqualified,
 )
 from .names import Namespace, comment, fingerprint, identifier, is_identifier
+from .system import SystemImports
 
 VOID = Primitive("v")
 UNKNOWN = Record("", "UnknownType", None)
@@ -28,11 +29,12 @@ UNKNOWN_BLOCK = Record("", "UnknownBlock", None)
 BUILT_IN_TYPES = ["id", "SEL", "Class", "instancetype", "BOOL", "UnknownType", "UnknownBlock"]
 # In a method's parentheses, these would be read as qualifiers.
 BUILT_IN_TYPES += (*QUALIFIERS.values(), "nullable", "nonnull", "null_unspecified")
-PRELUDE = """#ifdef __cplusplus
+BOOL_DEFINITION = """#ifdef __cplusplus
 typedef bool BOOL;
 #else
 typedef _Bool BOOL;
-#endif
+#endif"""
+PRELUDE = """\
 typedef struct { char opaque; } UnknownType; /* the encoding does not tell, or C cannot say it */
 #if __BLOCKS__
 typedef void (^UnknownBlock)(); /* the encoding does not give the signature */
@@ -77,7 +79,10 @@ class CTypes(Speller):
     `reduce` gives a type whose names are final, which `declare` then spells.
     """
 
-    def __init__(self, arch: str, ordinary: Namespace, protocols: Namespace) -> None:
+    def __init__(
+        self, arch: str, ordinary: Namespace, protocols: Namespace, system: SystemImports | None
+    ) -> None:
+        self._system = system
         self._arch = arch
         self._ordinary = ordinary
         self._protocols = protocols
@@ -192,6 +197,9 @@ class CTypes(Speller):
     def _tag(self, keyword: str, name: str) -> Record:
         if (keyword, name) not in self._named:
             wanted = name if is_identifier(name) else f"{identifier(name)[:40]}_{fingerprint(name)}"
+            # The SDK has more structs than the table knows of, so the others get names apart.
+            if self._system and not self._system.has_struct(name):
+                wanted = f"Dumped_{wanted}"
             self._named[keyword, name] = Record(keyword, self._tags.fresh(wanted), None)
         return self._named[keyword, name]
 
@@ -200,6 +208,8 @@ class CTypes(Speller):
 
         Structs that share a name but not a shape become two. Field names are kept if seen.
         """
+        if record.name and self._system and self._system.has_struct(record.name):
+            return self._tag(record.keyword, record.name)
         key = _shape(record) if record.name else record
         if key not in self._by_shape:
             if record.name is None:

@@ -10,9 +10,10 @@ from ...model.records import Category, Protocol
 from ...runtime.classes import RuntimeClass
 from ...runtime.ivars import ivar_slide
 from ...runtime.registry import Registry
-from .c_types import BUILT_IN_TYPES, PRELUDE, CTypes
+from .c_types import BOOL_DEFINITION, BUILT_IN_TYPES, PRELUDE, CTypes
 from .members import Members, Options, objects_in
 from .names import Namespace, comment, file_stem, identifier
+from .system import SystemImports
 
 SUPPORT = "machoscope-support.h"
 _ROOT = "__attribute__((objc_root_class))"
@@ -44,21 +45,28 @@ def _forward_declarations(objects: Iterable[Object], own: str = "") -> list[str]
 class HeaderSet:
     """A program's `headers`: the support header first, and each after those that it imports."""
 
-    def __init__(self, registries: Sequence[Registry], options: Options) -> None:
+    def __init__(
+        self, registries: Sequence[Registry], options: Options, system: SystemImports | None = None
+    ) -> None:
         homes = {
             i: registry for registry in reversed(registries) for i in registry.program.own_images
         }
         images = list(dict.fromkeys(i for r in registries for i in r.program.own_images))
         self._homes = homes
+        self._system = system
         self._options = options
         self._ordinary, self._protocol_names = Namespace(BUILT_IN_TYPES), Namespace()
         self._files = Namespace([SUPPORT.removesuffix(".h")], fold_case=True)
         self._umbrella = self._file_name(f"{images[0].name.partition('.')[0]}-umbrella")
-        self._types = CTypes(images[0].arch, self._ordinary, self._protocol_names)
+        self._types = CTypes(images[0].arch, self._ordinary, self._protocol_names, system)
         self._members = Members(self._types, images[0].arch, options)
         self._protocols = {
             p.name: p for image in reversed(images) for p in reversed(image.protocols)
         }
+        if system:  # a binary has its own copies of Apple's protocols
+            self._protocols = {
+                n: p for n, p in self._protocols.items() if not system.has_protocol(n)
+            }
         self._protocol_files: dict[str, str] = {}
         self._classes: dict[object, tuple[str, str]] = {}
         self._named: set[str] = set()
@@ -100,7 +108,8 @@ class HeaderSet:
         for name in names:
             own = self._protocol_names.name_of(name, name)
             if name not in self._protocols:
-                self._stand_ins[f"<{own}>"] = f"@protocol {own}\n@end"
+                if not (self._system and self._system.has_protocol(name)):
+                    self._stand_ins[f"<{own}>"] = f"@protocol {own}\n@end"
                 spelled[own] = SUPPORT
             elif name in self._protocol_files:
                 spelled[own] = self._protocol_files[name]
@@ -145,7 +154,10 @@ class HeaderSet:
     def _write_class(self, cls: RuntimeClass, name: str) -> str:
         record, image = cls.record, cls.image
         if not (record and image in self._homes and image):
-            self._stand_ins[name] = f"{_ROOT}\n@interface {name} {{ Class isa; }}\n@end"
+            if self._system is None:
+                self._stand_ins[name] = f"{_ROOT}\n@interface {name} {{ Class isa; }}\n@end"
+            elif not self._system.has_class(cls.name):
+                self._stand_ins[name] = f"@interface {name} : NSObject\n@end"
             return SUPPORT
         adopted, imports = self._adoption(record.protocols)
         lines, inherited = [_ROOT, f"@interface {name}{adopted}"], []
@@ -177,5 +189,6 @@ class HeaderSet:
             comment("Stand-ins for what other libraries define."),
             *self._stand_ins.values(),
         ]
-        parts = [PRELUDE, "", *stand_ins, "", *forward, *definitions, ""]
+        opening = self._system.lines if self._system else [BOOL_DEFINITION]
+        parts = [*opening, PRELUDE, "", *stand_ins, "", *forward, *definitions, ""]
         return Header(SUPPORT, (), "\n".join(parts))

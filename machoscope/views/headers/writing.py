@@ -6,11 +6,13 @@ from typing import Unpack
 from ...api.workspace import Input, LoadOptions, Report, opened
 from ...base.files import StrPath, reporting_os_errors, write_folder
 from ...base.text import counted
-from ...errors import InputError
+from ...errors import InputError, RequestError
 from .layout import SUPPORT, Header, HeaderSet
 from .members import Options
+from .system import SystemImports
 
 # Near the start of the support header of every release.
+_LONGEST_PREAMBLE = 65536
 _SUPPORT_MARK = b"typedef struct { char opaque; } UnknownType;"
 
 
@@ -36,16 +38,23 @@ def headers(
     output: StrPath | None = None,
     offsets: bool = False,
     addresses: bool = False,
+    system_imports: bool = False,
     **options: Unpack[LoadOptions],
 ) -> Headers:
     """A header for each class, category and protocol, written to the folder `output` if given.
 
-    `offsets` and `addresses` add comments with each ivar's offset and each method's address.
+    `offsets` and `addresses` add comments with each ivar's offset and each method's address. With
+    `system_imports`, they import Apple's frameworks in place of stand-ins, for use in a project.
     """
     with opened(*inputs, **options) as workspace:
         workspace.link_all()
         registries = [engine.registry for engine in workspace.engines]
-        made = HeaderSet(registries, Options(offsets, addresses))
+        system = None
+        if system_imports:
+            if registries[0].apple is None:
+                raise RequestError("--system-imports needs the table of Apple's classes")
+            system = SystemImports(registries[0].apple)
+        made = HeaderSet(registries, Options(offsets, addresses), system)
         result = Headers(headers=made.headers, umbrella=made.umbrella)
         if len(made.headers) == 1:
             result.notes.append("it has no Objective-C class, category or protocol")
@@ -64,7 +73,7 @@ def _refuse_foreign_file(path: str) -> None:
     if not os.path.isfile(path) or os.path.islink(path):
         return
     with reporting_os_errors(path), open(path, "rb") as file:
-        head = file.read(512)
+        head = file.read(_LONGEST_PREAMBLE)
     if os.path.basename(path) == SUPPORT:
         is_ours = _SUPPORT_MARK in head
     else:

@@ -1,0 +1,120 @@
+"""Read the table of one platform's public classes. Only the blocks that are asked for are parsed.
+
+`tables/README.md`, at the top of the repository, describes the format.
+"""
+
+import re
+from collections.abc import Iterator
+from functools import cache, cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+from ..base.versions import Version, parse_version
+from ..model.records import SystemMethod
+
+_BLOCK_START = re.compile(rb"\n([@<][^\t\n]+)")
+_STRUCT = re.compile(rb"\{(\w+)\}")
+_CLASS, _PROTOCOL = "@", "<"
+
+
+class Declaration(NamedTuple):
+    """A class or a protocol. `methods` are by signed selector, such as `-length`."""
+
+    name: str
+    superclass: str | None
+    framework: str
+    introduced: str | None
+    protocols: tuple[str, ...]
+    methods: dict[str, SystemMethod]
+
+
+class Table:
+    def __init__(self, content: bytes) -> None:
+        self._content = content
+        *_, self.platform, self.sdk = content[: content.index(b"\n")].decode().split()
+        self._parsed: dict[str, Declaration] = {}
+
+    @property
+    def sdk_version(self) -> Version:
+        return parse_version(self.sdk)
+
+    @cached_property
+    def _starts(self) -> dict[str, int]:
+        return {m[1].decode(): m.start(1) for m in _BLOCK_START.finditer(self._content)}
+
+    def class_names(self) -> list[str]:
+        return [key[1:] for key in self._starts if key[0] == _CLASS]
+
+    def protocol_names(self) -> list[str]:
+        return [key[1:] for key in self._starts if key[0] == _PROTOCOL]
+
+    def has_class(self, name: str) -> bool:
+        return _CLASS + name in self._starts
+
+    def find_class(self, name: str) -> Declaration | None:
+        return self._find(_CLASS + name)
+
+    def find_protocol(self, name: str) -> Declaration | None:
+        return self._find(_PROTOCOL + name)
+
+    def declarers(self, signed_selector: str) -> Iterator[tuple[str, bool]]:
+        """The name of each class or protocol that lists the method, and whether it is a class."""
+        content, wanted = self._content, f"\n{signed_selector}".encode()
+        position = content.find(wanted)
+        while position >= 0:
+            if content[position + len(wanted)] in b"\t\n":
+                mark = b"\n@" if position < self._first_protocol else b"\n<"
+                start = _BLOCK_START.match(content, content.rfind(mark, 0, position))
+                if start:
+                    yield start[1][1:].decode(), mark == b"\n@"
+            position = content.find(wanted, position + 1)
+
+    @cached_property
+    def selectors(self) -> frozenset[str]:
+        """Every selector of any class or protocol."""
+        return frozenset(re.findall(r"\n[-+]([^\t\n]+)", self._content.decode()))
+
+    @cached_property
+    def struct_names(self) -> frozenset[str]:
+        return frozenset(name.decode() for name in set(_STRUCT.findall(self._content)))
+
+    @cached_property
+    def _first_protocol(self) -> int:
+        return self._content.index(b"\n<")
+
+    def _find(self, key: str) -> Declaration | None:
+        if key not in self._parsed:
+            if key not in self._starts:
+                return None
+            start = self._starts[key]
+            following = _BLOCK_START.search(self._content, start)
+            block = self._content[start : following.start() if following else None]
+            self._parsed[key] = _declaration(block.decode().splitlines())
+        return self._parsed[key]
+
+
+def _fields(line: str) -> list[str]:
+    return (line + "\t" * 4).split("\t")[:5]
+
+
+def _declaration(lines: list[str]) -> Declaration:
+    name, superclass, framework, introduced, protocols = _fields(lines[0])
+    methods = {}
+    for signed, types, since, flags, home in map(_fields, lines[1:]):
+        methods[signed] = SystemMethod(
+            signed[1:],
+            types,
+            introduced=since or introduced or None,
+            framework=home or framework,
+            certain="o" not in flags and "p" not in flags,
+        )
+    adopted = tuple(filter(None, protocols.split(",")))
+    return Declaration(
+        name[1:], superclass or None, framework, introduced or None, adopted, methods
+    )
+
+
+@cache
+def table_of(platform: str) -> Table:
+    """The table of `ios` or `macos`."""
+    return Table(Path(__file__).with_name("tables").joinpath(f"{platform}.txt").read_bytes())
