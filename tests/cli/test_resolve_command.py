@@ -150,7 +150,7 @@ def test_a_value_where_another_object_was_expected(logged, public):
     assert (ran.code, ran.json["class"]) == (1, searched)
     assert "-[LGPerson nickName]" in " ".join(ran.json["notes"])
     ran = run("resolve", APP, f"-[{logged} nickName]{CRASH}", "--json", "--no-system-classes")
-    assert (ran.code, ran.json["external"]["class"]) == (3, public)
+    assert (ran.code, ran.json["external"]["class"]) == (3, searched)
     assert "another receiver, as in -[LGPerson nickName]" in " ".join(ran.json["notes"])
 
 

@@ -1,0 +1,1 @@
+"""Source lines from dSYMs. `finder.py` is the way in."""
