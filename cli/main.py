@@ -23,6 +23,8 @@ _COMMANDS = {
     "show": "show",
     "dump": "dump",
     "resolve": "resolve",
+    "sends": "code",
+    "callers": "code",
     "trace": "trace",
     "synth": "synth",
     "info": "info",

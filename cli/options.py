@@ -36,6 +36,13 @@ def address(text: str) -> int:
 
 
 PATH = click.Path()
+dsym_option = click.option(
+    "--dsym",
+    "dsyms",
+    type=click.Path(),
+    multiple=True,
+    help="A dSYM, or a folder of them, for files and lines.",
+)
 path_argument = click.argument("path", type=PATH)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 image_option = click.option(

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from rich.status import Status
 
 _PATIENCE_SECONDS = 0.7
+_BAR_WIDTH = 20
 _CLEAR_LINE_AND_SHOW_CURSOR = b"\r\x1b[2K\x1b[?25h"
 
 
@@ -25,6 +26,13 @@ class Progress:
 
     def update(self, path: str) -> None:
         self._count += 1
+        self._show(f"reading ({self._count:,}) {printable(file_name(path))}")
+
+    def update_code(self, path: str, done: int, total: int) -> None:
+        bar = ("#" * (_BAR_WIDTH * done // total)).ljust(_BAR_WIDTH, ".")
+        self._show(f"[{bar}] {done:,} of {total:,} functions in {printable(file_name(path))}")
+
+    def _show(self, text: str) -> None:
         if self._started is None:
             self._started = monotonic()
         if monotonic() - self._started < _PATIENCE_SECONDS or not sys.stderr.isatty():
@@ -37,7 +45,7 @@ class Progress:
             if not console.is_dumb_terminal and not console.legacy_windows:
                 self._showing.enter_context(cleaning_up(_restore_terminal))
             self._status = self._showing.enter_context(console.status(""))
-        self._status.update(Text(f"reading ({self._count:,}) {printable(file_name(path))}"))
+        self._status.update(Text(text))
 
     def stop(self) -> None:
         """Clear the line, before anything else is printed."""

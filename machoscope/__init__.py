@@ -27,12 +27,18 @@ if TYPE_CHECKING:
     from .model.program import Program
     from .model.records import Category, Class, ClassRef, Ivar, Method, Property, Protocol
     from .model.resolution import Doubt, DoubtKind, Implementation, Resolution, Send, Verdict
+    from .model.sends import Caller, SendReceiver, SendSite
+    from .model.source import Source
+    from .query.calling import CallersReport, callers
+    from .query.sending import SendsReport, sends
     from .runtime.classes import Instance, RuntimeClass
     from .runtime.hooks import Invocation, Undetermined
     from .synth.synthesize import synthesize
     from .views.headers.writing import Headers, headers
 
 __all__ = [
+    "Caller",
+    "CallersReport",
     "Category",
     "Change",
     "CheckReport",
@@ -60,16 +66,22 @@ __all__ = [
     "Runtime",
     "RuntimeClass",
     "Send",
+    "SendReceiver",
+    "SendSite",
+    "SendsReport",
     "Severity",
+    "Source",
     "Undetermined",
     "UnknownNameError",
     "Verdict",
     "__version__",
+    "callers",
     "check",
     "diff",
     "headers",
     "load",
     "load_all",
+    "sends",
     "synthesize",
 ]
 
@@ -86,6 +98,10 @@ _HOMES = {
     "model.program": "Program",
     "model.records": "Category Class ClassRef Ivar Method Property Protocol",
     "model.resolution": "Doubt DoubtKind Implementation Resolution Send Verdict",
+    "model.sends": "Caller SendReceiver SendSite",
+    "model.source": "Source",
+    "query.calling": "CallersReport callers",
+    "query.sending": "SendsReport sends",
     "runtime.classes": "Instance RuntimeClass",
     "runtime.hooks": "Invocation Undetermined",
     "synth.synthesize": "synthesize",

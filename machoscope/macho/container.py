@@ -137,6 +137,7 @@ def _segment(segment: Any, records: Iterable[RawRecord]) -> Segment:
             int(section.flags) | _number(section.type),
             section.relocation_offset,
             record.number("nreloc"),
+            record.number("reserved1"),
         )
         for section, record in zip(segment.sections, records, strict=True)
     )

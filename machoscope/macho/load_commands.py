@@ -145,7 +145,9 @@ VERSION_MIN_PLATFORMS: dict[int, str] = {
 _WIDTHS = {FieldKind.NAME: 16, FieldKind.UUID: 16, FieldKind.HEX_64: 8}
 _HEADER = "magic:x cputype:x cpusubtype:x filetype:d ncmds:d sizeofcmds:d flags:x"
 _SEGMENT = "segname:n vmaddr:W vmsize:W fileoff:W filesize:W maxprot:d initprot:d nsects:d flags:x"
-_SECTION = "sectname:n segname:n addr:W size:W offset:x align:d reloff:x nreloc:d flags:x"
+_SECTION = (
+    "sectname:n segname:n addr:W size:W offset:x align:d reloff:x nreloc:d flags:x reserved1:d"
+)
 # By segment command: the layout of its sections, and the size of one.
 _SECTIONS: dict[int, tuple[str, int]] = {
     LC.SEGMENT: (_SECTION.replace("W", "x"), 68),

@@ -29,6 +29,7 @@ class Section(Struct, frozen=True):
     flags: int
     relocation_offset: int
     relocation_count: int
+    first_indirect: int = 0
 
     @property
     def zero_filled(self) -> bool:

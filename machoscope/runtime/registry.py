@@ -275,6 +275,15 @@ class Registry:
             return self._system_class(name, FOUNDATION)
         raise unknown_class(name, [self.program])
 
+    def knows(self, name: str) -> bool:
+        """Whether the class is defined, imported or declared. A no costs no search for typos."""
+        return bool(
+            self.classes_named(name)
+            or name in self._references
+            or any(image.all_classes.named(name) for image in self._declarations)
+            or (self.apple and self.apple.has_class(name))
+        )
+
     def mentions(self, name: str) -> bool:
         """Whether an image imports the class."""
         return name in self._references

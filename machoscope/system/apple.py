@@ -77,6 +77,13 @@ class AppleClasses:
         optional = {signed: m for signed, m in declared.methods.items() if not m.certain}
         return Protocol(name, declared.protocols, *self._sides(required), *self._sides(optional))
 
+    def classes_with(self, signed_selector: str) -> list[str]:
+        """The classes that declare the method, or adopt a protocol that does."""
+        names = []
+        for name, is_class in self.table.declarers(signed_selector):
+            names += [name] if is_class else self.table.adopters.get(name, [])
+        return names
+
     def framework(self, name: str) -> Image:
         if name not in self._frameworks:
             self._frameworks[name] = Image(file=framework_path(name), origin=Origin.SYSTEM)

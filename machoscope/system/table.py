@@ -75,6 +75,16 @@ class Table:
         return frozenset(re.findall(r"\n[-+]([^\t\n]+)", self._content.decode()))
 
     @cached_property
+    def adopters(self) -> dict[str, list[str]]:
+        """By protocol, the classes that name it."""
+        adopters: dict[str, list[str]] = {}
+        for header in re.findall(rb"\n@([^\n]+)", self._content):
+            name, *_, protocols = _fields(header.decode())
+            for protocol in protocols.split(","):
+                adopters.setdefault(protocol, []).append(name)
+        return adopters
+
+    @cached_property
     def struct_names(self) -> frozenset[str]:
         return frozenset(name.decode() for name in set(_STRUCT.findall(self._content)))
 

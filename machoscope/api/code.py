@@ -1,0 +1,50 @@
+"""The code of a workspace's images."""
+
+from collections.abc import Iterator, Sequence
+
+from ..base.files import StrPath
+from ..code.facts import Facts
+from ..code.text import Text
+from ..debuginfo.finder import DebugFiles
+from ..model.image import Image
+from ..model.program import Program
+from ..objc.mapped import space_of
+from ..receivers.program import CodeProgress, ProgramCode
+from ..receivers.sites import ImageSites
+from .workspace import Workspace
+
+
+class Code:
+    """Raises InputError for a dump, or for a dSYM that belongs to none of the images."""
+
+    def __init__(
+        self,
+        workspace: Workspace,
+        dsyms: Sequence[StrPath] = (),
+        progress: CodeProgress | None = None,
+    ) -> None:
+        self._workspace = workspace
+        self._progress = progress
+        self._analysed: dict[Image, tuple[Text, Facts]] = {}
+        self._programs: dict[Program, ProgramCode] = {}
+        self._sites: dict[Image, ImageSites] = {}
+        debug_files = DebugFiles(dsyms)
+        self._lines = {
+            image: debug_files.lines_for(image.file, space_of(program, image).macho.uuid)
+            for image, program in workspace.homes.items()
+        }
+        debug_files.refuse_unused()
+        workspace.notes += debug_files.notes
+
+    def sites(self, image: Image) -> ImageSites:
+        if image not in self._sites:
+            program = self._workspace.homes[image]
+            if program not in self._programs:
+                engine = self._workspace.engine(program)
+                self._programs[program] = ProgramCode(engine, self._analysed, self._progress)
+            inference = self._programs[program].inference(image)
+            self._sites[image] = ImageSites(inference, self._lines[image])
+        return self._sites[image]
+
+    def iter_sites(self, image_name: str | None = None) -> Iterator[ImageSites]:
+        return map(self.sites, self._workspace.images_named(image_name))

@@ -1,0 +1,158 @@
+"""What a call does to the state, and what is recorded of it."""
+
+from ..macho.model import Import
+from .blocks import read_stack_block
+from .callees import Callee, Callees
+from .facts import CallFact, Facts, SendFact
+from .memory import Memory
+from .operations import FLAGS, PRESERVED, STACK
+from .runtime_functions import CLASS_FINDERS, GUARD_SELECTORS, ROLES, SHORTCUTS, Role
+from .state import State
+from .text import Text
+from .values import Either, Inside, IvarOffset, Result, Selector, Stack, Value
+
+_DESTROYED: list[Value] = [None] * PRESERVED
+_KEPT_ARGUMENTS = 4
+_ARGUMENTS_ON_THE_STACK = (0, 8, 16, 24)
+_LARGEST_VERSION = 1 << 8
+
+
+class Calls:
+    """`function` is the one being run, and `passed` the selectors that it gives to others."""
+
+    def __init__(self, text: Text, facts: Facts, memory: Memory, callees: Callees) -> None:
+        self._text = text
+        self._facts = facts
+        self._memory = memory
+        self._callees = callees
+        self._processor = text.processor
+        self.function = 0
+        self.passed: set[Selector] = set()
+
+    def make(self, state: State, callee: Callee, address: int) -> None:
+        registers, target = state.registers, callee.target
+        site = self._memory.next_site(address)
+        if callee.selector is not None:
+            registers[1] = callee.selector
+        role, first = None, 0
+        if type(target) is Import:
+            self._memory.uses[site] = target
+            role, first = ROLES.get(target.symbol, (None, 0))
+        elif type(target) is int:
+            self._memory.uses[site] = target
+        if role is Role.KEEP:
+            result = registers[first]
+        elif role is Role.IGNORE:
+            result = None
+        elif role is None or type(target) is not Import:
+            result = self._call(state, target, site)
+        elif role is Role.SEND or role is Role.SEND_SUPER:
+            result = self._send(state, target.symbol, role is Role.SEND_SUPER, first, site)
+        else:
+            result = self._helper(state, target, role, site, address)
+        registers[:PRESERVED] = _DESTROYED
+        registers[FLAGS] = None
+        registers[self._processor.result] = result
+
+    def _call(self, state: State, target: Value, site: int) -> Value:
+        arguments = tuple(state.registers[:_KEPT_ARGUMENTS])
+        self._facts.calls[site] = CallFact(self.function, target, arguments, state.guards)
+        self._pass_arguments(state, 0, site)
+        return Result(site)
+
+    def _send(self, state: State, symbol: str, is_super: bool, first: int, site: int) -> Value:
+        registers = state.registers
+        receiver, selector = registers[first : first + 2]
+        if type(selector) is int and symbol.endswith("_fixup"):
+            selector = self._text.constant(selector + 8)
+        arguments = tuple(registers[first + 2 : first + 2 + _KEPT_ARGUMENTS])
+        cls = None
+        if is_super:
+            record, receiver = receiver, None
+            if type(record) is Stack:
+                receiver, cls = state.slots.get(record.offset), state.slots.get(record.offset + 8)
+        elif type(receiver) is Stack:  # as in [block copy]
+            self._pass(state, receiver, site)
+        self._facts.calls[site] = SendFact(
+            self.function, receiver, selector, arguments, state.guards, is_super, cls, "2" in symbol
+        )
+        if first:
+            state.give_away(registers[0])
+        # Registers past the last argument hold leftovers, unless the method is variadic.
+        if type(selector) is not Selector or selector.name.endswith(":"):
+            self._pass_arguments(state, first + 2, site)
+        elif self._processor.result_address:
+            state.give_away(registers[self._processor.result_address])
+        return Result(site)
+
+    def _pass_arguments(self, state: State, first: int, site: int) -> None:
+        registers, stack = state.registers, state.registers[STACK]
+        arguments = registers[first : self._processor.argument_count]
+        if self._processor.result_address:
+            state.give_away(registers[self._processor.result_address])
+        if type(stack) is Stack:
+            for offset in _ARGUMENTS_ON_THE_STACK:
+                if type(spilled := state.slots.get(stack.offset + offset)) is Stack:
+                    arguments.append(spilled)
+        for argument in arguments:
+            if argument is not None:
+                self._pass(state, argument, site)
+
+    def _pass(self, state: State, argument: Value, site: int) -> None:
+        if type(argument) is Selector:
+            self.passed.add(argument)
+        elif type(argument) is int or type(argument) is Either:
+            self._memory.give_away_global(argument)
+        elif type(argument) is Stack and (found := read_stack_block(self._text, state, argument)):
+            invoke, block = found
+            self._facts.blocks.setdefault(invoke, {})[site] = block
+            for captured in block.captures.values():
+                state.give_away(captured)
+        else:
+            state.give_away(argument)
+
+    def _helper(self, state: State, target: Import, role: Role, site: int, address: int) -> Value:
+        first, second, third = state.registers[:3]
+        memory = self._memory
+        if role is Role.SHORTCUT:
+            if type(second) is Selector and target.symbol.endswith("Selector"):
+                self.passed.add(second)
+            for name in SHORTCUTS[target.symbol]:
+                arguments = (second,) if name.endswith(":") else ()
+                send = SendFact(self.function, first, Selector(name), arguments, state.guards)
+                self._facts.calls[site] = send
+                first, site = Result(site), memory.next_site(address)
+            return first
+        if role is Role.COPY_BLOCK:
+            self._pass(state, first, site)
+            return None
+        if role is Role.LOAD:
+            return memory.load(state, first, 0, 8, address)
+        if role is Role.GET_PROPERTY and (type(third) is IvarOffset or type(third) is int):
+            return memory.load(state, Inside(first, third) if first else None, 0, 8, address)
+        if role is Role.COPY_WEAK:
+            second = memory.load(state, second, 0, 8, address)
+        if role is Role.COPY_WEAK or role is Role.STORE:
+            memory.store(state, first, 0, 8, second, address)
+            return second
+        result = self._call(state, target, site)
+        if role is Role.NAME_SELECTOR and (spelled := self._text.string_at(first)):
+            return Selector(spelled)
+        return result
+
+    def is_guard(self, value: Value) -> bool:
+        """Whether its being true shows that a method, a class or a system version is there."""
+        if type(value) is Import:
+            return value.weak
+        call = self._facts.calls.get(value.site) if type(value) is Result else None
+        if type(call) is SendFact and type(call.selector) is Selector:
+            if call.selector.name in ("class", "self"):
+                return type(call.receiver) is Import and call.receiver.weak
+            return call.selector.name in GUARD_SELECTORS
+        if type(call) is not CallFact:
+            return False
+        if type(call.target) is Import and call.target.symbol in CLASS_FINDERS:
+            return True
+        numbers = call.arguments[:3]
+        is_version = all(type(n) is int and 0 <= n < _LARGEST_VERSION for n in numbers)
+        return is_version and self._callees.is_version_test(call.target)

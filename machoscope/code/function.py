@@ -1,0 +1,176 @@
+"""Follow every path through one function, until what is known at each block stops changing."""
+
+from functools import reduce
+from heapq import heappop, heappush
+
+from .callees import Callee, Callees
+from .calls import Calls
+from .flow import Flow
+from .interpreter import Interpreter
+from .memory import Memory
+from .operations import (
+    BRANCH,
+    CALL,
+    FLAGS,
+    FRAME,
+    JUMP,
+    JUMP_REGISTER,
+    NOT_EQUAL,
+    OTHER,
+    RETURN,
+    STACK,
+    TRAP,
+)
+from .state import State
+from .text import Text
+from .values import Argument, Case, Either, Not, Stack, Value, join, truth_of
+
+_MOST_ROUNDS = 40
+_MOST_GUARDS = 16
+_MOST_CASES = 1024
+_ENTRY = Stack(0)
+
+
+class TooTangled(Exception):
+    """The function needs more rounds than compiled code does."""
+
+
+class FunctionRun:
+    def __init__(
+        self, text: Text, memory: Memory, calls: Calls, callees: Callees, start: int
+    ) -> None:
+        self._text = text
+        self._memory = memory
+        self._calls = calls
+        self._callees = callees
+        self._interpreter = Interpreter(text, memory, calls, callees)
+        self._start = start
+        self._decoded = text.decode(start, text.functions[start])
+        self._budget = _MOST_ROUNDS * len(self._decoded.instructions)
+        self._cases: dict[int, set[int]] = {}
+        self._found_cases = False
+        self._returns: dict[int, Value] = {}
+
+    def follow(self) -> Value:
+        """Record the function's facts, and give what it returns. Raises TooTangled."""
+        self._found_cases = bool(self._decoded.instructions)
+        while self._found_cases:  # the cases of a switch split blocks, so it starts again
+            self._found_cases = False
+            self._spend(len(self._decoded.instructions) // 2)
+            self._settle(Flow(self._decoded, self._callees, self._cases))
+        return reduce(join, self._returns.values()) if self._returns else None
+
+    def run_blocks_apart(self) -> None:
+        """Record what each block shows by itself."""
+        flow = Flow(self._decoded, self._callees, self._cases)
+        self._budget = 1 << 64
+        for block in flow.ends:
+            self._visit(flow, block, State.unknown())
+
+    def _spend(self, steps: int) -> None:
+        self._budget -= steps
+        if self._budget < 0:
+            raise TooTangled
+
+    def _settle(self, flow: Flow) -> None:
+        entry = State.unknown(_ENTRY)
+        for register in range(self._text.processor.argument_count):
+            entry.registers[register] = Argument(self._start, register)
+        self._returns.clear()
+        states, ranks = {0: entry}, flow.ranks()
+        frame: tuple[Value, Value] = None, None
+        for root, end in flow.ends.items():
+            if root:
+                if root in states or not any(self._decoded.instructions[root:end]):
+                    continue
+                if self._found_cases:
+                    return
+                # No branch leads here, as with a handler of exceptions. Only the frame is known.
+                states[root] = State.unknown(frame[0])
+                states[root].registers[FRAME] = frame[1]
+            pending, queued = [(ranks[root], root)], {root}
+            while pending:
+                block = heappop(pending)[1]
+                queued.remove(block)
+                state = states[block].copy()
+                for following, reached in self._visit(flow, block, state):
+                    if following not in states:
+                        states[following] = reached.copy()
+                        if type(reached.registers[FRAME]) is Stack and frame[1] is None:
+                            frame = reached.registers[STACK], reached.registers[FRAME]
+                    elif not states[following].absorb(reached):
+                        continue
+                    if following not in queued:
+                        queued.add(following)
+                        heappush(pending, (ranks[following], following))
+
+    def _visit(self, flow: Flow, block: int, state: State) -> list[tuple[int, State]]:
+        """Run a block, and give each block that may follow with the state on the way there."""
+        addresses, instructions = self._decoded
+        end, successors = flow.ends[block], flow.successors[block]
+        self._spend(end - block + len(successors))
+        self._memory.last_site = 0
+        self._interpreter.run(state, addresses[block:end], instructions[block:end])
+        address, last = addresses[end - 1], instructions[end - 1]
+        kind, a, b, c, _ = last[-1] if last else (0, 0, 0, 0, 0)
+        if kind == BRANCH:
+            taken = self._branch(state, b, c)
+            ways = [(end, state)] if end in flow.ends else []
+            if address + a in flow.index_of:
+                return [(successors[0], taken), *ways]
+            self._tail_call(taken, self._callees.at(address + a), address)
+            return ways
+        if kind == RETURN:
+            self._returns[address] = state.registers[self._text.processor.result]
+        elif kind == JUMP and not successors:
+            self._tail_call(state, self._callees.at(address + a), address)
+        elif kind == JUMP_REGISTER:
+            self._jump(flow, state, state.registers[a], address)
+        elif not successors and kind not in (CALL, TRAP):  # it runs on into other code
+            self._returns[address] = None
+        return [(following, state) for following in successors]
+
+    def _tail_call(self, state: State, callee: Callee, address: int) -> None:
+        self._interpreter.call(state, callee, address)
+        self._returns[address] = state.registers[self._text.processor.result]
+
+    def _branch(self, state: State, register: int, condition: int) -> State:
+        """The state if the branch is taken. `state` becomes the one if it is not."""
+        taken = State(state.registers.copy(), state.slots, state.guards)
+        tested = state.registers[register]
+        if register == FLAGS:
+            tested = truth_of(tested)
+        is_true_if_taken = condition == NOT_EQUAL
+        if type(tested) is Not:
+            tested, is_true_if_taken = tested.value, not is_true_if_taken
+        if type(tested) is Either and len(others := tested.choices - {0}) == 1:  # as in `a && b`
+            (tested,) = others
+        if condition != OTHER and len(state.guards) < _MOST_GUARDS and self._calls.is_guard(tested):
+            (taken if is_true_if_taken else state).guards |= {tested}
+        return taken
+
+    def _jump(self, flow: Flow, state: State, target: Value, address: int) -> None:
+        if type(target) is Case:
+            targets = self._read_cases(flow, target)
+        elif target is None and state.registers[STACK] not in (_ENTRY, None):
+            # With its frame still there it is no tail call, so it may lead to any block.
+            targets = {self._decoded.addresses[block] for block in flow.ends if block}
+        else:
+            self._tail_call(state, self._interpreter.callee_of(target), address)
+            return
+        self._spend(len(targets))
+        known = self._cases.setdefault(address, set())
+        if not targets <= known:
+            known |= targets
+            self._found_cases = True
+
+    def _read_cases(self, flow: Flow, case: Case) -> set[int]:
+        """The targets. A table whose bound was not seen ends where one leaves the function."""
+        targets, entry = set(), case.entry
+        for index in range(min(entry.count or _MOST_CASES, _MOST_CASES)):
+            step = self._text.number(entry.table + index * entry.size, entry.size, entry.size == 4)
+            if step is None or case.base + (step << case.shift) not in flow.index_of:
+                break
+            targets.add(case.base + (step << case.shift))
+            self._spend(1)
+        return targets

@@ -1,0 +1,99 @@
+"""Run a block's operations on symbolic values."""
+
+from collections.abc import Sequence
+
+from .callees import Callee, Callees
+from .calls import Calls
+from .memory import Memory
+from .operations import (
+    ADD,
+    CALL,
+    CALL_REGISTER,
+    COMPARE,
+    CONSTANT,
+    EQUAL,
+    FLAGS,
+    FORGET,
+    LOAD,
+    MOVE,
+    NEGATE,
+    NOT_EQUAL,
+    RELATIVE,
+    SCRATCH,
+    SELECT,
+    SET_IF,
+    STORE,
+    SUM,
+    Instruction,
+)
+from .state import State
+from .text import Text
+from .values import SITE_BITS, Compared, Stack, Value, join, negated, truth_of
+
+
+class Interpreter:
+    def __init__(self, text: Text, memory: Memory, calls: Calls, callees: Callees) -> None:
+        self._imports = text.imports
+        self._memory = memory
+        self._calls = calls
+        self._callees = callees
+
+    def run(
+        self, state: State, addresses: Sequence[int], instructions: Sequence[Instruction]
+    ) -> None:
+        """Change `state` as the instructions would. What leaves the block is for the caller."""
+        registers, memory = state.registers, self._memory
+        for address, instruction in zip(addresses, instructions, strict=True):
+            # The most frequent kinds come first.
+            for kind, a, b, c, d in instruction:
+                if kind == MOVE:
+                    registers[a] = registers[b]
+                elif kind == LOAD:
+                    base = registers[b]
+                    if type(base) is Stack:
+                        registers[a] = state.slots.get(base.offset + c)
+                    else:
+                        registers[a] = memory.load(state, base, c, d, address)
+                elif kind == CALL:
+                    self.call(state, self._callees.at(address + a), address)
+                elif kind == STORE:
+                    memory.store(state, registers[b], c, d, registers[a], address)
+                elif kind == RELATIVE:
+                    registers[a] = formed = (address & c) + b
+                    if c == -1 and a != SCRATCH:
+                        memory.uses[address << SITE_BITS] = formed
+                        registers[a] = self._imports.get(formed, formed)
+                elif kind == ADD:
+                    base = registers[b]
+                    if type(base) is Stack:
+                        registers[a] = Stack(base.offset + c)
+                    else:
+                        registers[a] = memory.add(base, c, address)
+                elif kind == CONSTANT:
+                    registers[a] = b
+                elif kind == FORGET:
+                    registers[a] = None
+                elif kind == SUM:
+                    registers[a] = memory.sum(state, registers[b], registers[c], d)
+                elif kind == COMPARE:
+                    registers[FLAGS] = Compared(registers[a], b)
+                elif kind == SELECT:
+                    registers[a] = join(registers[b], registers[c])
+                elif kind == NEGATE:
+                    registers[a] = negated(registers[b])
+                elif kind == SET_IF:
+                    truth = truth_of(registers[FLAGS]) if b in (EQUAL, NOT_EQUAL) else None
+                    registers[a] = negated(truth) if b == EQUAL else truth
+                elif kind == CALL_REGISTER:
+                    self.call(state, self.callee_of(registers[a]), address)
+
+    def callee_of(self, target: Value) -> Callee:
+        callee = self._callees.at(target) if type(target) is int else Callee(target)
+        # A fragment is never called through a pointer, and running one here could recurse.
+        return Callee(target) if callee.operations else callee
+
+    def call(self, state: State, callee: Callee, address: int) -> None:
+        if callee.operations:
+            self.run(state, (address,), (callee.operations,))
+        else:
+            self._calls.make(state, callee, address)

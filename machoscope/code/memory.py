@@ -1,0 +1,125 @@
+"""Loads, stores and address arithmetic on symbolic values."""
+
+from functools import reduce
+
+from ..macho.model import Import
+from .facts import Facts, Referent
+from .operations import FLAGS
+from .state import State
+from .text import Text
+from .values import (
+    SITE_BITS,
+    Argument,
+    Case,
+    Compared,
+    Either,
+    Element,
+    Inside,
+    IvarOffset,
+    Loaded,
+    Result,
+    Stack,
+    TableEntry,
+    Value,
+    choices_of,
+    join,
+)
+
+_OBJECTS = {Argument, Result, Loaded, Import}
+
+
+class Memory:
+    """`uses` has what the instructions of the current function load, form or call, by site."""
+
+    def __init__(self, text: Text, facts: Facts) -> None:
+        self._text = text
+        self._facts = facts
+        self.uses: dict[int, Referent] = {}
+        self.last_site = 0
+
+    def next_site(self, address: int) -> int:
+        self.last_site = site = max(self.last_site + 1, address << SITE_BITS)
+        return site
+
+    def add(self, base: Value, amount: int, address: int) -> Value:
+        if type(base) is int:
+            self.uses[self.next_site(address)] = formed = base + amount
+            return self._text.imports.get(formed, formed)
+        if type(base) in _OBJECTS:
+            return Inside(base, amount)
+        if type(base) is Inside and type(base.offset) is int:
+            return Inside(base.base, base.offset + amount)
+        if type(base) is Either:
+            self.give_away_global(base)
+        return base if type(base) is Element else None
+
+    def sum(self, state: State, first: Value, second: Value, shift: int) -> Value:
+        if type(first) is IvarOffset or type(first) is TableEntry:
+            first, second = second, first
+        if type(second) is IvarOffset:
+            return None if shift else Inside(first if type(first) in _OBJECTS else None, second)
+        if type(second) is TableEntry and type(first) is int:
+            return Case(first, second, shift)
+        if type(second) is Stack and not shift:
+            first, second = second, first
+        if type(first) is int or type(first) is Stack:
+            # Even a known index is one of several, as in the first round of a loop.
+            flags = state.registers[FLAGS]
+            return Element(first, flags.number + 1 if type(flags) is Compared else None)
+        return None
+
+    def load(self, state: State, base: Value, offset: int, size: int, address: int) -> Value:
+        if type(base) is Stack:
+            return state.slots.get(base.offset + offset)
+        site = self.next_site(address)
+        place: tuple[Value, int | IvarOffset]
+        if type(base) is int:
+            value = self._text.constant(base + offset)
+            if value is not None and (size == 8 or type(value) is IvarOffset):
+                self.uses[site] = value  # type: ignore[assignment]
+                return value
+            if not self._text.is_variable(base + offset):
+                return None
+            place = None, base + offset
+        elif type(base) in _OBJECTS:
+            place = base, offset
+        elif type(base) is Inside and type(base.offset) is int:
+            place = base.base, base.offset + offset
+        elif type(base) is Inside and not offset:
+            place = base.base, base.offset
+        elif type(base) is Element and type(base.array) is int:
+            return TableEntry(base.array + offset, base.count, size) if size <= 4 else None
+        elif type(base) is Either:
+            return reduce(join, (self._constant(c, offset) for c in base.choices))
+        else:
+            return None
+        if size != 8:
+            return None
+        self._facts.loads[site] = place
+        return Loaded(site)
+
+    def _constant(self, base: Value, offset: int) -> Value:
+        return self._text.constant(base + offset) if type(base) is int else None
+
+    def store(
+        self, state: State, base: Value, offset: int, size: int, value: Value, address: int
+    ) -> None:
+        if type(base) is Stack:
+            state.store(base.offset + offset, size, value)
+            return
+        state.give_away(value)
+        self.give_away_global(value)
+        if type(base) is int:
+            for covered in range(base + offset & ~7, base + offset + size, 8):
+                stored = self._facts.stores.setdefault(covered, {})
+                stored[self.next_site(address)] = value if size == 8 else None
+        elif type(base) is Element:
+            state.give_away(base)
+            self.give_away_global(base.array)
+        elif type(base) is Either:
+            self._facts.escaped.update(c + offset for c in base.choices if type(c) is int)
+
+    def give_away_global(self, address: Value) -> None:
+        for choice in choices_of(address):
+            if type(choice) is int:
+                self._facts.escaped.add(choice)

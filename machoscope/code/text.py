@@ -1,0 +1,212 @@
+"""One image's code: its functions, and what the addresses in it stand for."""
+
+import struct
+from bisect import bisect_right
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cached_property
+
+from ..errors import FormatError, InputError
+from ..macho.address_space import AddressSpace
+from ..macho.function_starts import read_function_starts
+from ..macho.import_slots import read_import_slots
+from ..macho.model import Import, Section, Target
+from ..model.image import Image
+from ..model.linking import FileType
+from ..model.records import Category, Class, Ivar, Method
+from .operations import Decoded, Processor
+from .values import IvarOffset, Selector, Value
+
+_STUB_SECTIONS = ("__stubs", "__auth_stubs", "__objc_stubs", "__stub_helper", "__symbol_stub1")
+_VARIABLE_SECTIONS = ("__data", "__bss", "__common")
+_DATA_IN_CODE = struct.Struct("<IHH")
+_C_STRINGS = 0x2
+_CONSTANT_STRING = "___CFConstantStringClassReference"
+
+Owner = tuple[Class | Category, bool, Method]
+
+
+def _processor(image: Image) -> Processor:
+    if image.arch in ("arm64", "arm64e"):
+        from .arm64 import PROCESSOR
+    elif image.arch in ("x86_64", "x86_64h"):
+        from .x86_64 import PROCESSOR
+    else:
+        cause = f"its code is {image.arch}; only arm64, arm64e and x86_64 code can be read"
+        raise InputError(image.path, cause)
+    return PROCESSOR
+
+
+class Text:
+    """Reads here never raise: what is damaged is unknown."""
+
+    def __init__(self, image: Image, space: AddressSpace) -> None:
+        self.image = image
+        self.space = space
+        self.processor = _processor(image)
+        # An object file's undefined symbols, at the addresses that were made up for them.
+        self.imports: dict[int, Import] = {}
+        self._slots: dict[int, int | Import] = {}
+        self._code: list[tuple[Section, bytes]] = []
+        try:
+            self._read_code()
+        except FormatError as error:
+            space.log.failed("code", None, error)
+        self._code.sort(key=lambda entry: entry[0].address)
+        self._code_starts = [section.address for section, _ in self._code]
+        self._constants: dict[int, Value] = {}
+
+    def _read_code(self) -> None:
+        space = self.space
+        sections = [s for s in space.macho.sections if s.holds_code and s.size]
+        if sum(section.size for section in sections) > len(space.stored):
+            raise FormatError("its sections hold more than the file does")
+        if space.macho.file_type == FileType.OBJECT:
+            from ..macho.code_relocations import link_code
+
+            code, self.imports, self._slots = link_code(space)
+            self._code = list(code.items())
+            return
+        self._code = [(section, space.read(section.address, section.size)) for section in sections]
+        self._slots = read_import_slots(space)
+
+    def bytes_at(self, start: int, end: int) -> bytes:
+        """The code from `start`, cut short at the end of its section."""
+        index = bisect_right(self._code_starts, start) - 1
+        if index < 0:
+            return b""
+        section, code = self._code[index]
+        return code[start - section.address : max(start, end) - section.address]
+
+    def decode(self, start: int, end: int) -> Decoded:
+        return self.processor.decode(self.bytes_at(start, end), start)
+
+    @cached_property
+    def methods(self) -> dict[int, list[Owner]]:
+        """By address, the methods that it implements, each with whether it is a class method."""
+        methods: dict[int, list[Owner]] = {}
+        owners: list[Class | Category] = [*self.image.all_classes, *self.image.categories]
+        for owner in owners:
+            for of_class, listed in ((False, owner.instance_methods), (True, owner.class_methods)):
+                for method in listed:
+                    if method.imp is not None:
+                        methods.setdefault(method.imp, []).append((owner, of_class, method))
+        return methods
+
+    @cached_property
+    def ivars(self) -> dict[int, tuple[Class, Ivar]]:
+        """The ivars, by the address of the variable that holds the offset."""
+        return {
+            address: (cls, ivar)
+            for cls in self.image.all_classes
+            for ivar in cls.ivars
+            if ivar.address is not None and type(address := self.pointer(ivar.address)) is int
+        }
+
+    @cached_property
+    def functions(self) -> dict[int, int]:
+        """The end of each function, by its start, ascending. Stubs are none."""
+        starts = {*read_function_starts(self.space), *self.methods}
+        starts.update(symbol.value for symbol in self.space.symbols.defined)
+        ordered, tables = sorted(starts), sorted(self._iter_data_starts())
+        functions = {}
+        for section, _ in self._code:
+            if section.name not in _STUB_SECTIONS:
+                end = section.address + section.size
+                low, high = bisect_right(ordered, section.address), bisect_right(ordered, end - 1)
+                inside = [section.address, *ordered[low:high]]
+                for start, following in zip(inside, [*inside[1:], end], strict=True):
+                    table = bisect_right(tables, start)
+                    functions[start] = min([following, *tables[table : table + 1]])
+        return functions
+
+    def _iter_data_starts(self) -> Iterator[int]:
+        """Where the jump tables lie that x86_64 code has after a function."""
+        macho = self.space.macho
+        with suppress(FormatError):  # a file that is cut short has been reported
+            table = macho.table(self.space.stored, "data in code")
+            for offset, _, _ in _DATA_IN_CODE.iter_unpack(table[: len(table) & ~7]):
+                yield offset if macho.file_type == FileType.OBJECT else macho.base_address + offset
+
+    @cached_property
+    def _function_starts(self) -> list[int]:
+        return sorted(self.functions)
+
+    def function_at(self, address: int) -> int | None:
+        index = bisect_right(self._function_starts, address) - 1
+        if index < 0 or address >= self.functions[self._function_starts[index]]:
+            return None
+        return self._function_starts[index]
+
+    def symbol_at(self, address: int) -> str | None:
+        """Its name, other than a label that the assembler made up."""
+        return next((n for n in self.space.symbols.names_at(address) if n[:4] != "ltmp"), None)
+
+    def pointer(self, address: int) -> Target:
+        try:
+            return self._slots[address] if address in self._slots else self.space.pointer(address)
+        except FormatError:
+            return None
+
+    def number(self, address: int, size: int, signed: bool = False) -> int | None:
+        try:
+            raw = self.bytes_at(address, address + size) or self.space.read(address, size)
+        except FormatError:
+            return None
+        return int.from_bytes(raw, "little", signed=signed)
+
+    def c_string(self, address: Value) -> str | None:
+        try:
+            return self.space.string(address) if type(address) is int else None
+        except FormatError:
+            return None
+
+    def string_at(self, address: Value) -> str | None:
+        """The text of a constant NSString or of a C string literal."""
+        section = self.space.regions.section_at(address) if type(address) is int else None
+        if section is None or type(address) is not int:
+            return None
+        if section.flags & 0xFF == _C_STRINGS:
+            return self.c_string(address)
+        isa = self.pointer(address)
+        if not (type(isa) is Import and isa.symbol == _CONSTANT_STRING):
+            return None
+        characters, length = self.pointer(address + 16), self.number(address + 24, 8)
+        home = self.space.regions.section_at(characters) if type(characters) is int else None
+        if home and home.name == "__ustring" and type(characters) is int:
+            with suppress(FormatError):
+                return self.space.read(characters, 2 * (length or 0)).decode("utf-16-le", "replace")
+        return self.c_string(characters)
+
+    def is_variable(self, address: int) -> bool:
+        section = self.space.regions.section_at(address)
+        return section is not None and section.name in _VARIABLE_SECTIONS
+
+    @cached_property
+    def _exported(self) -> set[int | None]:
+        return set(self.space.symbols.exports_starting("").values())
+
+    def is_exported(self, address: int) -> bool:
+        return address in self._exported
+
+    def constant(self, address: int) -> Value:
+        """What a load from `address` always gives."""
+        if address not in self._constants:
+            self._constants[address] = self._read_constant(address)
+        return self._constants[address]
+
+    def _read_constant(self, address: int) -> Value:
+        if address in self._slots:
+            return self._slots[address]
+        if address in self.ivars:
+            return IvarOffset(address)
+        section = self.space.regions.section_at(address)
+        if section is None or section.segment == "__TEXT" or section.name in _VARIABLE_SECTIONS:
+            return None
+        target = self.pointer(address)
+        if section.name == "__objc_selrefs" or (section.name == "__objc_msgrefs" and address & 8):
+            name = self.c_string(target)
+            return None if name is None else Selector(name)
+        if section.name.endswith(("refs", "_got", "__const")):
+            return target
+        return None

@@ -1,0 +1,144 @@
+"""What a register or a stack slot may hold. None is unknown, and an int a number or an address.
+
+A value says where it came from, not what class it has. A `site` names one load or call: it is the
+instruction's address, shifted to make room for the several that an outlined fragment holds.
+"""
+
+from __future__ import annotations
+
+from msgspec import Struct
+
+from ..macho.model import Import as Import
+
+SITE_BITS = 8
+_MOST_CHOICES = 8
+
+
+class Stack(Struct, frozen=True, gc=False):
+    """An address on the stack, counted from the stack pointer at entry."""
+
+    offset: int
+
+
+class Argument(Struct, frozen=True, gc=False):
+    """What a register held when the function was entered."""
+
+    function: int
+    register: int
+
+
+class Result(Struct, frozen=True, gc=False):
+    """What a call returned."""
+
+    site: int
+
+
+class Loaded(Struct, frozen=True, gc=False):
+    """What was read from a global, an object or a block."""
+
+    site: int
+
+
+class Selector(Struct, frozen=True, gc=False):
+    name: str
+
+
+class IvarOffset(Struct, frozen=True, gc=False):
+    """The offset of an ivar, as the variable at `address` gives it."""
+
+    address: int
+
+
+class Inside(Struct, frozen=True, gc=False):
+    """An address inside an object or a block."""
+
+    base: Value
+    offset: int | IvarOffset
+
+
+class Either(Struct, frozen=True, gc=False):
+    """One of several values, depending on the path taken."""
+
+    choices: frozenset[Value]
+
+
+class Compared(Struct, frozen=True, gc=False):
+    """The flags, after `value` was compared with `number`."""
+
+    value: Value
+    number: int
+
+
+class Not(Struct, frozen=True, gc=False):
+    value: Value
+
+
+class Element(Struct, frozen=True, gc=False):
+    """The address of some element of an array. `count` is the bound that was last tested."""
+
+    array: int | Stack
+    count: int | None
+
+
+class TableEntry(Struct, frozen=True, gc=False):
+    """Some entry, of `size` bytes, in a table of numbers."""
+
+    table: int
+    count: int | None
+    size: int
+
+
+class Case(Struct, frozen=True, gc=False):
+    """The address of some case of a `switch`: `base + (entry << shift)`."""
+
+    base: int
+    entry: TableEntry
+    shift: int
+
+
+Value = (
+    int
+    | Import
+    | Stack
+    | Argument
+    | Result
+    | Loaded
+    | Selector
+    | IvarOffset
+    | Inside
+    | Either
+    | Compared
+    | Not
+    | Element
+    | TableEntry
+    | Case
+    | None
+)
+_CHOOSABLE = {int, Import, Argument, Result, Loaded, Selector, IvarOffset, Either}
+
+
+def choices_of(value: Value) -> frozenset[Value] | tuple[Value]:
+    return value.choices if type(value) is Either else (value,)
+
+
+def join(first: Value, second: Value) -> Value:
+    """What is known of a value that is one of the two."""
+    if first == second:
+        return first
+    if type(first) not in _CHOOSABLE or type(second) not in _CHOOSABLE:
+        return None
+    choices = frozenset((*choices_of(first), *choices_of(second)))
+    return Either(choices) if len(choices) <= _MOST_CHOICES else None
+
+
+def negated(value: Value) -> Value:
+    if type(value) is Not:
+        return value.value
+    return None if value is None else Not(value)
+
+
+def truth_of(flags: Value) -> Value:
+    """The value that is not zero exactly if the flags say "not equal". A BOOL is 0 or 1."""
+    if type(flags) is not Compared or flags.number not in (0, 1):
+        return None
+    return negated(flags.value) if flags.number else flags.value

@@ -1,0 +1,152 @@
+"""`callers`: who uses a method, a selector, a class, a function or a string."""
+
+from collections.abc import Iterator, Sequence
+from typing import Unpack
+
+from ..api.code import Code
+from ..api.workspace import Input, LoadOptions, Report, Workspace, opened
+from ..base.files import StrPath
+from ..base.patterns import glob_matcher
+from ..code.values import Import, Selector
+from ..errors import UnknownNameError
+from ..model.messages import looks_like_message, parse_message
+from ..model.resolution import Implementation, Verdict
+from ..model.sends import Caller, Use
+from ..receivers.program import CodeProgress
+from ..receivers.sites import ImageSites, Sent
+from ..runtime.classes import RuntimeClass
+from ..runtime.lookup import search
+
+
+class CallersReport(Report):
+    callers: list[Caller]
+
+
+def callers(
+    source: Input,
+    what: str,
+    *,
+    dsyms: Sequence[StrPath] = (),
+    code_progress: CodeProgress | None = None,
+    **options: Unpack[LoadOptions],
+) -> CallersReport:
+    """The places in the code that use `what`, by image and address.
+
+    For `-[Class selector]` they are the sends that do or may land on that method. Anything else is
+    a whole name or a glob, and is looked for among selectors, classes, symbols and strings.
+    """
+    with opened(source, **options) as workspace:
+        code, report = Code(workspace, dsyms, code_progress), CallersReport([])
+        if looks_like_message(what):
+            method = _method_named(workspace, what)
+            report.callers = callers_of_method(code, method)
+            if what.strip() != str(method):
+                report.notes.append(f"these are the callers of {method}")
+        else:
+            for sites in code.iter_sites():
+                report.callers += sorted(_iter_uses(sites, what), key=lambda c: c.address)
+        if not report.callers:
+            report.notes.append(f"nothing in the code uses {what}")
+        return workspace.finish(report)
+
+
+def _method_named(workspace: Workspace, text: str) -> Implementation:
+    message = parse_message(text)
+    engine, cls = workspace.find_class(message.class_name)
+    result = engine.resolve(cls, message, thorough=True)
+    if result.implementation is None:
+        raise UnknownNameError(f"no method {result.message}", result.suggestions)
+    candidates = (result.implementation, *result.shadowed)
+    return next((code for code in candidates if str(code) == text.strip()), result.implementation)
+
+
+def callers_of_method(code: Code, method: Implementation) -> list[Caller]:
+    """The sends that do or may land on the method, and the uses of its `@selector`."""
+    found = []
+    for sites in code.iter_sites():
+        own = list(_iter_selector_uses(sites, method.selector, certain=False))
+        for sent in sites.iter_sends(method.selector.__eq__):
+            certain = _reaches(sites, sent, method)
+            if certain is not None:
+                own += _iter_callers(
+                    sites, [sent.site.address], Use.SEND, sent.site.message, certain
+                )
+        found += sorted(own, key=lambda caller: caller.address)
+    return found
+
+
+def _reaches(sites: ImageSites, sent: Sent, method: Implementation) -> bool | None:
+    """True if the send lands on the method, False if it may, and None if it cannot."""
+    known, selector = sent.searched, method.selector
+    if known is None or known.isa is None:
+        return False
+    subclasses = sites.inference.program.subclasses
+
+    def lands(cls: RuntimeClass) -> bool:
+        return search(cls, selector).implementation == method
+
+    below = [] if known.exact else subclasses.overriders(known.isa, selector)
+    if lands(known.isa):
+        return not below
+    if any(map(lands, below)):
+        return False
+    if not known.exact and method.imp is None:  # the system's subclasses are not among `below`
+        owner = sites.inference.program.declared.class_named(method.class_name, sites.text.image)
+        if owner and known.isa.base in owner.iter_chain() and known.isa.kind is method.kind:
+            return False
+    # A message that is forwarded may reach any object, and an unloaded class has any ancestor.
+    if sent.site.verdict is Verdict.DYNAMIC:
+        return False
+    if sent.site.verdict is Verdict.EXTERNAL:
+        holder = sites.inference.program.declared.class_named(method.class_name, sites.text.image)
+        return None if holder and holder.compiled else False
+    return None
+
+
+def _iter_callers(
+    sites: ImageSites, addresses: Sequence[int], use: Use, what: str, certain: bool = True
+) -> Iterator[Caller]:
+    for address in dict.fromkeys(addresses):
+        start = sites.text.function_at(address) or 0
+        function, within = sites.names_of(start)
+        yield Caller(
+            image=sites.path,
+            address=address,
+            function=function,
+            function_address=start,
+            within=within,
+            use=use,
+            what=what,
+            certain=certain,
+            source=sites.source_at(address),
+        )
+
+
+def _iter_selector_uses(sites: ImageSites, name: str, certain: bool) -> Iterator[Caller]:
+    addresses = sites.facts.references.get(Selector(name), ())
+    return _iter_callers(sites, addresses, Use.SELECTOR, f"@selector({name})", certain)
+
+
+def _iter_uses(sites: ImageSites, pattern: str) -> Iterator[Caller]:
+    by_glob = glob_matcher(pattern)
+
+    def matches(name: str) -> bool:
+        return name == pattern or by_glob(name)
+
+    for site, _ in sites.iter_sends(matches):
+        yield from _iter_callers(sites, [site.address], Use.SEND, site.message)
+    text = sites.text
+    for used, addresses in list(sites.facts.references.items()):
+        if type(used) is Selector:
+            if matches(used.name):
+                yield from _iter_selector_uses(sites, used.name, certain=True)
+        elif cls := sites.inference.constants.class_at(used):
+            if matches(cls.name):
+                yield from _iter_callers(sites, addresses, Use.CLASS, str(cls))
+        elif (string := text.string_at(used)) is not None:
+            if matches(string):
+                yield from _iter_callers(sites, addresses, Use.STRING, string)
+        elif type(used) is int or type(used) is Import:
+            symbol = used.symbol if isinstance(used, Import) else text.symbol_at(used)
+            if symbol and (matches(symbol) or matches(symbol.removeprefix("_"))):
+                yield from _iter_callers(sites, addresses, Use.SYMBOL, symbol)

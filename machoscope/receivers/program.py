@@ -1,0 +1,49 @@
+"""The code of one program's images, analysed when it is first asked for."""
+
+from collections.abc import Callable
+
+from ..code.analysis import analyse
+from ..code.facts import Facts
+from ..code.text import Text
+from ..model.image import Image
+from ..objc.mapped import space_of, spaces_of
+from ..runtime.engine import Engine
+from ..runtime.subclasses import Subclasses
+from .declared import Declared
+from .inference import Inference
+
+# Told the image's path, and how many of how many functions are done.
+CodeProgress = Callable[[str, int, int], None]
+
+
+class ProgramCode:
+    """`analysed` may be shared between programs: facts do not depend on what else is loaded."""
+
+    def __init__(
+        self,
+        engine: Engine,
+        analysed: dict[Image, tuple[Text, Facts]],
+        progress: CodeProgress | None = None,
+    ) -> None:
+        self.engine = engine
+        self.declared = Declared(engine.registry)
+        self.subclasses = Subclasses(engine)
+        self.depth = 0
+        self._analysed = analysed
+        self._progress = progress
+        self._inferences: dict[Image, Inference] = {}
+        program = engine.program
+        self._by_path = {i.path: i for i in program.own_images if i in spaces_of(program)}
+
+    def inference(self, image: Image) -> Inference:
+        """Raises InputError for an image with no bytes, or of another architecture."""
+        if image not in self._inferences:
+            if image not in self._analysed:
+                text = Text(image, space_of(self.engine.program, image))
+                self._analysed[image] = text, analyse(text, self._progress)
+            self._inferences[image] = Inference(self, *self._analysed[image])
+        return self._inferences[image]
+
+    def inference_at(self, path: str | None) -> Inference | None:
+        image = self._by_path.get(path or "")
+        return self.inference(image) if image else None

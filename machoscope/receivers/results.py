@@ -1,0 +1,160 @@
+"""The class of what a send or a call returns."""
+
+from __future__ import annotations
+
+import re
+from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
+
+from ..code.facts import CallFact, SendFact
+from ..code.runtime_functions import CLASS_FINDERS
+from ..code.values import Import, Selector
+from ..model.sends import Evidence
+from ..runtime.classes import RuntimeClass
+from ..runtime.lookup import search
+from .declared import INSTANCETYPE
+from .known import NIL, Known, merge
+
+if TYPE_CHECKING:
+    from .inference import Inference
+
+_INITIALIZER = re.compile(r"_*init(?![a-z])")
+_MOST_OVERRIDES = 32
+_ALLOCATORS = ("alloc", "allocWithZone:", "new")
+_RETURN_THE_RECEIVER = ("self", "retain", "autorelease")
+_HAVE_MUTABLE_SUBCLASSES = {
+    "NSArray",
+    "NSAttributedString",
+    "NSCharacterSet",
+    "NSData",
+    "NSDictionary",
+    "NSIndexSet",
+    "NSOrderedSet",
+    "NSParagraphStyle",
+    "NSSet",
+    "NSString",
+    "NSURLRequest",
+}
+_FUNCTIONS = {
+    "NSString": """NSStringFromClass NSStringFromSelector NSStringFromProtocol NSStringFromRange
+        NSStringFromCGRect NSStringFromCGPoint NSStringFromCGSize NSTemporaryDirectory
+        NSHomeDirectory NSUserName $sSS10FoundationE19_bridgeToObjectiveCSo8NSStringCyF""",
+    "NSArray": """NSSearchPathForDirectoriesInDomains
+        $sSa10FoundationE19_bridgeToObjectiveCSo7NSArrayCyF""",
+    "NSDictionary": """_NSDictionaryOfVariableBindings
+        $sSD10FoundationE19_bridgeToObjectiveCSo12NSDictionaryCyF""",
+    "NSData": "UIImagePNGRepresentation UIImageJPEGRepresentation",
+    "UIImage": "UIGraphicsGetImageFromCurrentImageContext",
+}
+_RESULTS = {f"_{name}": cls for cls, names in _FUNCTIONS.items() for name in names.split()}
+
+
+def result_of(inference: Inference, call: SendFact | CallFact) -> Known | None:
+    if isinstance(call, CallFact):
+        return _of_function(inference, call)
+    receiver = inference.receiver_of(call)
+    if receiver is None or type(call.selector) is not Selector:
+        return None
+    searched = receiver
+    if call.is_super:
+        searched = Known(inference.start_of(call), True, Evidence.SUPER)
+    selector = call.selector.name
+    if receiver.isa and searched.isa:
+        known = _by_convention(inference, receiver, searched.isa, selector)
+        if known is not NIL:
+            return known
+    declared = _as_declared(inference, receiver, searched, selector)
+    if (declared and declared.isa) or searched.isa is None:
+        return declared
+    classes = [searched.isa]
+    if not searched.exact:
+        classes += inference.program.subclasses.overriders(searched.isa, selector)
+    if len(classes) > _MOST_OVERRIDES:
+        return declared
+    returned = merge(_returned(inference, receiver, cls, selector) for cls in classes)
+    return declared or (None if returned is NIL else returned)
+
+
+def _of_function(inference: Inference, call: CallFact) -> Known | None:
+    if type(call.target) is int:
+        known = inference.of(inference.facts.returns.get(call.target))
+        if known is None or known is NIL:
+            return None
+        return replace(known, like_self=False)
+    if type(call.target) is not Import:
+        return None
+    symbol, first = call.target.symbol, call.arguments[0]
+    if symbol in CLASS_FINDERS:
+        known = inference.named(inference.text.string_at(first) or "", Evidence.CLASS_REFERENCE)
+        return known and replace(known.class_object(), exact=True)
+    if symbol not in _RESULTS:
+        return None
+    return inference.named(_RESULTS[symbol], Evidence.RETURN_TYPE)
+
+
+def _by_convention(
+    inference: Inference, receiver: Known, start: RuntimeClass, selector: str
+) -> Known | None:
+    """What Cocoa's rules of naming say of the result, or NIL if they say nothing."""
+    assert receiver.isa
+    is_class = receiver.isa.is_meta
+    if selector in _RETURN_THE_RECEIVER or (selector == "class" and is_class):
+        return receiver
+    if selector == "class":
+        # An instance of one of Apple's classes may be of a private subclass.
+        return replace(receiver.class_object(), exact=receiver.exact and receiver.isa.compiled)
+    if selector in ("copy", "mutableCopy") and not is_class:
+        return _copy(inference, receiver.isa, selector)
+    if is_class and selector in _ALLOCATORS:
+        usual = receiver.instance(Evidence.ALLOCATION)
+    elif not is_class and _INITIALIZER.match(selector):
+        usual = receiver
+    else:
+        return NIL
+    # The program's own may hand out an object of another class.
+    returned = _returned(inference, receiver, start, selector)
+    if returned is None or returned.isa is None:
+        return usual
+    if returned.isa is usual.isa:
+        return replace(usual, exact=usual.exact and returned.exact)
+    return merge((usual, returned))
+
+
+def _copy(inference: Inference, cls: RuntimeClass, selector: str) -> Known | None:
+    name = cls.name.replace("NSMutable", "NS")
+    if name not in _HAVE_MUTABLE_SUBCLASSES:
+        return None
+    if selector == "mutableCopy":
+        name = name.replace("NS", "NSMutable", 1)
+    return inference.named(name, Evidence.RETURN_TYPE)
+
+
+def _as_declared(
+    inference: Inference, receiver: Known, searched: Known, selector: str
+) -> Known | None:
+    declared = inference.program.declared
+    for types, evidence in declared.iter_declarations(searched, selector):
+        if types.startswith(INSTANCETYPE):
+            return Known(receiver.isa.base, False, evidence) if receiver.isa else None
+        if known := declared.of_encoding(types, evidence, inference.image):
+            return known
+    return None
+
+
+def _returned(
+    inference: Inference, receiver: Known, cls: RuntimeClass, selector: str
+) -> Known | None:
+    """What the code of the program's own method returns to this receiver."""
+    code = search(cls, selector).implementation
+    if code is None or code.imp is None or code.types[:1] not in "@#":
+        return None
+    home = inference.program.inference_at(code.image)
+    known = home.of(home.facts.returns.get(code.imp)) if home else None
+    if known is None or known is NIL or known.isa is None:
+        return known
+    if not known.like_self:
+        return replace(known, evidence=Evidence.RETURNED_VALUE)
+    if known.isa.is_meta:
+        return receiver.class_object()
+    return receiver.instance(Evidence.RETURNED_VALUE)

@@ -1,0 +1,113 @@
+"""The sends of one image as people see them: named, decided and placed in the source."""
+
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from typing import NamedTuple
+
+from ..code.facts import SendFact
+from ..code.values import SITE_BITS
+from ..debuginfo.lines import SourceLines
+from ..model.records import Class
+from ..model.resolution import MethodKind, method_name
+from ..model.sends import Evidence, SendReceiver, SendSite
+from ..model.source import Source
+from .inference import Inference
+from .known import Known, merge
+
+_DEEPEST_BLOCK = 16
+
+
+class Sent(NamedTuple):
+    """A send, with the class where its search starts."""
+
+    site: SendSite
+    searched: Known | None
+
+
+class ImageSites:
+    def __init__(self, inference: Inference, lines: SourceLines | None) -> None:
+        self.inference = inference
+        self.text = inference.text
+        self.facts = inference.facts
+        self.path = inference.image.path
+        self._lines = lines
+        self._names: dict[int, tuple[str | None, str | None]] = {}
+
+    def source_at(self, address: int) -> Source | None:
+        return self._lines.at(address) if self._lines else None
+
+    def names_of(self, function: int) -> tuple[str | None, str | None]:
+        """The function's name, and for a block that of the function that makes it."""
+        if function not in self._names:
+            outer = function
+            for _ in range(_DEEPEST_BLOCK):
+                outer = self._makers.get(outer, outer)
+            within = None if outer == function else self._name(outer)
+            self._names[function] = self._name(function), within
+        return self._names[function]
+
+    def _name(self, function: int) -> str | None:
+        for owner, of_class, method in self.text.methods.get(function, ()):
+            kind = MethodKind.CLASS if of_class else MethodKind.INSTANCE
+            if isinstance(owner, Class):
+                return method_name(kind, owner.name, method.selector)
+            return method_name(kind, owner.target.name or "?", method.selector, owner.name)
+        return self.text.symbol_at(function)
+
+    @cached_property
+    def _makers(self) -> dict[int, int]:
+        """By a block's function, the first function that makes the block."""
+        makers = {}
+        for invoke, blocks in self.facts.blocks.items():
+            maker = self.text.function_at(min(blocks) >> SITE_BITS)
+            if maker is not None:
+                makers[invoke] = maker
+        return makers
+
+    def iter_sends(
+        self, wanted: Callable[[str], bool] | None = None, function: int | None = None
+    ) -> Iterator[Sent]:
+        """One for each address and selector, by address: all, or those of `wanted` selectors."""
+        grouped: dict[tuple[int, str | None], list[SendFact]] = {}
+        for site in sorted(self.facts.calls):
+            call = self.facts.calls[site]
+            if type(call) is SendFact and function in (None, call.function):
+                for selector in self.inference.selectors_of(call):
+                    if wanted is None or (selector is not None and wanted(selector)):
+                        grouped.setdefault((site >> SITE_BITS, selector), []).append(call)
+        for (address, selector), calls in grouped.items():
+            yield self._sent(address, selector, calls)
+
+    def _searched(self, call: SendFact) -> Known | None:
+        if not call.is_super:
+            return self.inference.receiver_of(call)
+        start = self.inference.start_of(call)
+        return Known(start, True, Evidence.SUPER) if start else None
+
+    def _sent(self, address: int, selector: str | None, calls: list[SendFact]) -> Sent:
+        call, known = calls[0], merge(map(self._searched, calls))
+        receiver = kind = result = None
+        if known and known.isa:
+            receiver = SendReceiver(known.isa.name, known.exact, known.evidence)
+            kind = known.isa.kind
+            if selector is not None:
+                subclasses = self.inference.program.subclasses
+                result = subclasses.decide(known.isa, selector, known.exact, known.protocols)
+        function, within = self.names_of(call.function)
+        site = SendSite(
+            image=self.path,
+            address=address,
+            function=function,
+            function_address=call.function,
+            within=within,
+            selector=selector,
+            kind=kind,
+            is_super=call.is_super,
+            receiver=receiver,
+            verdict=result.verdict if result else None,
+            doubts=result.doubts if result else (),
+            implementation=result.implementation if result else None,
+            guarded=all(each.guards for each in calls),
+            source=self.source_at(address),
+        )
+        return Sent(site, known)

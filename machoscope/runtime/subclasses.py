@@ -1,0 +1,102 @@
+"""Decide a send to a receiver that is of a known class, or of any of its subclasses."""
+
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+
+from msgspec.structs import replace
+
+from ..model.image import Origin
+from ..model.resolution import Implementation, Resolution, Verdict
+from .classes import RuntimeClass
+from .engine import Engine
+from .hooks import FORWARD_INVOCATION, FORWARDING_TARGET, RESOLVE_CLASS, RESOLVE_INSTANCE
+from .lookup import search
+
+
+class Subclasses:
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+        self._registry = engine.registry
+        self._decided: dict[tuple[RuntimeClass, str, bool, tuple[str, ...]], Resolution] = {}
+        self._below: dict[str, dict[RuntimeClass, list[RuntimeClass]]] = {}
+
+    @cached_property
+    def _implementers(self) -> dict[str, list[RuntimeClass]]:
+        """By selector, the classes and metaclasses that the program gives a method."""
+        implementers: dict[str, list[RuntimeClass]] = {}
+        registry = self._registry
+        for cls in dict.fromkeys((*registry.iter_classes(), *registry.iter_extended())):
+            for isa in (cls, cls.metaclass):
+                lists = (methods for methods in isa.method_lists if methods.compiled)
+                for selector in {s: None for methods in lists for s in methods.by_selector}:
+                    implementers.setdefault(selector, []).append(isa)
+        return implementers
+
+    def overriders(self, isa: RuntimeClass, selector: str) -> list[RuntimeClass]:
+        """The subclasses to which the program gives a method of their own."""
+        if selector not in self._below:
+            below = self._below[selector] = {}
+            for cls in self._implementers.get(selector, ()):
+                for ancestor in cls.iter_chain():
+                    if ancestor is not cls and ancestor.is_meta == cls.is_meta:
+                        below.setdefault(ancestor, []).append(cls)
+        return self._below[selector].get(isa, [])
+
+    def decide(
+        self, isa: RuntimeClass, selector: str, exact: bool, protocols: tuple[str, ...] = ()
+    ) -> Resolution:
+        """As the engine's, but a method of a subclass or of a declared protocol lands too.
+
+        It then has an implementation only if there is just one that it could be.
+        """
+        key = isa, selector, exact, protocols
+        if key not in self._decided:
+            if exact:
+                self._decided[key] = self._engine.decide(isa, selector)
+            else:
+                self._decided[key] = self._widen(self.decide(isa, selector, True), isa, protocols)
+        return self._decided[key]
+
+    def _widen(self, own: Resolution, isa: RuntimeClass, protocols: Iterable[str]) -> Resolution:
+        if own.verdict.lands:
+            return own
+        selector, sign = own.selector, isa.kind.sign
+        found = list(dict.fromkeys(self._iter_methods_below(isa, selector)))
+        if found or any(
+            (method_sign, method.selector) == (sign, selector)
+            for protocol in self._registry.iter_protocols(protocols)
+            for method_sign, _, method in protocol.methods
+        ):
+            only = found[0] if len(found) == 1 and own.verdict is Verdict.UNRECOGNIZED else None
+            return Resolution(
+                receiver=own.receiver,
+                kind=own.kind,
+                selector=selector,
+                verdict=Verdict.FOUND,
+                implementation=only,
+            )
+        if own.verdict is Verdict.UNRECOGNIZED:
+            for cls in self._iter_with_hooks(isa):
+                other = self.decide(cls, selector, True)
+                if other.verdict is not Verdict.UNRECOGNIZED:
+                    return replace(other, receiver=own.receiver)
+        return own
+
+    def _iter_methods_below(self, isa: RuntimeClass, selector: str) -> Iterator[Implementation]:
+        classes = list(self.overriders(isa, selector))
+        apple = self._registry.apple
+        if apple and isa.origin in (Origin.SYSTEM, Origin.BUILT_IN):
+            for name in apple.classes_with(isa.kind.sign + selector):
+                cls = self._registry.class_named(name)
+                classes.append(cls.metaclass if isa.is_meta else cls)
+        for cls in classes:
+            if isa in cls.iter_chain() and (code := search(cls, selector).implementation):
+                yield code
+
+    def _iter_with_hooks(self, isa: RuntimeClass) -> Iterator[RuntimeClass]:
+        for hook in (FORWARDING_TARGET, FORWARD_INVOCATION):
+            yield from self.overriders(isa, hook)
+        if isa.is_meta:
+            yield from self.overriders(isa, RESOLVE_CLASS)
+        else:
+            yield from (cls.base for cls in self.overriders(isa.metaclass, RESOLVE_INSTANCE))
