@@ -25,6 +25,7 @@ _COMMANDS = {
     "resolve": "resolve",
     "sends": "code",
     "callers": "code",
+    "disasm": "disasm",
     "trace": "trace",
     "synth": "synth",
     "info": "info",

@@ -34,6 +34,7 @@ if TYPE_CHECKING:
     from .runtime.classes import Instance, RuntimeClass
     from .runtime.hooks import Invocation, Undetermined
     from .synth.synthesize import synthesize
+    from .views.disassembly import CodeAddress, Disassembly, Instruction, disasm
     from .views.headers.writing import Headers, headers
 
 __all__ = [
@@ -44,8 +45,10 @@ __all__ = [
     "CheckReport",
     "Class",
     "ClassRef",
+    "CodeAddress",
     "Diagnostic",
     "DiffReport",
+    "Disassembly",
     "Doubt",
     "DoubtKind",
     "Finding",
@@ -54,6 +57,7 @@ __all__ = [
     "Implementation",
     "InputError",
     "Instance",
+    "Instruction",
     "Invocation",
     "Ivar",
     "MachoscopeError",
@@ -78,6 +82,7 @@ __all__ = [
     "callers",
     "check",
     "diff",
+    "disasm",
     "headers",
     "load",
     "load_all",
@@ -105,6 +110,7 @@ _HOMES = {
     "runtime.classes": "Instance RuntimeClass",
     "runtime.hooks": "Invocation Undetermined",
     "synth.synthesize": "synthesize",
+    "views.disassembly": "CodeAddress Disassembly Instruction disasm",
     "views.headers.writing": "Headers headers",
 }
 
