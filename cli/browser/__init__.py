@@ -1,1 +1,1 @@
-"""The terminal browser. `app.Browser` shows the library's tree; `panes` and `dialogs` serve it."""
+"""The terminal browser. `app.Browser` shows the library's tree, and `code` its code."""

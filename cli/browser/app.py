@@ -13,12 +13,14 @@ from textual.widgets import Footer, OptionList, Static, Tree
 
 from machoscope.base.text import counted, parse_address, printable
 from machoscope.errors import MachoscopeError
+from machoscope.views.code_explorer import MethodEntry
 from machoscope.views.explorer import MOST_MATCHES, Explorer, View
 from machoscope.views.structure.fields import RecordView
 from machoscope.views.structure.tree import Children, ImageTree
 
 from ..output import plain
 from ..render.resolution import iter_resolution
+from .code import CodeWalk
 from .dialogs import Lines, Prompt
 from .panes import Bytes, Fields, Item, Outline, inert
 
@@ -42,6 +44,8 @@ class Browser(App[None]):
         Binding("slash", "search", "Search", key_display="/"),
         ("g", "go", "Address"),
         ("r", "resolve", "Resolve"),
+        ("d", "disassemble", "Code"),
+        ("c", "callers", "Callers"),
         ("q", "quit", "Quit"),
     ]
 
@@ -52,6 +56,7 @@ class Browser(App[None]):
         self.view: View | None = None
         self.outline, self.fields, self.bytes = Outline(""), Fields(), Bytes()
         self._value = Static(id="value")
+        self._walk = CodeWalk(self, explorer.code, self._say)
 
     def compose(self) -> ComposeResult:
         yield Horizontal(self.outline, Vertical(self.fields, self._value, self.bytes))
@@ -207,3 +212,16 @@ class Browser(App[None]):
             )
 
         self._ask(f"Selector to send to {name}; +name for the class", resolve)
+
+    def _with_method(self, act: Callable[[MethodEntry], None]) -> None:
+        method = self._explorer.method_in(self.view) if self.view else None
+        if method is None:
+            self._say("Select a method first.")
+        else:
+            act(method)
+
+    def action_disassemble(self) -> None:
+        self._with_method(self._walk.show_code)
+
+    def action_callers(self) -> None:
+        self._with_method(self._walk.show_callers)

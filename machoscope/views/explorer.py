@@ -14,12 +14,14 @@ from ..model.program import Program
 from ..model.resolution import Resolution
 from ..objc.mapped import space_of
 from ..query.names import MEMBER_KINDS, OWNER_KINDS, Match, iter_named
+from .code_explorer import CodeExplorer, MethodEntry
 from .structure.fields import Link, RecordView
 from .structure.locate import locate
 from .structure.tree import ImageTree
 
 MOST_MATCHES = 300
 _MOST_ENTRIES = 300
+_METHOD_RECORDS = ("method_list_t", "method_t", "small_method_t")
 
 
 class View(NamedTuple):
@@ -38,6 +40,7 @@ class Explorer:
         self._workspace = Workspace(programs)
         homes = self._workspace.homes.items()
         self.trees = {i.path: ImageTree(i, space_of(program, i)) for i, program in homes}
+        self.code = CodeExplorer(self._workspace)
 
     def report(self) -> Report:
         """The notes, and the damage that has been met so far."""
@@ -65,6 +68,23 @@ class Explorer:
             record = replace(tree.reader.read(Link("data", address)), kind=where, name=None)
         selected = record.fields.index(place.field) if place.field else 0
         return View(tree, record, place.class_name or class_name, selected)
+
+    def method_in(self, view: View) -> MethodEntry | None:
+        """The method whose entry is selected, or the code that is on show."""
+        record, image = view.record, view.tree.image
+        if record.address is None or record.file_offset is None or not record.fields:
+            return None
+        section = view.tree.space.regions.section_at(record.address)
+        if section and section.holds_code and record.kind not in _METHOD_RECORDS:
+            return MethodEntry(image, record.address)
+        # In a list, the fields of one entry share a prefix such as `[3] `.
+        prefix = record.fields[view.selected].name.rpartition(" ")[0]
+        entry = [field for field in record.fields if field.name.rpartition(" ")[0] == prefix]
+        for field in entry:
+            if field.link and field.link.kind == "code":
+                start = record.address + entry[0].file_offset - record.file_offset
+                return MethodEntry(image, field.link.address, start)
+        return None
 
     def search(self, pattern: str) -> list[Match]:
         """The first matches, shortest first. Members cost far more to read, so they come last."""

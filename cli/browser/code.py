@@ -1,0 +1,226 @@
+"""The screens for a function's code and a method's callers. Each lies on the one before."""
+
+from collections.abc import Callable, Sequence
+from typing import ClassVar, TypeVar
+
+from rich.text import Text
+from textual.app import App, ComposeResult
+from textual.binding import Binding, BindingType
+from textual.screen import ModalScreen, Screen
+from textual.widgets import Footer, OptionList, Static
+from textual.widgets.option_list import Option
+from textual.worker import Worker, WorkerState
+
+from machoscope.base.text import counted, file_name, printable
+from machoscope.errors import MachoscopeError
+from machoscope.model.resolution import Implementation
+from machoscope.model.sends import Caller
+from machoscope.views.code_explorer import CodeExplorer, MethodEntry
+from machoscope.views.disassembly import Disassembly
+
+from ..output import DIM, NAME, UNSURE, Span
+from ..render.disassembly import iter_rows, title_of
+from ..render.sends import sender_of, source_text
+from .panes import inert
+
+_NARROW_TEXT_WIDTH = 24
+_SECONDS_PER_UPDATE = 0.1
+
+T = TypeVar("T")
+
+
+def _text(spans: Sequence[Span]) -> Text:
+    pairs = ((span, "") if isinstance(span, str) else span for span in spans)
+    return Text.assemble(*((printable(text), style) for text, style in pairs))
+
+
+class Reading(ModalScreen[None]):
+    """Runs a job in a thread. It is modal, since the library takes one question at a time."""
+
+    DEFAULT_CSS = "Reading > Static { width: 95%; padding: 0 1; border: round $accent; }"
+    BINDINGS: ClassVar[list[BindingType]] = [("escape", "stop", "Stop")]
+
+    def __init__(self, code: CodeExplorer, job: Callable[[], None]) -> None:
+        super().__init__()
+        self._code = code
+        self._job = job
+        self.status = Static("Reading code")
+
+    def compose(self) -> ComposeResult:
+        yield self.status
+        yield Footer()
+
+    def on_mount(self) -> None:
+        self._code.stopping, self._code.progress = False, None
+        self.set_interval(_SECONDS_PER_UPDATE, self._show_progress)
+        self.run_worker(self._job, thread=True)
+
+    def _show_progress(self) -> None:
+        if self._code.progress:
+            path, done, total = self._code.progress
+            count = f"{done:,} of {counted(total, 'function')}"
+            self.status.update(inert(f"Reading code: {count} in {file_name(path)}"))
+
+    def on_worker_state_changed(self, event: Worker.StateChanged) -> None:
+        if event.state is WorkerState.SUCCESS:
+            self.dismiss()
+
+    def action_stop(self) -> None:
+        self._code.stopping = True
+
+    def on_unmount(self) -> None:
+        self.action_stop()  # or the process would wait for the thread before it ends
+
+
+class Listing(Screen[None]):
+    """Rows under a heading, with the whole of the selected one below."""
+
+    DEFAULT_CSS = """
+    Listing > OptionList, Listing > OptionList:focus {
+        height: 1fr; max-height: 100%; padding: 0; border: round $accent;
+        text-wrap: nowrap; text-overflow: ellipsis; scrollbar-size: 0 1;
+    }
+    Listing > Static { height: 2; padding: 0 1; }
+    """
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("backspace,escape,b", "dismiss", "Back", key_display="esc"),
+        ("q", "quit", "Quit"),
+    ]
+
+    def __init__(self, heading: str, hint: str, rows: Sequence[Option], selected: int) -> None:
+        super().__init__()
+        self.heading = heading
+        self.rows = OptionList(*rows)
+        self.rows.border_title, self.rows.border_subtitle = inert(heading), hint
+        self._selected = selected
+        self._whole = Static()
+
+    def compose(self) -> ComposeResult:
+        yield self.rows
+        yield self._whole
+        yield Footer()
+
+    def on_mount(self) -> None:
+        self.rows.highlighted = self._selected
+        self.call_after_refresh(self.rows.scroll_to_highlight)
+
+    def on_option_list_option_highlighted(self, event: OptionList.OptionHighlighted) -> None:
+        event.stop()
+        self._whole.update(Text(printable(self.detail_of(event.option_index))))
+
+    def on_option_list_option_selected(self, event: OptionList.OptionSelected) -> None:
+        event.stop()
+        self.follow(event.option_index)
+
+    def action_quit(self) -> None:
+        self.app.exit()
+
+    def detail_of(self, row: int) -> str:
+        raise NotImplementedError
+
+    def follow(self, row: int) -> None:
+        raise NotImplementedError
+
+
+class CodeListing(Listing):
+    BINDINGS: ClassVar[list[BindingType]] = [("c", "callers", "Callers")]
+
+    def __init__(self, walk: "CodeWalk", chosen: MethodEntry, report: Disassembly) -> None:
+        rows = list(iter_rows(report, _NARROW_TEXT_WIDTH))
+        self._walk, self._chosen, self._report = walk, chosen, report
+        self.instructions = [instruction for _, instruction in rows]
+        options = [Option(_text(line), disabled=each is None) for line, each in rows]
+        heading = f"{title_of(report)} at {report.address:#x}"
+        super().__init__(heading, "enter follows", options, self._row_of(chosen.address))
+
+    def _row_of(self, address: int) -> int:
+        rows = enumerate(self.instructions)
+        return max((row for row, each in rows if each and each.address <= address), default=0)
+
+    def detail_of(self, row: int) -> str:
+        instruction = self.instructions[row]
+        return (instruction.comment or instruction.text) if instruction else ""
+
+    def follow(self, row: int) -> None:
+        instruction, report = self.instructions[row], self._report
+        target = instruction.target if instruction else None
+        if target is None:
+            self._walk.say("This leads to no known code in these files.")
+            return
+        is_inside = report.address < target.address <= report.instructions[-1].address
+        if is_inside and target.image == report.image:
+            self.rows.highlighted = self._row_of(target.address)
+        else:
+            self._walk.go_to(target.image, target.address)
+
+    def action_callers(self) -> None:
+        self._walk.show_callers(self._chosen)
+
+
+class CallerListing(Listing):
+    def __init__(self, walk: "CodeWalk", method: Implementation, callers: list[Caller]) -> None:
+        self._walk, self._callers = walk, callers
+        heading = f"{counted(len(callers), 'caller')} of {method}"
+        options = [Option(_text(self._line(caller))) for caller in callers]
+        super().__init__(heading, "? may land there; enter shows the code", options, 0)
+
+    @staticmethod
+    def _line(caller: Caller) -> list[Span]:
+        mark = " " if caller.certain else "?"
+        return [(f"{caller.address:#x} ", DIM), (f"{mark} ", UNSURE), (sender_of(caller), NAME)]
+
+    def detail_of(self, row: int) -> str:
+        caller = self._callers[row]
+        return f"{caller.what} in {file_name(caller.image)} {source_text(caller.source)}"
+
+    def follow(self, row: int) -> None:
+        self._walk.go_to(self._callers[row].image, self._callers[row].address)
+
+
+class CodeWalk:
+    """Opens those screens."""
+
+    def __init__(self, app: App[None], code: CodeExplorer, say: Callable[[str], None]) -> None:
+        self._app = app
+        self._code = code
+        self.say = say
+
+    def _read(self, ask: Callable[[], T], show: Callable[[T], None]) -> None:
+        answers: list[T] = []
+        refusals: list[str] = []
+
+        def job() -> None:
+            try:
+                answers.append(ask())
+            except MachoscopeError as error:
+                refusals.append(str(error))
+
+        def finished(_: None) -> None:
+            if answers:
+                show(answers[0])
+            elif refusals:
+                self.say(refusals[0])
+
+        self._app.push_screen(Reading(self._code, job), finished)
+
+    def go_to(self, image: str, address: int) -> None:
+        try:
+            self.show_code(self._code.place(image, address))
+        except MachoscopeError as error:
+            self.say(str(error))
+
+    def show_code(self, chosen: MethodEntry) -> None:
+        def show(report: Disassembly) -> None:
+            self._app.push_screen(CodeListing(self, chosen, report))
+
+        self._read(lambda: self._code.disassembly(chosen), show)
+
+    def show_callers(self, chosen: MethodEntry) -> None:
+        def show(found: tuple[Implementation, list[Caller]]) -> None:
+            method, callers = found
+            if callers:
+                self._app.push_screen(CallerListing(self, method, callers))
+            else:
+                self.say(f"Nothing in the code uses {method}.")
+
+        self._read(lambda: self._code.callers(chosen), show)

@@ -1,0 +1,115 @@
+import asyncio
+import threading
+
+import pytest
+from machoscope_cli.browser.app import Browser
+from machoscope_cli.browser.code import Reading
+
+import machoscope
+from machoscope.receivers import program
+from machoscope.views.explorer import explore
+from machoscope.views.structure.fields import Link
+from support import compiled, form
+
+SOURCE = """
+@interface Dog : NSObject @end
+@implementation Dog
+- (void)bark { NSLog(@"[/red]"); }
+- (int)play { [self bark]; return 1; }
+@end
+"""
+TO_BARK = ["slash", *"bark", "enter", "enter"]
+
+
+@pytest.fixture(scope="module")
+def dog(tmp_path_factory):
+    return compiled(tmp_path_factory.mktemp("dog") / "dog.dylib", SOURCE)
+
+
+def drive(source, script):
+    async def main():
+        browser = Browser(explore(source))
+        async with browser.run_test(size=(80, 24), notifications=True) as pilot:
+
+            async def press(*keys, wait=True):
+                for key in keys:
+                    await pilot.press(key)
+                    await pilot.pause()
+                    while wait and isinstance(browser.screen, Reading):
+                        await pilot.pause(0.01)
+                await pilot.pause()
+                return getattr(browser.screen, "heading", "").partition(" at ")[0]
+
+            await script(browser, press)
+
+    asyncio.run(asyncio.wait_for(main(), 60))
+
+
+def said(browser):
+    return [notice.message for notice in browser._notifications][-1]
+
+
+def test_from_a_method_to_its_caller_to_the_callee_and_back(dog):
+    async def script(browser, press):
+        await press("d")
+        assert said(browser) == "Select a method first."
+        assert await press(*TO_BARK, "d") == "-[Dog bark]"
+        assert any('@"[/red]"' in row.prompt.plain for row in browser.screen.rows.options)
+        assert await press("c") == "1 caller of -[Dog bark]"
+        assert await press("enter") == "-[Dog play]"
+        listing = browser.screen
+        assert listing.instructions[listing.rows.highlighted].send.selector == "bark"
+        assert await press("enter") == "-[Dog bark]"
+        assert await press("enter") == "-[Dog bark]"
+        assert "no known code" in said(browser)
+        assert await press("escape") == "-[Dog play]"
+        assert await press("escape", "escape", "escape") == ""
+        assert await press("c") == "1 caller of -[Dog bark]"
+        await press("q")
+        assert browser.return_code == 0
+
+    drive(dog, script)
+
+
+def test_the_selected_entry_of_a_list_is_meant(dog):
+    methods = machoscope.load(dog).find_class("Dog").instance_methods
+
+    async def script(browser, press):
+        await press("g", *hex(methods[0].address - 8), "enter")
+        view = browser.view
+        link = Link("method_list_t", view.record.address)
+        browser._open(browser._explorer.view_of(view.tree, link, "Dog"))
+        assert await press("end", "up", "d") == f"-[Dog {methods[-1].selector}]"
+
+    drive(dog, script)
+
+
+def test_the_code_is_read_once_behind_a_notice_and_can_be_stopped(dog, monkeypatch):
+    analyse, release, finished = program.analyse, threading.Event(), []
+
+    def held(text, *rest):
+        release.wait(30)
+        finished.append(analyse(text, *rest))
+        return finished[-1]
+
+    monkeypatch.setattr(program, "analyse", held)
+
+    async def script(browser, press):
+        await press(*TO_BARK, "d", "escape", wait=False)
+        assert "Reading code" in str(browser.screen.status.content)
+        release.set()
+        assert await press("x") == ""
+        assert said(browser) == "Stopped reading the code."
+        assert await press("d", "c", "enter") == "-[Dog play]"
+        assert len(finished) == 1
+
+    drive(dog, script)
+
+
+def test_another_architecture_gets_a_message():
+    async def script(browser, press):
+        for key in "dc":
+            assert await press("slash", *"sayHello", "enter", "enter", key) == ""
+            assert "only arm64, arm64e and x86_64" in said(browser)
+
+    drive(form("armv7"), script)
