@@ -129,6 +129,10 @@ def test_bytes_that_do_not_decode_end_nothing():
     assert list(iter_assembly("x86_64", b"\x06\xc3", 8)) == [(8, ".byte 0x06"), (9, "ret")]
 
 
+def test_zeros_after_x86_code_are_left_out():
+    assert list(iter_assembly("x86_64", b"\xe9" + bytes(7), 0)) == [(0, "jmp 5")]
+
+
 @pytest.mark.parametrize(
     ("what", "cause"),
     [
