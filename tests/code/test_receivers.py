@@ -1,0 +1,184 @@
+"""Compile generated source, and hold every receiver against what the generator knows."""
+
+from collections import defaultdict
+
+import pytest
+
+import machoscope
+import toolchain
+from machoscope.model.resolution import MethodKind
+from support import tool
+
+from .generated import DECLARATIONS, Generator, Probe, ancestry, objects
+
+LEVELS = ["-O0", "-Os", "-O2", "-Oz"]
+BUILDS = [("arm64", None), ("arm64", "fast"), ("arm64", "small"), ("x86_64", None)]
+SMALL_BUILDS = [(arch, level) for arch in ("arm64", "x86_64") for level in ("-O0", "-Os", "-Oz")]
+LEAST_KNOWN = 0.35
+
+
+def compile_only(folder, source, arch, level, stubs=None):
+    tool("clang")
+    path = folder / "probes.m"
+    path.write_text('#import "runtime.h"\n' + source)
+    target = toolchain.Target(arch, compile_flags=("-fobjc-arc", level))
+    return toolchain.compile_object(
+        path, folder / "probes.o", target, f"-DSTUBS={int(bool(stubs))}"
+    )
+
+
+def build(folder, source, arch, level, stubs=None):
+    """The paths of the stripped library and, if it needs no stubs, of the object file."""
+    tool("lld"), tool("llvm-strip")
+    compiled = compile_only(folder, source, arch, level, stubs)
+    # lld 19 crashes on these programs if it makes relative method lists for x86_64.
+    fixups = toolchain.CHAINED if arch == "arm64" else toolchain.OPCODES
+    target = toolchain.Target(arch, link_flags=fixups)
+    link = [compiled, "-dylib", "-undefined", "dynamic_lookup", f"-objc_stubs_{stubs or 'fast'}"]
+    linked = toolchain.build(folder / "probes.dylib", [], target, link)
+    toolchain.run("llvm-strip", "-x", linked)
+    return [linked] if stubs else [linked, compiled]
+
+
+def admits(site, origin):
+    if site.receiver is None:
+        return True
+    names = [origin.name] if site.receiver.exact else ancestry(origin.name)
+    return site.receiver.class_name in names and origin.is_class == (site.kind is MethodKind.CLASS)
+
+
+def fault_of(probe, sites):
+    """The compiler may copy a send for each path, so its copies share the possible classes."""
+    if not sites:
+        return "lost"
+    if any(site.is_super != probe.is_super for site in sites):
+        return "wrong about super"
+    if not probe.guarded and all(site.guarded for site in sites):
+        return "not guarded"
+    if not all(any(admits(site, origin) for site in sites) for origin in probe.possible):
+        return "wrong receiver"
+    if probe.possible and not all(any(admits(s, o) for o in probe.possible) for s in sites):
+        return "impossible receiver"
+    return None
+
+
+def sites_by_selector(path):
+    sites = defaultdict(list)
+    for site in machoscope.sends(path).sends:
+        sites[site.selector].append(site)
+    return sites
+
+
+def faults_of(probes, sites):
+    return [
+        f"{fault}: {selector} ({probe.form}) may be {sorted({o.name for o in probe.possible})}, "
+        f"got {[(hex(site.address), site.receiver) for site in sites[selector]]}"
+        for selector, probe in probes.items()
+        if (fault := fault_of(probe, sites[selector]))
+    ]
+
+
+def is_known(sites):
+    return bool(sites) and all(site.receiver for site in sites)
+
+
+@pytest.mark.parametrize("level", LEVELS)
+@pytest.mark.parametrize(("arch", "stubs"), BUILDS)
+def test_generated_receivers_are_never_wrong(tmp_path, arch, stubs, level):
+    program = Generator(f"{arch} {stubs} {level}", methods=20)
+    for path in build(tmp_path, program.source, arch, level, stubs):
+        sites = sites_by_selector(path)
+        assert faults_of(program.probes, sites) == [], path.name
+        known = sum(is_known(sites[selector]) for selector in program.probes)
+        assert known >= LEAST_KNOWN * len(program.probes), path.name
+
+
+SMALL_PRELUDE = """
+@interface NSObject (Probes) - (void)probe; - (id)initOdd; @end
+@implementation Tool @end
+@implementation Hammer @end
+@implementation Animal @end
+@implementation Dog @end
+@implementation Cat @end
+#define APART __attribute__((noinline))
+"""
+# In each, the receiver of `probe` may be a Cat or a Hammer.
+SMALL_CASES = {
+    "global array": """static id shelf[2];
+        void set(int n) { shelf[1] = [Cat new]; shelf[n] = [Hammer new]; }
+        void use(void) { [shelf[1] probe]; }""",
+    "global struct given away": """static struct { id first, second; } couple;
+        void set(void) { couple.second = [Cat new]; scramble(&couple); }
+        void use(void) { [couple.second probe]; }""",
+    "global that data points at": """static id pet; __strong id *listing = &pet;
+        void set(void) { pet = [Cat new]; }
+        void use(void) { [pet probe]; }""",
+    "global whose address is returned": """static id pet;
+        void *place(void) { return &pet; }
+        void set(void) { pet = [Cat new]; }
+        void use(void) { [pet probe]; }""",
+    "global whose address is on the stack": """static id pet;
+        void set(void) { pet = [Cat new]; void *places[] = {&pet}; scramble(places); }
+        void use(void) { [pet probe]; }""",
+    "local given away earlier": """void use(void) {
+        id pet; remember(&pet); pet = [Cat new]; risky(); [pet probe]; }""",
+    "store through either pointer": """void use(void) {
+        id left = [Cat new], right = nil;
+        *(coin() ? &left : &right) = [Hammer new]; [left probe]; }""",
+    "store at any index": """void use(int n) {
+        id row[2] = {anything(), [Cat new]}; row[n] = [Hammer new]; [row[1] probe]; }""",
+    "struct with a gap": """void use(void) {
+        id cat = [Cat new]; Holder holder; holder.second = cat;
+        scramble(&holder); [holder.second probe]; }""",
+    "__block variable": """void use(void) {
+        __block id pet = [Cat new]; keep(^{ pet = [Hammer new]; }); [pet probe]; }""",
+    "kind test of the round before": """void use(void) {
+        BOOL wasCat = NO;
+        while (coin()) {
+            id next = anything();
+            if (wasCat) [next probe];
+            wasCat = [next isKindOfClass:[Cat class]];
+        } }""",
+    "initializer of a subclass": """
+        @implementation Animal (Odd)
+        - (id)initOdd { return self; }
+        + (void)use { [[[self alloc] initOdd] probe]; } @end
+        @implementation Dog (Odd) - (id)initOdd { return (id)[Hammer new]; } @end""",
+    "new with an initializer of another class": """
+        @implementation Cat (Odd) - (id)init { return coin() ? self : (id)[Hammer new]; } @end
+        void use(void) { [[Cat new] probe]; }""",
+    "selector spilled beside a block": """void use(id pet, id one, id two, id three) {
+        while (coin()) {
+            [one isEqual:two]; [two isKindOfClass:three]; [three class];
+            __block id held = one; keep(^{ held = nil; }); [pet probe];
+        } }""",
+    "send after a handler": """void use(id pet) {
+        [pet isEqual:pet]; [pet isEqual:nil];
+        @try { risky(); } @catch (id error) { risky(); }
+        [pet probe]; [pet isEqual:nil]; }""",
+}
+
+
+@pytest.mark.parametrize("case", SMALL_CASES)
+def test_small_case_is_never_wrong(tmp_path, case):
+    probes = {"probe": Probe(case, guarded="kind test" in case)}
+    probes["probe"].possible |= objects(case, "Cat Hammer")
+    source = DECLARATIONS + SMALL_PRELUDE + SMALL_CASES[case]
+    faults = [
+        f"{arch} {level}: {fault}"
+        for arch, level in SMALL_BUILDS
+        for fault in faults_of(
+            probes, sites_by_selector(compile_only(tmp_path, source, arch, level))
+        )
+    ]
+    assert not faults, "\n".join(faults)
+
+
+def test_fragment_of_floating_point_moves_keeps_the_selector(tmp_path):
+    selectors = {f"place{index}:at:" for index in range(6)}
+    source = "typedef struct { double x, y, width, height; } Rect;"
+    for index in range(6):
+        source += f"""@interface NSObject (Place{index})
+            - (void)place{index}:(Rect)rect at:(int)number; @end
+            void use{index}(id view) {{ [view place{index}:(Rect){{1, 2, 3, 4}} at:{index}]; }}"""
+    assert set(sites_by_selector(compile_only(tmp_path, source, "arm64", "-Oz"))) == selectors
