@@ -22,6 +22,9 @@ FORMATS = {"opcodes": toolchain.OPCODES, "chained": toolchain.CHAINED}
 INSTABUG = "instabug-reactnative@10.13.0"
 INSTABUG_SHA256 = "6cd32cb2823f5c1aa60c96de9f9f19482caf8ae4941831fa903f820ec9da8458"
 INSTABUG_FILE = "package/ios/Instabug.xcframework/{}/Instabug.framework/Instabug"
+SENTRY = "sentry-cordova@1.7.3"
+SENTRY_SHA256 = "473d046539d572d5a3787af8cd15671d007cd78c0f85bdaf496d64140c3c6262"
+SENTRY_FILE = "package/src/ios/Carthage/Build/Sentry.xcframework/ios-arm64/Sentry.framework/Sentry"
 INSTABUG_CLASSES, INSTABUG_METHODS = 896, 14_197
 
 
@@ -87,16 +90,25 @@ def sends(classes: int, count: int) -> Path:
     return path
 
 
-def fat_instabug(platform: str) -> Path:
-    path = CACHE / f"instabug-{platform}"
+def _from_npm(package: str, sha256: str, member: str, name: str) -> Path:
+    path = CACHE / name
     if not path.exists():
-        pack = ["npm", "pack", "--silent", "--ignore-scripts", INSTABUG]
+        pack = ["npm", "pack", "--silent", "--ignore-scripts", package]
         archive = CACHE / subprocess.check_output(pack, cwd=CACHE, text=True).strip()
-        if hashlib.sha256(archive.read_bytes()).hexdigest() != INSTABUG_SHA256:
+        if hashlib.sha256(archive.read_bytes()).hexdigest() != sha256:
             sys.exit(f"{archive.name} is not the pinned file")
         with tarfile.open(archive) as tar:
-            path.write_bytes(tar.extractfile(INSTABUG_FILE.format(platform)).read())
+            path.write_bytes(tar.extractfile(member).read())
     return path
+
+
+def fat_instabug(platform: str) -> Path:
+    member = INSTABUG_FILE.format(platform)
+    return _from_npm(INSTABUG, INSTABUG_SHA256, member, f"instabug-{platform}")
+
+
+def sentry() -> Path:
+    return _from_npm(SENTRY, SENTRY_SHA256, SENTRY_FILE, "sentry-arm64")
 
 
 def instabug() -> Path:

@@ -53,6 +53,16 @@ for owner in metadata.classlist + metadata.catlist:
     ),
 }
 
+# Its pass over the code, which fills a table of the sends.
+CROSS_REFERENCES = """
+import sys, pathlib
+from strongarm.macho import MachoAnalyzer, MachoParser
+analyzer = MachoAnalyzer.get_analyzer(MachoParser(pathlib.Path(sys.argv[1])).get_arm64_slice())
+analyzer.calls_to(0)
+for name, selector in analyzer._db_handle.execute("SELECT class_name, selector FROM objc_msgSends"):
+    print("send", bool(selector), bool(name))
+"""
+
 
 class Job(NamedTuple):
     """A command to time.
@@ -136,6 +146,19 @@ def on_large_inputs() -> list[Job]:
         confined = [taskset, "-c", "0", *folder.command]
         jobs.append(folder._replace(name="the same on one core", command=confined))
     return jobs
+
+
+def sends(path: Path) -> Job:
+    def count(output: bytes) -> int:
+        return int(json.loads(output)["summary"]["total"] > 0)
+
+    return Job("sends", [MACHOSCOPE, "sends", path, "--summary", "--json"], count, 1)
+
+
+def cross_references(path: Path) -> Job | None:
+    python = inputs.peer_python(*PEERS["strongarm"][0])
+    command = [python, "-c", CROSS_REFERENCES, path]
+    return Job("strongarm", command, _matches(b"^send "), 0, peer=True) if python else None
 
 
 def peers(path: Path, methods: int) -> list[Job]:

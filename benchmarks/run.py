@@ -1,6 +1,7 @@
 """Time whole processes, in turn, and print Markdown tables."""
 
 import argparse
+import json
 import os
 import subprocess
 import sys
@@ -119,7 +120,30 @@ def peers(runs: int) -> None:
         table(title, ["Job", "Seconds", "Times dump", "MB", f"Methods, of {methods:,}"], rows)
 
 
-SUITES = {suite.__name__: suite for suite in (commands, scaling, large, peers)}
+def code(runs: int) -> None:
+    rows = []
+    for title, path in (("Instabug", inputs.instabug()), ("Sentry", inputs.sentry())):
+        chosen = list(filter(None, (jobs.sends(path), jobs.cross_references(path))))
+        results = measure(chosen, runs)
+        for job in chosen:
+            total, selectors, receivers = _sends_found(job)
+            seconds, memory, _ = results[job.name]
+            shares = (f"{selectors / total:.1%}", f"{receivers / total:.1%}")
+            rows.append([title, job.name, f"{total:,}", *shares, f"{seconds:.2f}", f"{memory:.0f}"])
+    table("Sends", ["File", "Job", "Sends", "Selector", "Receiver", "Seconds", "MB"], rows)
+
+
+def _sends_found(job: jobs.Job) -> tuple[int, int, int]:
+    """How many sends the job found, and of how many it knows the selector and the receiver."""
+    run_once(job)
+    output = OUTPUT.read_bytes()
+    if job.peer:
+        return output.count(b"send "), output.count(b"send True"), output.count(b" True\n")
+    summary = json.loads(output)["summary"]
+    return summary["total"], summary["selector_known"], summary["receiver_known"]
+
+
+SUITES = {suite.__name__: suite for suite in (commands, scaling, large, peers, code)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

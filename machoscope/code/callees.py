@@ -11,6 +11,7 @@ from .operations import (
     CALL,
     CALL_REGISTER,
     CONSTANT,
+    FORGET,
     FRAME,
     JUMP,
     JUMP_REGISTER,
@@ -76,8 +77,9 @@ class Callees:
             if address in text.methods or (name and not _MADE_BY_TOOLS.search(name)):
                 return Callee(address)
         operations = self._straight_line(address, depth) if depth < _DEEPEST_NESTING else None
-        if not operations:
+        if operations is None:
             return Callee(address)
+        operations = operations or ((FORGET, SCRATCH, 0, 0, 0),)  # it only moves vectors
         self.fragments.add(address)
         return self._as_stub(operations) or Callee(None, None, operations)
 

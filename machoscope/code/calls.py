@@ -6,13 +6,14 @@ from .callees import Callee, Callees
 from .facts import CallFact, Facts, SendFact
 from .memory import Memory
 from .operations import FLAGS, PRESERVED, STACK
-from .runtime_functions import CLASS_FINDERS, GUARD_SELECTORS, ROLES, SHORTCUTS, Role
+from .runtime_functions import CLASS_FINDERS, GUARD_SELECTORS, ROLES, RUN_ONCE, SHORTCUTS, Role
 from .state import State
 from .text import Text
 from .values import Either, Inside, IvarOffset, Result, Selector, Stack, Value
 
 _DESTROYED: list[Value] = [None] * PRESERVED
 _KEPT_ARGUMENTS = 4
+_MANY = 99
 _ARGUMENTS_ON_THE_STACK = (0, 8, 16, 24)
 _LARGEST_VERSION = 1 << 8
 
@@ -57,7 +58,11 @@ class Calls:
     def _call(self, state: State, target: Value, site: int) -> Value:
         arguments = tuple(state.registers[:_KEPT_ARGUMENTS])
         self._facts.calls[site] = CallFact(self.function, target, arguments, state.guards)
-        self._pass_arguments(state, 0, site)
+        # The token of a `dispatch_once` is one word, and says nothing of the globals beside it.
+        is_once = type(target) is Import and target.symbol in RUN_ONCE
+        self._pass_arguments(state, 1 if is_once else 0, _MANY, site)
+        if state.shared:
+            self._memory.forget_shared(state)
         return Result(site)
 
     def _send(self, state: State, symbol: str, is_super: bool, first: int, site: int) -> Value:
@@ -77,20 +82,22 @@ class Calls:
             self.function, receiver, selector, arguments, state.guards, is_super, cls, "2" in symbol
         )
         if first:
-            state.give_away(registers[0])
+            self._memory.give_away(state, registers[0])
         # Registers past the last argument hold leftovers, unless the method is variadic.
         if type(selector) is not Selector or selector.name.endswith(":"):
-            self._pass_arguments(state, first + 2, site)
-        elif self._processor.result_address:
-            state.give_away(registers[self._processor.result_address])
+            count = selector.name.count(":") if type(selector) is Selector else _MANY
+            self._pass_arguments(state, first + 2, count, site)
+        else:
+            self._pass_result_address(state)
+        if state.shared:
+            self._memory.forget_shared(state)
         return Result(site)
 
-    def _pass_arguments(self, state: State, first: int, site: int) -> None:
+    def _pass_arguments(self, state: State, first: int, count: int, site: int) -> None:
         registers, stack = state.registers, state.registers[STACK]
         arguments = registers[first : self._processor.argument_count]
-        if self._processor.result_address:
-            state.give_away(registers[self._processor.result_address])
-        if type(stack) is Stack:
+        self._pass_result_address(state)
+        if type(stack) is Stack and count > len(arguments):
             for offset in _ARGUMENTS_ON_THE_STACK:
                 if type(spilled := state.slots.get(stack.offset + offset)) is Stack:
                     arguments.append(spilled)
@@ -98,18 +105,25 @@ class Calls:
             if argument is not None:
                 self._pass(state, argument, site)
 
+    def _pass_result_address(self, state: State) -> None:
+        """arm64 has a register for it, which most often holds a leftover."""
+        register = self._processor.result_address
+        if register and type(state.registers[register]) is Stack:
+            self._memory.give_away(state, state.registers[register])
+
     def _pass(self, state: State, argument: Value, site: int) -> None:
         if type(argument) is Selector:
             self.passed.add(argument)
-        elif type(argument) is int or type(argument) is Either:
-            self._memory.give_away_global(argument)
+        elif type(argument) is Either:
+            for choice in argument.choices:
+                self._pass(state, choice, site)
         elif type(argument) is Stack and (found := read_stack_block(self._text, state, argument)):
             invoke, block = found
             self._facts.blocks.setdefault(invoke, {})[site] = block
             for captured in block.captures.values():
-                state.give_away(captured)
+                self._memory.give_away(state, captured)
         else:
-            state.give_away(argument)
+            self._memory.give_away(state, argument)
 
     def _helper(self, state: State, target: Import, role: Role, site: int, address: int) -> Value:
         first, second, third = state.registers[:3]

@@ -53,7 +53,8 @@ class Facts(Struct):
     """Calls and loads are by site, blocks and returns by function, and stores by global.
 
     A load is (base, offset); that of a global has no base. `escaped` are the globals whose address
-    was given away. `references` has the instructions that call, load or form each thing.
+    was given away, and `arrays` those that are written at an index. `references` has the
+    instructions that call, load or form each thing.
     """
 
     calls: dict[int, SendFact | CallFact] = {}
@@ -62,6 +63,7 @@ class Facts(Struct):
     returns: dict[int, Value] = {}
     stores: dict[int, dict[int, Value]] = {}
     escaped: set[int] = set()
+    arrays: set[int] = set()
     references: "defaultdict[Referent, array[int]]" = field(
         default_factory=lambda: defaultdict(partial(array, "Q"))
     )

@@ -1,9 +1,10 @@
 """A function's basic blocks, and the order in which to visit them."""
 
-from collections.abc import Iterable, Mapping
+from bisect import bisect_left
+from collections.abc import Iterable, Mapping, Sequence
 
 from .callees import Callees
-from .operations import BRANCH, CALL, JUMP, Decoded
+from .operations import BRANCH, CALL, CALL_REGISTER, JUMP, Decoded
 
 
 class Flow:
@@ -12,26 +13,34 @@ class Flow:
     """
 
     def __init__(
-        self, decoded: Decoded, callees: Callees, cases: Mapping[int, Iterable[int]]
+        self,
+        decoded: Decoded,
+        callees: Callees,
+        cases: Mapping[int, Iterable[int]],
+        handlers: Sequence[tuple[int, int, int]],
     ) -> None:
         addresses, instructions = decoded
         count = len(instructions)
-        self.index_of = index_of = {address: index for index, address in enumerate(addresses)}
+        self.index_of = index_of = dict(zip(addresses, range(count), strict=True))
+        kinds = [instruction[-1][0] if instruction else 0 for instruction in instructions]
         exits: dict[int, list[int]] = {}
-        for index, instruction in enumerate(instructions):
-            if not instruction:
-                continue
-            kind = instruction[-1][0]
-            if kind >= JUMP:
-                address = addresses[index]
-                targets = cases.get(address, ())
-                if kind in (JUMP, BRANCH):
-                    targets = (address + instruction[-1][1],)
+        for index in [index for index, kind in enumerate(kinds) if kind >= JUMP or kind == CALL]:
+            kind, address = kinds[index], addresses[index]
+            direct = address + instructions[index][-1][1]
+            if kind != CALL:
+                targets = (direct,) if kind in (JUMP, BRANCH) else cases.get(address, ())
                 exits[index] = [index_of[target] for target in targets if target in index_of]
                 if kind == BRANCH:
                     exits[index].append(index + 1)
-            elif kind == CALL and callees.never_returns(addresses[index] + instruction[-1][1]):
+            elif callees.never_returns(direct):
                 exits[index] = []
+        covered = 0  # ranges that overlap must not cost more than those that do not
+        for start, end, handler in handlers:
+            first, last = max(covered, bisect_left(addresses, start)), bisect_left(addresses, end)
+            covered = max(covered, last)
+            for index in range(first, last):
+                if kinds[index] in (CALL, CALL_REGISTER) and handler in index_of:
+                    exits.setdefault(index, [index + 1]).append(index_of[handler])
         leaders = {0, *(index + 1 for index in exits), *(t for ts in exits.values() for t in ts)}
         starts = sorted(leaders - {count})
         self.ends = dict(zip(starts, [*starts[1:], count], strict=True))
@@ -42,6 +51,8 @@ class Flow:
 
     def ranks(self) -> dict[int, int]:
         """Each block's place in reverse postorder, in which a block follows what leads to it."""
+        if len(self.ends) == 1:
+            return {0: 0}
         finished: list[int] = []
         seen: set[int] = set()
         for root in self.ends:

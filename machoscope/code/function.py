@@ -46,6 +46,7 @@ class FunctionRun:
         self._interpreter = Interpreter(text, memory, calls, callees)
         self._start = start
         self._decoded = text.decode(start, text.functions[start])
+        self._handlers = text.handlers(start)
         self._budget = _MOST_ROUNDS * len(self._decoded.instructions)
         self._cases: dict[int, set[int]] = {}
         self._found_cases = False
@@ -57,12 +58,12 @@ class FunctionRun:
         while self._found_cases:  # the cases of a switch split blocks, so it starts again
             self._found_cases = False
             self._spend(len(self._decoded.instructions) // 2)
-            self._settle(Flow(self._decoded, self._callees, self._cases))
+            self._settle(Flow(self._decoded, self._callees, self._cases, self._handlers))
         return reduce(join, self._returns.values()) if self._returns else None
 
     def run_blocks_apart(self) -> None:
         """Record what each block shows by itself."""
-        flow = Flow(self._decoded, self._callees, self._cases)
+        flow = Flow(self._decoded, self._callees, self._cases, self._handlers)
         self._budget = 1 << 64
         for block in flow.ends:
             self._visit(flow, block, State.unknown())
@@ -85,7 +86,7 @@ class FunctionRun:
                     continue
                 if self._found_cases:
                     return
-                # No branch leads here, as with a handler of exceptions. Only the frame is known.
+                # No branch leads here, as far as the code shows. Only the frame is known.
                 states[root] = State.unknown(frame[0])
                 states[root].registers[FRAME] = frame[1]
             pending, queued = [(ranks[root], root)], {root}
@@ -122,6 +123,7 @@ class FunctionRun:
             return ways
         if kind == RETURN:
             self._returns[address] = state.registers[self._text.processor.result]
+            self._memory.give_away(state, self._returns[address])
         elif kind == JUMP and not successors:
             self._tail_call(state, self._callees.at(address + a), address)
         elif kind == JUMP_REGISTER:
@@ -136,7 +138,7 @@ class FunctionRun:
 
     def _branch(self, state: State, register: int, condition: int) -> State:
         """The state if the branch is taken. `state` becomes the one if it is not."""
-        taken = State(state.registers.copy(), state.slots, state.guards)
+        taken = state.copy()
         tested = state.registers[register]
         if register == FLAGS:
             tested = truth_of(tested)

@@ -68,7 +68,7 @@ class Interpreter:
                     if type(base) is Stack:
                         registers[a] = Stack(base.offset + c)
                     else:
-                        registers[a] = memory.add(base, c, address)
+                        registers[a] = memory.add(state, base, c, address)
                 elif kind == CONSTANT:
                     registers[a] = b
                 elif kind == FORGET:

@@ -5,6 +5,7 @@ from functools import reduce
 from ..macho.model import Import
 from .facts import Facts, Referent
 from .operations import FLAGS
+from .runtime_functions import ROLES
 from .state import State
 from .text import Text
 from .values import (
@@ -18,13 +19,15 @@ from .values import (
     IvarOffset,
     Loaded,
     Result,
+    Selector,
     Stack,
     TableEntry,
     Value,
-    choices_of,
     join,
 )
 
+_LONGEST_GAP = 48
+_MOST_SHARED = 64
 _OBJECTS = {Argument, Result, Loaded, Import}
 
 
@@ -41,7 +44,7 @@ class Memory:
         self.last_site = site = max(self.last_site + 1, address << SITE_BITS)
         return site
 
-    def add(self, base: Value, amount: int, address: int) -> Value:
+    def add(self, state: State, base: Value, amount: int, address: int) -> Value:
         if type(base) is int:
             self.uses[self.next_site(address)] = formed = base + amount
             return self._text.imports.get(formed, formed)
@@ -50,8 +53,10 @@ class Memory:
         if type(base) is Inside and type(base.offset) is int:
             return Inside(base.base, base.offset + amount)
         if type(base) is Either:
-            self.give_away_global(base)
-        return base if type(base) is Element else None
+            self.give_away(state, base)
+        if type(base) is Element:
+            return Element(_moved(base.array, amount), base.count)
+        return None
 
     def sum(self, state: State, first: Value, second: Value, shift: int) -> Value:
         if type(first) is IvarOffset or type(first) is TableEntry:
@@ -60,8 +65,13 @@ class Memory:
             return None if shift else Inside(first if type(first) in _OBJECTS else None, second)
         if type(second) is TableEntry and type(first) is int:
             return Case(first, second, shift)
-        if type(second) is Stack and not shift:
+        if not shift and _is_array(second) and not (_is_array(first) and _outranks(first, second)):
             first, second = second, first
+        if type(first) is Either:
+            for choice in first.choices:
+                self.give_away(state, self.sum(state, choice, None, 0))
+        if type(first) is Element:
+            return first
         if type(first) is int or type(first) is Stack:
             # Even a known index is one of several, as in the first round of a loop.
             flags = state.registers[FLAGS]
@@ -107,19 +117,83 @@ class Memory:
         if type(base) is Stack:
             state.store(base.offset + offset, size, value)
             return
-        state.give_away(value)
-        self.give_away_global(value)
+        self.give_away(state, value)
         if type(base) is int:
             for covered in range(base + offset & ~7, base + offset + size, 8):
                 stored = self._facts.stores.setdefault(covered, {})
                 stored[self.next_site(address)] = value if size == 8 else None
-        elif type(base) is Element:
-            state.give_away(base)
-            self.give_away_global(base.array)
+            return
+        if type(base) is Element:
+            self.give_away(state, Element(_moved(base.array, offset), None))
         elif type(base) is Either:
-            self._facts.escaped.update(c + offset for c in base.choices if type(c) is int)
+            for choice in base.choices:
+                if type(choice) is int or type(choice) is Stack:
+                    self.give_away(state, _moved(choice, offset))
+        self.forget_shared(state)
 
-    def give_away_global(self, address: Value) -> None:
-        for choice in choices_of(address):
-            if type(choice) is int:
-                self._facts.escaped.add(choice)
+    def give_away(self, state: State, address: Value) -> None:
+        """Note that other code may write through the address from now on."""
+        if type(address) is int:
+            self._facts.escaped.add(address)
+        elif type(address) is Stack:
+            if len(state.shared) >= _MOST_SHARED:
+                state.slots.clear()
+            elif address.offset not in state.shared:
+                state.shared |= {address.offset}
+        elif type(address) is Element and type(address.array) is int:
+            self._facts.arrays.add(address.array)
+        elif type(address) is Element:
+            self.give_away(state, address.array)
+        elif type(address) is Either:
+            for choice in address.choices:
+                self.give_away(state, choice)
+
+    def forget_shared(self, state: State) -> None:
+        """Forget the variables that other code may have written, and what they point at."""
+        done: frozenset[int] = frozenset()
+        while state.slots and (starts := state.shared - done):
+            done = state.shared
+            for start in starts:
+                self._forget_variable(state, start)
+
+    def _forget_variable(self, state: State, start: int) -> None:
+        """Its size is not known, so it ends at a gap of several slots.
+
+        A selector or a function beyond its first word is the compiler's own spill.
+        """
+        slots, offset, end = state.slots, start, start + _LONGEST_GAP
+        while offset < end:
+            value = slots.get(offset)
+            if type(value) is Argument and _is_home_of_self(value, slots.get(offset + 8)):
+                return
+            if value is not None:
+                end = offset + _LONGEST_GAP
+                if offset == start or not _is_spill(value):
+                    self.give_away(state, slots.pop(offset))
+            offset += 8
+
+
+def _moved(address: int | Stack, amount: int) -> int | Stack:
+    return Stack(address.offset + amount) if isinstance(address, Stack) else address + amount
+
+
+def _is_array(value: Value) -> bool:
+    return type(value) is int or type(value) is Stack or type(value) is Either
+
+
+def _outranks(first: Value, second: Value) -> bool:
+    """Whether the first is likelier than the second to be the address, and not the index."""
+    if type(first) is int and type(second) is int:
+        return first > second
+    return type(first) is Stack or (type(first) is int and type(second) is Either)
+
+
+def _is_spill(value: Value) -> bool:
+    if type(value) is Import:
+        return value.symbol in ROLES
+    return type(value) is Selector
+
+
+def _is_home_of_self(value: Argument, following: Value) -> bool:
+    """Unoptimized code keeps `_cmd` and then `self` above all its variables."""
+    return value.register == 1 and following == Argument(value.function, 0)

@@ -87,4 +87,5 @@ GUARD_SELECTORS = {
     "conformsToProtocol:",
     "isOperatingSystemAtLeastVersion:",
 }
+RUN_ONCE = ("_dispatch_once", "_dispatch_once_f", "_swift_once")
 CLASS_FINDERS = ("_NSClassFromString", "_objc_getClass", "_objc_lookUpClass")

@@ -2,21 +2,29 @@
 
 from .facts import SOME_GUARD, Guards
 from .operations import REGISTER_COUNT, STACK, ZERO
-from .values import Element, Stack, Value, join
+from .values import Value, join
 
 _MOST_SLOTS = 512
-_LARGEST_VARIABLE = 256
 _NO_GUARDS: Guards = frozenset()
 _SOME_GUARD: Guards = frozenset({SOME_GUARD})
 
 
 class State:
-    __slots__ = ("guards", "registers", "slots")
+    """`shared` are the variables on the stack whose address other code may have."""
 
-    def __init__(self, registers: list[Value], slots: dict[int, Value], guards: Guards) -> None:
+    __slots__ = ("guards", "registers", "shared", "slots")
+
+    def __init__(
+        self,
+        registers: list[Value],
+        slots: dict[int, Value],
+        guards: Guards,
+        shared: frozenset[int] = frozenset(),
+    ) -> None:
         self.registers = registers
         self.slots = slots
         self.guards = guards
+        self.shared = shared
 
     @classmethod
     def unknown(cls, stack: Value = None) -> "State":
@@ -25,7 +33,7 @@ class State:
         return cls(registers, {}, _NO_GUARDS)
 
     def copy(self) -> "State":
-        return State(self.registers.copy(), self.slots.copy(), self.guards)
+        return State(self.registers.copy(), self.slots.copy(), self.guards, self.shared)
 
     def absorb(self, other: "State") -> bool:
         """Keep what also holds on another path. Gives whether anything changed."""
@@ -44,6 +52,8 @@ class State:
         if self.guards and self.guards != other.guards:
             guards = (self.guards & other.guards or _SOME_GUARD) if other.guards else _NO_GUARDS
             changed, self.guards = changed or guards != self.guards, guards
+        if not other.shared <= self.shared:
+            changed, self.shared = True, self.shared | other.shared
         return changed
 
     def store(self, offset: int, size: int, value: Value) -> None:
@@ -57,19 +67,3 @@ class State:
             slots.pop(offset, None)
         else:
             slots[offset] = value
-
-    def give_away(self, address: Value) -> None:
-        """Forget a variable that other code may now write, and those that it points at.
-
-        Its size is not known, so the slots that follow it without a gap go too.
-        """
-        pending = [address]
-        while pending:
-            place = pending.pop()
-            if type(place) is Element:
-                place = place.array
-            if type(place) is Stack:
-                for offset in range(place.offset, place.offset + _LARGEST_VARIABLE, 8):
-                    if offset not in self.slots:
-                        break
-                    pending.append(self.slots.pop(offset))

@@ -9,6 +9,7 @@ from functools import cached_property
 from ..errors import FormatError, InputError
 from ..macho.address_space import AddressSpace
 from ..macho.function_starts import read_function_starts
+from ..macho.handlers import read_exception_tables, read_handlers
 from ..macho.import_slots import read_import_slots
 from ..macho.model import Import, Section, Target
 from ..model.image import Image
@@ -47,9 +48,11 @@ class Text:
         # An object file's undefined symbols, at the addresses that were made up for them.
         self.imports: dict[int, Import] = {}
         self._slots: dict[int, int | Import] = {}
+        self._exception_tables: dict[int, int] = {}
         self._code: list[tuple[Section, bytes]] = []
         try:
             self._read_code()
+            self._exception_tables = read_exception_tables(space)
         except FormatError as error:
             space.log.failed("code", None, error)
         self._code.sort(key=lambda entry: entry[0].address)
@@ -132,6 +135,20 @@ class Text:
     def _function_starts(self) -> list[int]:
         return sorted(self.functions)
 
+    def handlers(self, function: int) -> list[tuple[int, int, int]]:
+        """(start, end, handler) of each range of the function in which a throw is caught."""
+        if function not in self._exception_tables:
+            return []
+        most_bytes = 16 * (self.functions[function] - function)
+        try:
+            ranges = read_handlers(self.space, self._exception_tables[function], most_bytes)
+        except FormatError as error:
+            self.space.log.failed("exception table", function, error)
+            return []
+        return sorted(
+            (function + start, function + end, function + to) for start, end, to in ranges
+        )
+
     def function_at(self, address: int) -> int | None:
         index = bisect_right(self._function_starts, address) - 1
         if index < 0 or address >= self.functions[self._function_starts[index]]:
@@ -181,13 +198,6 @@ class Text:
     def is_variable(self, address: int) -> bool:
         section = self.space.regions.section_at(address)
         return section is not None and section.name in _VARIABLE_SECTIONS
-
-    @cached_property
-    def _exported(self) -> set[int | None]:
-        return set(self.space.symbols.exports_starting("").values())
-
-    def is_exported(self, address: int) -> bool:
-        return address in self._exported
 
     def constant(self, address: int) -> Value:
         """What a load from `address` always gives."""

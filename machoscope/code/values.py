@@ -114,7 +114,7 @@ Value = (
     | Case
     | None
 )
-_CHOOSABLE = {int, Import, Argument, Result, Loaded, Selector, IvarOffset, Either}
+_CHOOSABLE = {int, Import, Stack, Argument, Result, Loaded, Selector, IvarOffset, Either}
 
 
 def choices_of(value: Value) -> frozenset[Value] | tuple[Value]:

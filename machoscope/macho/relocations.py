@@ -38,11 +38,14 @@ class Relocations:
         if sum(section.relocation_count for section in sections) * 8 > len(self._contents):
             raise FormatError("more are stated than the file has room for")
         for section in sections:
-            end = section.relocation_offset + 8 * section.relocation_count
-            if end > len(self._contents):
-                raise FormatError(f"those of {section.name} end past the end of the file")
-            records = bytes(self._contents[section.relocation_offset : end])
-            yield from self._iter_pointers(records, section.address)
+            yield from self.iter_pointers_of(section)
+
+    def iter_pointers_of(self, section: Section) -> Slots:
+        end = section.relocation_offset + 8 * section.relocation_count
+        if end > len(self._contents):
+            raise FormatError(f"those of {section.name} end past the end of the file")
+        records = bytes(self._contents[section.relocation_offset : end])
+        return self._iter_pointers(records, section.address)
 
     def iter_image_pointers(self, table: str) -> Slots:
         """The slots in one of a linked image's relocation tables, each with its target.

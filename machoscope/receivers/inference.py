@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
@@ -20,6 +21,7 @@ from ..code.values import (
     Value,
     choices_of,
 )
+from ..code.variables import SharedVariables
 from ..model.records import Class
 from ..model.sends import Evidence
 from ..runtime.classes import RuntimeClass
@@ -51,7 +53,12 @@ class Inference:
         self._declared = program.declared
         self.constants = Constants(text, program.engine.registry, program.declared)
         self._known: dict[Value, Known | None] = {0: NIL, None: None}
+        self.results: dict[tuple[Known, Known, str], Known | None] = {}
         self._globals: dict[int, Known | None] = {}
+
+    @cached_property
+    def _shared(self) -> SharedVariables:
+        return SharedVariables(self.text, self.facts)
 
     def of(self, value: Value) -> Known | None:
         if value not in self._known:
@@ -206,7 +213,7 @@ class Inference:
         if address not in self._globals:
             self._globals[address] = None
             stored = self.facts.stores.get(address, {}).values()
-            if address not in self.facts.escaped and not self.text.is_exported(address):
+            if address not in self._shared:
                 section = self.text.space.regions.section_at(address)
                 initial = 0 if section and section.zero_filled else self.text.pointer(address) or 0
                 known = merge(map(self.of, (initial, *stored)))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
@@ -20,7 +21,6 @@ if TYPE_CHECKING:
     from .inference import Inference
 
 _INITIALIZER = re.compile(r"_*init(?![a-z])")
-_MOST_OVERRIDES = 32
 _ALLOCATORS = ("alloc", "allocWithZone:", "new")
 _RETURN_THE_RECEIVER = ("self", "retain", "autorelease")
 _HAVE_MUTABLE_SUBCLASSES = {
@@ -59,20 +59,21 @@ def result_of(inference: Inference, call: SendFact | CallFact) -> Known | None:
     searched = receiver
     if call.is_super:
         searched = Known(inference.start_of(call), True, Evidence.SUPER)
-    selector = call.selector.name
+    key = receiver, searched, call.selector.name
+    if key not in inference.results:
+        inference.results[key] = _of_send(inference, *key)
+    return inference.results[key]
+
+
+def _of_send(inference: Inference, receiver: Known, searched: Known, selector: str) -> Known | None:
     if receiver.isa and searched.isa:
-        known = _by_convention(inference, receiver, searched.isa, selector)
+        known = _by_convention(inference, receiver, searched, selector)
         if known is not NIL:
             return known
     declared = _as_declared(inference, receiver, searched, selector)
     if (declared and declared.isa) or searched.isa is None:
         return declared
-    classes = [searched.isa]
-    if not searched.exact:
-        classes += inference.program.subclasses.overriders(searched.isa, selector)
-    if len(classes) > _MOST_OVERRIDES:
-        return declared
-    returned = merge(_returned(inference, receiver, cls, selector) for cls in classes)
+    returned = merge(_iter_returned(inference, receiver, searched, selector))
     return declared or (None if returned is NIL else returned)
 
 
@@ -94,7 +95,7 @@ def _of_function(inference: Inference, call: CallFact) -> Known | None:
 
 
 def _by_convention(
-    inference: Inference, receiver: Known, start: RuntimeClass, selector: str
+    inference: Inference, receiver: Known, searched: Known, selector: str
 ) -> Known | None:
     """What Cocoa's rules of naming say of the result, or NIL if they say nothing."""
     assert receiver.isa
@@ -113,12 +114,13 @@ def _by_convention(
     else:
         return NIL
     # The program's own may hand out an object of another class.
-    returned = _returned(inference, receiver, start, selector)
-    if returned is None or returned.isa is None:
-        return usual
-    if returned.isa is usual.isa:
-        return replace(usual, exact=usual.exact and returned.exact)
-    return merge((usual, returned))
+    possible = [usual, *_iter_returned(inference, receiver, searched, selector)]
+    if selector == "new":
+        possible.append(_by_convention(inference, usual, usual, "init"))
+    merged = merge(known for known in possible if known and known.isa)
+    if merged and merged.isa is usual.isa:
+        return replace(usual, exact=merged.exact, like_self=merged.like_self)
+    return merged
 
 
 def _copy(inference: Inference, cls: RuntimeClass, selector: str) -> Known | None:
@@ -140,6 +142,17 @@ def _as_declared(
         if known := declared.of_encoding(types, evidence, inference.image):
             return known
     return None
+
+
+def _iter_returned(
+    inference: Inference, receiver: Known, searched: Known, selector: str
+) -> Iterator[Known | None]:
+    """What each of the methods returns that the message may reach."""
+    if searched.isa:
+        yield _returned(inference, receiver, searched.isa, selector)
+        if not searched.exact:
+            for cls in inference.program.subclasses.overriders(searched.isa, selector):
+                yield _returned(inference, receiver, cls, selector)
 
 
 def _returned(
