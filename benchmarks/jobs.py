@@ -131,7 +131,7 @@ def on_generated(classes: int, fixups: str) -> list[Job]:
             10 * classes,
             1,
         ),
-        Job("--help", [MACHOSCOPE, "--help"], _matches(b"^Commands:"), 1),
+        Job("--help", [MACHOSCOPE, "--help"], _matches(b"^Gate a build:"), 1),
     ]
 
 

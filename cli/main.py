@@ -38,6 +38,13 @@ _COMMANDS = {
     "diff": "diff",
     "sdk": "sdk",
 }
+_JOBS = {
+    "Find where messages land": "resolve sends callers trace",
+    "Gate a build": "check diff",
+    "Look through a binary": "classes categories protocols show find disasm info browse graph isa",
+    "Write files": "dump headers sdk synth",
+}
+_NAME_COLUMN = 14
 
 
 class _Commands(click.Group):
@@ -50,6 +57,13 @@ class _Commands(click.Group):
         module = import_module(f".commands.{_COMMANDS[cmd_name]}", __package__)
         command: click.Command = getattr(module, cmd_name)
         return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for job, names in _JOBS.items():
+            commands = [(name, self.get_command(ctx, name)) for name in names.split()]
+            width = formatter.width - _NAME_COLUMN
+            with formatter.section(job):
+                formatter.write_dl([(n, c.get_short_help_str(width)) for n, c in commands if c])
 
     def resolve_command(
         self, ctx: click.Context, args: list[str]

@@ -15,6 +15,7 @@ with atheris.instrument_imports(include=["machoscope"]):
     from machoscope.errors import FormatError, MachoscopeError
     from machoscope.loader.load import load
     from machoscope.objc.mapped import space_of
+    from machoscope.query.sending import sends
     from machoscope.views.structure.records import RecordReader
 
 
@@ -32,6 +33,7 @@ def read_binary(data):
         for cls in image.classes[:2]:
             runtime.resolve(cls.name, "teach")
             list(reader.walk(reader.link_to(cls)))
+    sends(program)
 
 
 def one_input(data):

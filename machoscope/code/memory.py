@@ -23,6 +23,7 @@ from .values import (
     Stack,
     TableEntry,
     Value,
+    choices_of,
     join,
 )
 
@@ -73,6 +74,8 @@ class Memory:
         if type(first) is Element:
             return first
         if type(first) is int or type(first) is Stack:
+            if type(second) is Element and type(second.array) is int and not shift:
+                first = _moved(first, second.array)  # the displacement was added to the index
             # Even a known index is one of several, as in the first round of a loop.
             flags = state.registers[FLAGS]
             return Element(first, flags.number + 1 if type(flags) is Compared else None)
@@ -168,9 +171,14 @@ class Memory:
                 return
             if value is not None:
                 end = offset + _LONGEST_GAP
-                if offset == start or not _is_spill(value):
+                if offset == start or not all(map(self._is_spill, choices_of(value))):
                     self.give_away(state, slots.pop(offset))
             offset += 8
+
+    def _is_spill(self, value: Value) -> bool:
+        if type(value) is Import:
+            return value.symbol in ROLES
+        return type(self._text.constant(value) if type(value) is int else value) is Selector
 
 
 def _moved(address: int | Stack, amount: int) -> int | Stack:
@@ -186,12 +194,6 @@ def _outranks(first: Value, second: Value) -> bool:
     if type(first) is int and type(second) is int:
         return first > second
     return type(first) is Stack or (type(first) is int and type(second) is Either)
-
-
-def _is_spill(value: Value) -> bool:
-    if type(value) is Import:
-        return value.symbol in ROLES
-    return type(value) is Selector
 
 
 def _is_home_of_self(value: Argument, following: Value) -> bool:

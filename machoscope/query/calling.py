@@ -8,7 +8,7 @@ from ..api.workspace import Input, LoadOptions, Report, Workspace, opened
 from ..base.files import StrPath
 from ..base.patterns import glob_matcher
 from ..code.values import Import, Selector
-from ..errors import UnknownNameError
+from ..errors import RequestError, UnknownNameError
 from ..model.messages import looks_like_message, parse_message
 from ..model.resolution import Implementation, Verdict
 from ..model.sends import Caller, Use
@@ -38,7 +38,7 @@ def callers(
     with opened(source, **options) as workspace:
         code, report = Code(workspace, dsyms, code_progress), CallersReport([])
         if looks_like_message(what):
-            method = _method_named(workspace, what)
+            method = method_named(workspace, what)
             report.callers = callers_of_method(code, method)
             if what.strip() != str(method):
                 report.notes.append(f"these are the callers of {method}")
@@ -50,14 +50,23 @@ def callers(
         return workspace.finish(report)
 
 
-def _method_named(workspace: Workspace, text: str) -> Implementation:
-    message = parse_message(text)
-    engine, cls = workspace.find_class(message.class_name)
+def method_named(workspace: Workspace, what: str, image: str | None = None) -> Implementation:
+    """The method that the message reaches, or the one that it names by its category."""
+    message = parse_message(what)
+    try:
+        engine, cls = workspace.find_class(message.class_name, image)
+    except UnknownNameError:  # the image may hold only a category of the class
+        engine, cls = workspace.find_class(message.class_name)
     result = engine.resolve(cls, message, thorough=True)
     if result.implementation is None:
         raise UnknownNameError(f"no method {result.message}", result.suggestions)
-    candidates = (result.implementation, *result.shadowed)
-    return next((code for code in candidates if str(code) == text.strip()), result.implementation)
+    candidates = [result.implementation, *result.shadowed]
+    if image is not None:
+        paths = {each.path for each in workspace.images_named(image)}
+        candidates = [method for method in candidates if method.image in paths]
+        if not candidates:
+            raise RequestError(f"{image} does not hold the code of {result.implementation}")
+    return next((method for method in candidates if str(method) == what), candidates[0])
 
 
 def callers_of_method(code: Code, method: Implementation) -> list[Caller]:

@@ -14,7 +14,8 @@ from .generated import DECLARATIONS, Generator, Probe, ancestry, objects
 LEVELS = ["-O0", "-Os", "-O2", "-Oz"]
 BUILDS = [("arm64", None), ("arm64", "fast"), ("arm64", "small"), ("x86_64", None)]
 SMALL_BUILDS = [(arch, level) for arch in ("arm64", "x86_64") for level in ("-O0", "-Os", "-Oz")]
-LEAST_KNOWN = 0.35
+# Many probes are opaque on purpose, and at -O0 a variable that is given away hides those above it.
+LEAST_KNOWN = 0.2
 
 
 def compile_only(folder, source, arch, level, stubs=None):

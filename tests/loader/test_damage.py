@@ -107,6 +107,7 @@ def mutated(data, rng):
 COMMANDS = (
     ("dump",),
     ("classes", "--tree"),
+    ("sends",),
     ("show", "LGStudent"),
     ("show", "LGStudent", "--raw"),
     ("resolve", "LGRelay", "teach", "--run-hooks"),

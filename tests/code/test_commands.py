@@ -1,0 +1,156 @@
+"""`sends` and `callers`, against what the source says."""
+
+import random
+import struct
+
+import pytest
+
+import machoscope
+import toolchain
+from support import APP, bytes_of, compiled, form, patched, refusal, run, saved, tool
+
+SOURCE = """
+int dlopen(const char *, int); void dispatch_once_f(long *, void *, void (*)(void *));
+static long once; static int major; static void look(void *p) { major = 17; }
+__attribute__((noinline, visibility("hidden")))
+int __isPlatformVersionAtLeast(int platform, int a, int b, int c) {
+    dispatch_once_f(&once, 0, look); return major + platform >= a + b + c;
+}
+@interface NSObject (Unbuilt) - (void)vanish; - (void)maybe; - (void)later; - (void)bark;
+- (void)take:(id)x; - (void)perform:(SEL)s; @end
+@interface Animal : NSObject @end @interface Dog : Animal @end @interface Drum : NSObject @end
+@implementation Animal - (void)speak {} @end
+@implementation Dog - (void)speak { [super speak]; } - (void)bark {} @end
+@implementation Drum - (void)speak {} @end
+@interface Owner : NSObject @property Animal *pet; @end
+@implementation Owner
+- (void)toDog { [[Dog new] speak]; }
+- (void)toDrum { [[Drum new] speak]; }
+- (void)toPet { [self.pet speak]; [self.pet bark]; }
+- (void)toAny:(id)x { [x speak]; }
+- (void)fail { [self vanish]; }
+- (void)careful { if ([self respondsToSelector:@selector(maybe)]) [self maybe]; }
+- (void)recent { if (@available(macOS 15, *)) [self later]; }
+- (void)inBlock:(id)x { [x take:^{ [self toDog]; }]; }
+- (int)load:(id)x { [x take:@"https://example.com/é"]; return dlopen("plugin", 0) + 1; }
+@end
+"""
+
+
+@pytest.fixture(params=["arm64", "x86_64"])
+def library(request):
+    target = toolchain.Target(request.param, link_flags=toolchain.OPCODES)
+    path = compiled("zoo.dylib", SOURCE, target, ("-dylib", "-undefined", "dynamic_lookup"))
+    tool("llvm-strip")
+    toolchain.run("llvm-strip", "-x", path)
+    return path
+
+
+def callers(library, what):
+    found = run("callers", library, what, "--json").json["callers"]
+    return {(caller["function"], caller["certain"]) for caller in found}
+
+
+def test_each_send_is_decided(library):
+    sends = {s["selector"]: s for s in run("sends", library, "--json").json["sends"]}
+    outcomes = {s: (sends[s]["verdict"], sends[s]["guarded"]) for s in ("vanish", "maybe", "later")}
+    assert outcomes == {
+        "vanish": ("unrecognized", False),
+        "maybe": ("unrecognized", True),
+        "later": ("unrecognized", True),
+    }
+    assert sends["vanish"]["function"] == "-[Owner fail]"
+    assert sends["bark"]["receiver"] == {"class": "Animal", "exact": False, "evidence": "property"}
+    assert (sends["bark"]["verdict"], sends["bark"]["implementation"]["class"]) == ("found", "Dog")
+    assert (sends["toDog"]["function"], sends["toDog"]["within"]) == (None, "-[Owner inBlock:]")
+    assert sends["toDog"]["receiver"]["class"] == "Owner"
+
+
+def test_filters_and_summary(library):
+    def selectors(*options):
+        return [s["selector"] for s in run("sends", library, *options, "--json").json["sends"]]
+
+    assert selectors("--verdict", "unrecognized", "--unguarded") == ["vanish"]
+    assert selectors("--receiver", "Drum") == ["new", "speak"]
+    assert selectors("--sender", "Dog") == ["speak"]
+    assert sorted(selectors("--sender", "-[Owner inBlock:]")) == ["take:", "toDog"]
+    assert selectors("--verdict", "unknown", "--selector", "sp*") == ["speak"]
+    summary = run("sends", library, "--summary", "--json").json["summary"]
+    assert (summary["total"], summary["unguarded_unrecognized"]) == (len(selectors()), 1)
+
+
+def test_callers_of_a_method_follow_dispatch(library):
+    perhaps = {("-[Owner toPet]", False), ("-[Owner toAny:]", False)}
+    assert callers(library, "-[Dog speak]") == {("-[Owner toDog]", True), *perhaps}
+    assert callers(library, "-[Animal speak]") == {("-[Dog speak]", True), *perhaps}
+    assert callers(library, "-[Drum speak]") == {
+        ("-[Owner toDrum]", True),
+        ("-[Owner toAny:]", False),
+    }
+    assert "-[Drum speak]" in refusal("callers", library, "-[Drum spek]")
+
+
+@pytest.mark.parametrize(
+    ("what", "function"),
+    [
+        ("Drum", "-[Owner toDrum]"),
+        ("maybe", "-[Owner careful]"),
+        ("dlopen", "-[Owner load:]"),
+        ("_dlopen", "-[Owner load:]"),
+        ("plugin", "-[Owner load:]"),
+        ("https://*/é", "-[Owner load:]"),
+    ],
+)
+def test_callers_of_a_name(library, what, function):
+    assert callers(library, what) == {(function, True)}
+
+
+def test_no_callers_is_a_negative_answer():
+    assert run("callers", APP, "neverSent").code == 1
+
+
+@pytest.mark.parametrize("name", ["opcodes", "chained2", "arm64e", "x86_64", "relocations"])
+def test_every_link_form_has_the_same_sends(name):
+    def sends(path):
+        found = machoscope.sends(path, selector="say*").sends
+        return {(s.function, s.message, s.verdict) for s in found}
+
+    assert sends(form(name)) == sends(APP) != set()
+
+
+def test_what_cannot_be_read_is_refused():
+    assert "armv7; only arm64" in refusal("sends", form("armv7"))
+    assert "a dump" in refusal("sends", saved("dump.json", run("dump", APP).out))
+
+
+@pytest.mark.parametrize("name", ["chained6", "x86_64"])
+def test_damaged_code_ends_in_an_answer(name):
+    [text] = bytes_of(form(name)).macho.sections_named("__text")
+    for seed in range(60):
+        rng = random.Random(seed)
+        size = rng.choice((4, 16, text.size // 2))
+        offset = text.file_offset + rng.randrange(text.size - size) & ~3
+        path = saved("mutant.bin", patched(form(name), offset, rng.randbytes(size)))
+        assert run("sends", path).code in (0, 3), seed
+
+
+def test_a_tangled_function_is_given_up_with_a_diagnostic():
+    # Each round of the loop carries an unknown value one slot further.
+    slots = range(0, 3200, 8)
+    fill = "".join(f"str x0, [sp, #{n}]\\n" for n in slots)
+    shift = "".join(f"ldr x8, [sp, #{n + 8}]\\nstr x8, [sp, #{n}]\\n" for n in slots)
+    source = f"""__attribute__((naked)) void knot(void) {{
+        __asm__("{fill} 1: {shift} cbz x9, 1b\\nb _objc_msgSend"); }}"""
+    ran = run("sends", compiled("knot.dylib", source), "--json")
+    assert (ran.code, [send["selector"] for send in ran.json["sends"]]) == (3, [None])
+    assert "too tangled" in ran.err
+
+
+def test_encrypted_code_is_reported():
+    data = form("arm64e-ios").read_bytes()
+    macho = bytes_of(form("arm64e-ios")).macho
+    command = next(c for c in macho.commands if c.code == 0x2C)  # LC_ENCRYPTION_INFO_64
+    locked = patched(form("arm64e-ios"), command.file_offset + 16, struct.pack("<I", 1))
+    assert locked != data
+    ran = run("sends", saved("locked.bin", locked))
+    assert (ran.code, ran.out, "encrypted" in ran.err) == (3, "", True)
