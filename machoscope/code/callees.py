@@ -73,6 +73,8 @@ class Callees:
                 return Callee(_MESSAGE_SEND, Selector(imported.symbol[len(_SELECTOR_STUB) :]))
             return Callee(imported)
         if address in text.functions:
+            if text.functions[address] - address > _LONGEST_FRAGMENT_BYTES:
+                return Callee(address)
             name = text.symbol_at(address)
             if address in text.methods or (name and not _MADE_BY_TOOLS.search(name)):
                 return Callee(address)

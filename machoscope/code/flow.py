@@ -21,7 +21,7 @@ class Flow:
     ) -> None:
         addresses, instructions = decoded
         count = len(instructions)
-        self.index_of = index_of = dict(zip(addresses, range(count), strict=True))
+        self._addresses = addresses
         kinds = [instruction[-1][0] if instruction else 0 for instruction in instructions]
         exits: dict[int, list[int]] = {}
         for index in [index for index, kind in enumerate(kinds) if kind >= JUMP or kind == CALL]:
@@ -29,7 +29,7 @@ class Flow:
             direct = address + instructions[index][-1][1]
             if kind != CALL:
                 targets = (direct,) if kind in (JUMP, BRANCH) else cases.get(address, ())
-                exits[index] = [index_of[target] for target in targets if target in index_of]
+                exits[index] = [i for i in map(self.index_of, targets) if i is not None]
                 if kind == BRANCH:
                     exits[index].append(index + 1)
             elif callees.never_returns(direct):
@@ -37,10 +37,10 @@ class Flow:
         covered = 0  # ranges that overlap must not cost more than those that do not
         for start, end, handler in handlers:
             first, last = max(covered, bisect_left(addresses, start)), bisect_left(addresses, end)
-            covered = max(covered, last)
+            covered, caught = max(covered, last), self.index_of(handler)
             for index in range(first, last):
-                if kinds[index] in (CALL, CALL_REGISTER) and handler in index_of:
-                    exits.setdefault(index, [index + 1]).append(index_of[handler])
+                if kinds[index] in (CALL, CALL_REGISTER) and caught is not None:
+                    exits.setdefault(index, [index + 1]).append(caught)
         leaders = {0, *(index + 1 for index in exits), *(t for ts in exits.values() for t in ts)}
         starts = sorted(leaders - {count})
         self.ends = dict(zip(starts, [*starts[1:], count], strict=True))
@@ -49,10 +49,14 @@ class Flow:
             for start, end in self.ends.items()
         }
 
+    def index_of(self, address: int) -> int | None:
+        """The instruction that starts at the address."""
+        index = bisect_left(self._addresses, address)
+        found = index < len(self._addresses) and self._addresses[index] == address
+        return index if found else None
+
     def ranks(self) -> dict[int, int]:
         """Each block's place in reverse postorder, in which a block follows what leads to it."""
-        if len(self.ends) == 1:
-            return {0: 0}
         finished: list[int] = []
         seen: set[int] = set()
         for root in self.ends:

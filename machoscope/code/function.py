@@ -78,6 +78,9 @@ class FunctionRun:
         for register in range(self._text.processor.argument_count):
             entry.registers[register] = Argument(self._start, register)
         self._returns.clear()
+        if flow.successors == {0: []}:
+            self._visit(flow, 0, entry)
+            return
         states, ranks = {0: entry}, flow.ranks()
         frame: tuple[Value, Value] = None, None
         for root, end in flow.ends.items():
@@ -117,7 +120,7 @@ class FunctionRun:
         if kind == BRANCH:
             taken = self._branch(state, b, c)
             ways = [(end, state)] if end in flow.ends else []
-            if address + a in flow.index_of:
+            if flow.index_of(address + a) is not None:
                 return [(successors[0], taken), *ways]
             self._tail_call(taken, self._callees.at(address + a), address)
             return ways
@@ -171,7 +174,7 @@ class FunctionRun:
         targets, entry = set(), case.entry
         for index in range(min(entry.count or _MOST_CASES, _MOST_CASES)):
             step = self._text.number(entry.table + index * entry.size, entry.size, entry.size == 4)
-            if step is None or case.base + (step << case.shift) not in flow.index_of:
+            if step is None or flow.index_of(case.base + (step << case.shift)) is None:
                 break
             targets.add(case.base + (step << case.shift))
             self._spend(1)
