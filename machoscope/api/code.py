@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from ..base.files import StrPath
 from ..code.facts import Facts
-from ..code.text import Text
+from ..code.text import Text, can_read
 from ..debuginfo.finder import DebugFiles
 from ..model.image import Image
 from ..model.program import Program
@@ -47,4 +47,12 @@ class Code:
         return self._sites[image]
 
     def iter_sites(self, image_name: str | None = None) -> Iterator[ImageSites]:
-        return map(self.sites, self._workspace.images_named(image_name))
+        """Images of other architectures get a diagnostic, or an error if there are no others."""
+        images = self._workspace.images_named(image_name)
+        none_can_be_read = not any(map(can_read, images))
+        for image in images:
+            if can_read(image) or none_can_be_read:
+                yield self.sites(image)
+            else:
+                log = space_of(self._workspace.homes[image], image).log
+                log.add(f"its {image.arch} code cannot be read")

@@ -26,6 +26,7 @@ from .text import Text
 from .values import Argument, Case, Either, Not, Stack, Value, join, truth_of
 
 _MOST_ROUNDS = 40
+_SPARE_STEPS = 50_000  # for a small function with many computed jumps
 _MOST_GUARDS = 16
 _MOST_CASES = 1024
 _ENTRY = Stack(0)
@@ -45,9 +46,10 @@ class FunctionRun:
         self._callees = callees
         self._interpreter = Interpreter(text, memory, calls, callees)
         self._start = start
-        self._decoded = text.decode(start, text.functions[start])
+        self._end = text.functions[start]
+        self._decoded = text.decode(start, self._end)
         self._handlers = text.handlers(start)
-        self._budget = _MOST_ROUNDS * len(self._decoded.instructions)
+        self._budget = _MOST_ROUNDS * len(self._decoded.instructions) + _SPARE_STEPS
         self._cases: dict[int, set[int]] = {}
         self._found_cases = False
         self._returns: dict[int, Value] = {}
@@ -57,6 +59,9 @@ class FunctionRun:
         self._found_cases = bool(self._decoded.instructions)
         while self._found_cases:  # the cases of a switch split blocks, so it starts again
             self._found_cases = False
+            if self._end <= self._decoded.addresses[-1]:
+                self._decoded = self._text.decode(self._start, self._end)
+                self._cases.clear()
             self._spend(len(self._decoded.instructions) // 2)
             self._settle(Flow(self._decoded, self._callees, self._cases, self._handlers))
         return reduce(join, self._returns.values()) if self._returns else None
@@ -155,6 +160,8 @@ class FunctionRun:
         return taken
 
     def _jump(self, flow: Flow, state: State, target: Value, address: int) -> None:
+        if type(target) is Case and self._ends_at(target.entry.table, address):
+            return
         if type(target) is Case:
             targets = self._read_cases(flow, target)
         elif target is None and state.registers[STACK] not in (_ENTRY, None):
@@ -168,6 +175,14 @@ class FunctionRun:
         if not targets <= known:
             known |= targets
             self._found_cases = True
+
+    def _ends_at(self, table: int, jump: int) -> bool:
+        """Cut the function short if the table lies in it, as x86_64's do. It then starts again."""
+        if not jump < table <= self._decoded.addresses[-1]:
+            return False
+        self._end = min(self._end, table)
+        self._found_cases = True
+        return True
 
     def _read_cases(self, flow: Flow, case: Case) -> set[int]:
         """The targets. A table whose bound was not seen ends where one leaves the function."""

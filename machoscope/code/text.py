@@ -18,6 +18,7 @@ from ..model.records import Category, Class, Ivar, Method
 from .operations import Decoded, Processor
 from .values import IvarOffset, Selector, Value
 
+_ARM64, _X86_64 = ("arm64", "arm64e"), ("x86_64", "x86_64h")
 _STUB_SECTIONS = ("__stubs", "__auth_stubs", "__objc_stubs", "__stub_helper", "__symbol_stub1")
 _VARIABLE_SECTIONS = ("__data", "__bss", "__common")
 _DATA_IN_CODE = struct.Struct("<IHH")
@@ -27,10 +28,14 @@ _CONSTANT_STRING = "___CFConstantStringClassReference"
 Owner = tuple[Class | Category, bool, Method]
 
 
+def can_read(image: Image) -> bool:
+    return image.arch in (*_ARM64, *_X86_64)
+
+
 def _processor(image: Image) -> Processor:
-    if image.arch in ("arm64", "arm64e"):
+    if image.arch in _ARM64:
         from .arm64 import PROCESSOR
-    elif image.arch in ("x86_64", "x86_64h"):
+    elif image.arch in _X86_64:
         from .x86_64 import PROCESSOR
     else:
         cause = f"its code is {image.arch}; only arm64, arm64e and x86_64 code can be read"

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from ..code.analysis import analyse
 from ..code.facts import Facts
-from ..code.text import Text
+from ..code.text import Text, can_read
 from ..model.image import Image
 from ..objc.mapped import space_of, spaces_of
 from ..runtime.engine import Engine
@@ -46,4 +46,4 @@ class ProgramCode:
 
     def inference_at(self, path: str | None) -> Inference | None:
         image = self._by_path.get(path or "")
-        return self.inference(image) if image else None
+        return self.inference(image) if image and can_read(image) else None

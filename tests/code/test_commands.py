@@ -123,6 +123,12 @@ def test_what_cannot_be_read_is_refused():
     assert "a dump" in refusal("sends", saved("dump.json", run("dump", APP).out))
 
 
+def test_one_image_of_another_architecture_makes_the_answer_partial():
+    saved("both/new", APP.read_bytes()), saved("both/old", form("armv7").read_bytes())
+    ran = run("sends", "both")
+    assert (ran.code, "sayHello" in ran.out, "armv7 code cannot" in ran.err) == (3, True, True)
+
+
 @pytest.mark.parametrize("name", ["chained6", "x86_64"])
 def test_damaged_code_ends_in_an_answer(name):
     [text] = bytes_of(form(name)).macho.sections_named("__text")

@@ -58,6 +58,10 @@ def test_a_miss(app, receiver, selector, verdict):
         assert "a private one could still answer" in " ".join(result.assumptions)
 
 
+def test_a_proxy_has_the_method_that_its_exception_names(app):
+    assert runtime_of(app).resolve("NSProxy", "doesNotRecognizeSelector:").verdict == "found"
+
+
 def test_nsobjects_categories_differ_by_platform():
     mac = compiled("mac.dylib", "@interface A : NSObject @end @implementation A @end")
     assert runtime_of(mac).resolve("A", "className").verdict == "found"
