@@ -62,7 +62,7 @@ class Calls:
         is_once = type(target) is Import and target.symbol in RUN_ONCE
         self._pass_arguments(state, 1 if is_once else 0, _MANY, site)
         if state.shared:
-            self._memory.forget_shared(state)
+            self._memory.sharing.forget_shared(state)
         return Result(site)
 
     def _send(self, state: State, symbol: str, is_super: bool, first: int, site: int) -> Value:
@@ -82,7 +82,7 @@ class Calls:
             self.function, receiver, selector, arguments, state.guards, is_super, cls, "2" in symbol
         )
         if first:
-            self._memory.give_away(state, registers[0])
+            self._memory.sharing.give_away(state, registers[0])
         # Registers past the last argument hold leftovers, unless the method is variadic.
         if type(selector) is not Selector or selector.name.endswith(":"):
             count = selector.name.count(":") if type(selector) is Selector else _MANY
@@ -90,7 +90,7 @@ class Calls:
         else:
             self._pass_result_address(state)
         if state.shared:
-            self._memory.forget_shared(state)
+            self._memory.sharing.forget_shared(state)
         return Result(site)
 
     def _pass_arguments(self, state: State, first: int, count: int, site: int) -> None:
@@ -109,7 +109,7 @@ class Calls:
         """arm64 has a register for it, which most often holds a leftover."""
         register = self._processor.result_address
         if register and type(state.registers[register]) is Stack:
-            self._memory.give_away(state, state.registers[register])
+            self._memory.sharing.give_away(state, state.registers[register])
 
     def _pass(self, state: State, argument: Value, site: int) -> None:
         if type(argument) is Selector:
@@ -121,9 +121,9 @@ class Calls:
             invoke, block = found
             self._facts.blocks.setdefault(invoke, {})[site] = block
             for captured in block.captures.values():
-                self._memory.give_away(state, captured)
+                self._memory.sharing.give_away(state, captured)
         else:
-            self._memory.give_away(state, argument)
+            self._memory.sharing.give_away(state, argument)
 
     def _helper(self, state: State, target: Import, role: Role, site: int, address: int) -> Value:
         first, second, third = state.registers[:3]

@@ -131,7 +131,7 @@ class FunctionRun:
             return ways
         if kind == RETURN:
             self._returns[address] = state.registers[self._text.processor.result]
-            self._memory.give_away(state, self._returns[address])
+            self._memory.sharing.give_away(state, self._returns[address])
         elif kind == JUMP and not successors:
             self._tail_call(state, self._callees.at(address + a), address)
         elif kind == JUMP_REGISTER:
