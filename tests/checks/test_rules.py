@@ -162,9 +162,16 @@ def test_two_wheels_that_each_bundle_sdl():
 
 
 @pytest.mark.corpus
-@pytest.mark.parametrize("name", ["pygame", "pyobjc-new", "pyobjc-old", "sdl2"])
+@pytest.mark.parametrize("name", ["pygame", "pyobjc-new", "sdl2"])
 def test_a_sound_wheel_passes(name):
     assert findings(wheel(name)) == (0, [])
+
+
+@pytest.mark.corpus
+def test_a_real_category_that_replaces_a_system_method():
+    # It dates from when Protocol did not descend from NSObject.
+    found = [(f["rule"], f["class"], f["selector"]) for f in findings(wheel("pyobjc-old"))[1]]
+    assert found == [("system-override", "Protocol", "self")]
 
 
 BASE = "@interface Base : NSObject @property (readonly) int level; @end @implementation Base @end "

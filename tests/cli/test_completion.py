@@ -18,7 +18,7 @@ def offers(*words):
 @pytest.mark.parametrize(
     ("words", "expected"),
     [
-        (["c"], ["classes", "categories", "check"]),
+        (["c"], ["classes", "categories", "callers", "check"]),
         (["classes", "--tr"], ["--tree"]),
         (["resolve", "sam"], ["file,sam"]),
         (["resolve", APP, "LGT"], ["LGTeacher"]),
