@@ -13,7 +13,7 @@ from ..macho.handlers import read_exception_tables, read_handlers
 from ..macho.import_slots import read_import_slots
 from ..macho.model import Import, Section, Target
 from ..model.image import Image
-from ..model.linking import FileType
+from ..model.linking import CONSTANT_STRING_SYMBOL, FileType
 from ..model.records import Category, Class, Ivar, Method
 from .operations import Decoded, Processor
 from .values import IvarOffset, Selector, Value
@@ -23,7 +23,6 @@ _STUB_SECTIONS = ("__stubs", "__auth_stubs", "__objc_stubs", "__stub_helper", "_
 _VARIABLE_SECTIONS = ("__data", "__bss", "__common")
 _DATA_IN_CODE = struct.Struct("<IHH")
 _C_STRINGS = 0x2
-_CONSTANT_STRING = "___CFConstantStringClassReference"
 
 Owner = tuple[Class | Category, bool, Method]
 
@@ -191,7 +190,7 @@ class Text:
         if section.flags & 0xFF == _C_STRINGS:
             return self.c_string(address)
         isa = self.pointer(address)
-        if not (type(isa) is Import and isa.symbol == _CONSTANT_STRING):
+        if not (type(isa) is Import and isa.symbol == CONSTANT_STRING_SYMBOL):
             return None
         characters, length = self.pointer(address + 16), self.number(address + 24, 8)
         home = self.space.regions.section_at(characters) if type(characters) is int else None

@@ -8,6 +8,7 @@ from ..base.words import Word
 
 CLASS_SYMBOL = "_OBJC_CLASS_$_"
 METACLASS_SYMBOL = "_OBJC_METACLASS_$_"
+CONSTANT_STRING_SYMBOL = "___CFConstantStringClassReference"
 IVAR_SYMBOL = "_OBJC_IVAR_$_"
 SYSTEM_PREFIXES = ("/usr/lib/", "/System/")
 

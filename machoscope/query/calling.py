@@ -99,16 +99,16 @@ def _reaches(sites: ImageSites, sent: Sent, method: Implementation) -> bool | No
         return not below
     if any(map(lands, below)):
         return False
-    if not known.exact and method.imp is None:  # the system's subclasses are not among `below`
-        owner = sites.inference.program.declared.class_named(method.class_name, sites.text.image)
-        if owner and known.isa.base in owner.iter_chain() and known.isa.kind is method.kind:
-            return False
+    owner = sites.inference.program.declared.class_named(method.class_name, sites.text.image)
+    # The system's subclasses are not among `below`.
+    may_be_in_one = not known.exact and method.imp is None and known.isa.kind is method.kind
+    if may_be_in_one and owner and known.isa.base in owner.iter_chain():
+        return False
     # A message that is forwarded may reach any object, and an unloaded class has any ancestor.
     if sent.site.verdict is Verdict.DYNAMIC:
         return False
     if sent.site.verdict is Verdict.EXTERNAL:
-        holder = sites.inference.program.declared.class_named(method.class_name, sites.text.image)
-        return None if holder and holder.compiled else False
+        return None if owner and owner.compiled else False
     return None
 
 

@@ -5,7 +5,7 @@ from functools import cached_property
 from ..base.demangling import class_name_of_metadata
 from ..code.text import Text
 from ..code.values import Import, Value
-from ..model.linking import CLASS_SYMBOL
+from ..model.linking import CLASS_SYMBOL, CONSTANT_STRING_SYMBOL, METACLASS_SYMBOL
 from ..model.records import Class, ClassRef
 from ..model.sends import Evidence
 from ..runtime.classes import RuntimeClass
@@ -14,8 +14,6 @@ from ..system.clusters import public_name
 from .declared import Declared
 from .known import Known
 
-_METACLASS_SYMBOL = "_OBJC_METACLASS_$_"
-_CONSTANT_STRING = "___CFConstantStringClassReference"
 _IMPORTED_OBJECTS = {
     "___NSArray0__struct": "NSArray",
     "___NSDictionary0__struct": "NSDictionary",
@@ -45,8 +43,8 @@ class Constants:
         if type(value) is not Import or value.addend:
             return None
         symbol, library = value.symbol, self._text.space.library_of(value)
-        is_meta = symbol.startswith(_METACLASS_SYMBOL)
-        symbol = symbol.replace(_METACLASS_SYMBOL, CLASS_SYMBOL)
+        is_meta = symbol.startswith(METACLASS_SYMBOL)
+        symbol = symbol.replace(METACLASS_SYMBOL, CLASS_SYMBOL)
         if symbol.startswith(CLASS_SYMBOL):
             name: str | None = symbol.removeprefix(CLASS_SYMBOL)
         else:
@@ -63,7 +61,7 @@ class Constants:
         if type(value) is Import:
             name = _IMPORTED_OBJECTS.get(value.symbol)
         elif type(value) is int and type(isa := self._text.pointer(value)) is Import:
-            if isa.symbol == _CONSTANT_STRING:
+            if isa.symbol == CONSTANT_STRING_SYMBOL:
                 name = "NSString"
             elif isa.symbol.startswith(CLASS_SYMBOL + "NSConstant"):
                 name = public_name(isa.symbol.removeprefix(CLASS_SYMBOL))
