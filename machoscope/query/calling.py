@@ -66,7 +66,7 @@ def method_named(workspace: Workspace, what: str, image: str | None = None) -> I
         candidates = [method for method in candidates if method.image in paths]
         if not candidates:
             raise RequestError(f"{image} does not hold the code of {result.implementation}")
-    return next((method for method in candidates if str(method) == what), candidates[0])
+    return next((method for method in candidates if str(method) == what.strip()), candidates[0])
 
 
 def callers_of_method(code: Code, method: Implementation) -> list[Caller]:

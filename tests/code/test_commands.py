@@ -105,6 +105,13 @@ def test_callers_of_a_name(library, what, function):
     assert callers(library, what) == {(function, True)}
 
 
+@pytest.mark.parametrize("what", ["-[LGTeacher(Early) teach]", " -[LGTeacher(Early) teach] "])
+def test_a_shadowed_method_is_not_taken_for_the_winner(what):
+    ran = run("callers", APP, what)
+    assert (ran.code, ran.err) == (0, "")
+    assert "callers of -[LGPerson sayHello]" in run("callers", APP, "-[LGTeacher sayHello]").err
+
+
 def test_no_callers_is_a_negative_answer():
     assert run("callers", APP, "neverSent").code == 1
 
