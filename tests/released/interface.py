@@ -48,7 +48,8 @@ def documented_attributes(page):
     """By type, the attributes in the manual's tables."""
     tables = re.findall(r"\| Type \| Attributes \|\n(.*?)\n\n", page.read_text(), re.S)
     rows = re.findall(r"^\| `(\w+)` \| (.*) \|$", "\n".join(tables), re.M)
-    return {name: re.findall(r"`(\w+)[`(]", cells) for name, cells in rows}
+    remarks = re.compile(r" \(.*?\)| for `\w+`|: .*")
+    return {name: re.findall(r"`(\w+)[`(]", remarks.sub("", cells)) for name, cells in rows}
 
 
 def options():

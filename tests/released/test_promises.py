@@ -14,7 +14,8 @@ from support import APP, SAMPLES, SUITE, run
 
 RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("*/interface.json"))
 RECORDS = {release: json.loads((release / "interface.json").read_text()) for release in RELEASES}
-FIRST = Path(__file__).with_name("edb2048")
+FIRST, SECOND = (Path(__file__).with_name(name) for name in ("edb2048", "a4fefc9"))
+BASELINES = [path for release in RELEASES for path in sorted(release.glob("baselines/*"))]
 each_release = pytest.mark.parametrize("release", RELEASES, ids=lambda release: release.name)
 
 
@@ -47,6 +48,13 @@ def an_example_of_each_type():
     examples += [runtime.send("-[LGPerson other]"), found.verdict, found.implementation]
     examples += [runtime.get_class("LGPerson"), runtime.new("LGPerson"), *invocations]
     examples += machoscope.load(SAMPLES / "checks/malformed-metadata/fault").diagnostics
+    checked, sent = machoscope.check(SUITE), machoscope.sends(APP)
+    changed = machoscope.diff(SAMPLES / "releases/v1.dylib", SAMPLES / "releases/v2.dylib")
+    examples += [checked, checked.findings[0], checked.findings[0].severity]
+    examples += [changed, changed.changes[0], machoscope.headers(APP), machoscope.symbols(APP)]
+    examples += [sent, *sent.sends, *(send.receiver for send in sent.sends)]
+    examples += [line.target for line in machoscope.disasm(APP, "_main").instructions]
+    examples += machoscope.Runtime(program).resolve("LGRelay", "anything").doubts
     return examples
 
 
@@ -102,7 +110,7 @@ def test_a_stored_baseline_covers_all_that_it_covered():
     assert (ran.code, ran.json["stale"], len(ran.json["baselined"])) == (0, [], 9)
 
 
-@pytest.mark.parametrize("baseline", sorted(FIRST.glob("baselines/*")), ids=lambda p: p.stem)
+@pytest.mark.parametrize("baseline", BASELINES, ids=lambda p: p.stem)
 def test_a_stored_baseline_of_each_rule(baseline):
     config = SAMPLES / "checks" / baseline.stem / "machoscope.toml"
     options = ["--config", config] if config.exists() else []
@@ -111,14 +119,26 @@ def test_a_stored_baseline_of_each_rule(baseline):
     assert baseline.stem in [finding["rule"] for finding in ran.json["baselined"]]
 
 
-def test_a_stored_dump_holds_the_app_that_it_was_made_from():
-    for sides in ((FIRST / "dump.json", SUITE), (SUITE, FIRST / "dump.json")):
+def test_a_stored_config_and_baseline_of_the_rules_on_code():
+    interface.prepare_folder(SECOND)
+    report = run("check", "--config", "stored/config.toml", "--json").json
+    errors = [f["rule"] for f in report["findings"] if f["severity"] == "error"]
+    assert errors == ["missing-symbol", "unanswered-send"]
+    assert [f["rule"] for f in report["ignored"]] == ["missing-library"]
+    ran = run("check", "samples/Shop.app", "--baseline", "stored/baseline.json", "--json")
+    assert (ran.code, ran.json["stale"], len(ran.json["baselined"])) == (0, [], 9)
+
+
+@each_release
+def test_a_stored_dump_holds_the_app_that_it_was_made_from(release):
+    for sides in ((release / "dump.json", SUITE), (SUITE, release / "dump.json")):
         assert run("diff", *sides, "--json").json["changes"] == []
-    assert run("diff", FIRST / "dump.json", APP).code == 1
+    assert run("diff", release / "dump.json", APP).code == 1
 
 
-def test_a_stored_sdk_file_answers():
-    runtime = machoscope.Runtime(machoscope.load(APP, sdks=[FIRST / "sdk.json"]))
+@each_release
+def test_a_stored_sdk_file_answers(release):
+    runtime = machoscope.Runtime(machoscope.load(APP, sdks=[release / "sdk.json"]))
     for selector in ("isHidden", "setHidden:", "+animate", "draw"):
         assert runtime.resolve("LGView", selector).implementation.origin == "sdk"
     assert runtime.resolve("LGView", "blink").verdict == "unrecognized"
