@@ -14,7 +14,16 @@ for group in (project["dependencies"], *project["optional-dependencies"].values(
             print(requirement.replace(">=", "=="))
 endef
 
-.PHONY: demo test test-lowest lint benchmark samples
+# Any Python has to be able to run this.
+define REFUSE_OLD_PYTHON
+import sys
+if sys.version_info < (3, 11):
+    sys.exit("machoscope needs Python 3.11 or later, and $(PYTHON) is %d.%d.\n"
+             "Name a newer one, as in: make demo PYTHON=python3.13" % sys.version_info[:2])
+endef
+export REFUSE_OLD_PYTHON
+
+.PHONY: demo test test-lowest lint wheels benchmark samples
 
 demo: $(VENV)/.installed
 	$(BIN)/machoscope classes samples/app.bin
@@ -32,6 +41,9 @@ lint: $(VENV)/.installed-lint
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+wheels: $(VENV)/.installed-lint
+	$(BIN)/python .ci/resolve_wheels.py
+
 benchmark: $(VENV)/.installed-test
 	$(BIN)/python benchmarks/run.py
 
@@ -39,12 +51,14 @@ samples: $(VENV)/.installed
 	$(BIN)/python samples/build.py
 
 $(VENV)/.installed: pyproject.toml
+	@$(PYTHON) -c "$$REFUSE_OLD_PYTHON"
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/python -m pip install -q -e '.[dsym]'
 	touch $@
 
 $(LOWEST)/.installed: export PIN_LOWEST := $(PIN_LOWEST)
 $(LOWEST)/.installed: pyproject.toml
+	@$(PYTHON) -c "$$REFUSE_OLD_PYTHON"
 	$(PYTHON) -m venv --clear $(LOWEST)
 	$(LOWEST)/bin/python -c "$$PIN_LOWEST" > $(LOWEST)/pins.txt
 	$(LOWEST)/bin/python -m pip install -q -c $(LOWEST)/pins.txt -e '.[all,test]'

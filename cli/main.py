@@ -13,7 +13,6 @@ from machoscope.version import VERSION
 from . import exits, output
 from .progress import PROGRESS
 from .results import print_remarks
-from .start import run as run  # the console script of an earlier install names it here
 
 # By command, its module. Only the one that runs is imported.
 _COMMANDS = {

@@ -25,6 +25,7 @@ UNSURE = "yellow"
 
 _LINES_PER_WRITE = 4096
 _GAP = 2
+_GOES_ON = " " * 4
 _NARROWEST = 12
 _WIDEST_IN_A_PIPE = 160
 
@@ -127,6 +128,21 @@ def paragraph(text: str, indent: str = "", style: str = "") -> Iterator[Line]:
             break_on_hyphens=False,
         )
     return ((line, style) if style else line for line in lines)
+
+
+def folded(spans: Sequence[Span], columns: int | None) -> Iterator[Line]:
+    """One row. Where it is wider than the terminal, it goes on below, between two spans."""
+    line: list[Span] = []
+    width = 0
+    for span in spans:
+        text = text_of(span)
+        if columns and width > len(_GOES_ON) and width + len(text) >= columns:
+            yield line
+            text = _GOES_ON + text.lstrip()
+            line, width, span = [], 0, text if isinstance(span, str) else (text, span[1])
+        line.append(span)
+        width += len(text)
+    yield line
 
 
 def table(

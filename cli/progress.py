@@ -1,61 +1,62 @@
-"""Name the work in hand on stderr, if that is a terminal and the work proves long."""
+"""Name the work in hand on stderr, if that is a terminal and the work proves long.
+
+It is one line that is written over. It needs no thread, and leaves the streams as they are.
+"""
 
 import os
 import sys
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from time import monotonic
-from typing import TYPE_CHECKING
 
 from machoscope.base.cleanup import cleaning_up
 from machoscope.base.text import file_name, printable
 
-if TYPE_CHECKING:
-    from rich.status import Status
-
 _PATIENCE_SECONDS = 0.7
+_SECONDS_PER_FRAME = 0.1
 _BAR_WIDTH = 20
-_CLEAR_LINE_AND_SHOW_CURSOR = b"\r\x1b[2K\x1b[?25h"
+_USUAL_COLUMNS = 80
 
 
 class Progress:
     def __init__(self) -> None:
-        self._started: float | None = None
-        self._status: Status | None = None
+        self._due: float | None = None
         self._count = 0
+        self._width = 0
         self._showing = ExitStack()
 
     def update(self, path: str) -> None:
         self._count += 1
-        self._show(f"reading ({self._count:,}) {printable(file_name(path))}")
+        self._show(f"reading ({self._count:,}) {file_name(path)}")
 
     def update_code(self, path: str, done: int, total: int) -> None:
         bar = ("#" * (_BAR_WIDTH * done // total)).ljust(_BAR_WIDTH, ".")
-        self._show(f"[{bar}] {done:,} of {total:,} functions in {printable(file_name(path))}")
+        self._show(f"[{bar}] {done:,} of {total:,} functions in {file_name(path)}")
 
     def _show(self, text: str) -> None:
-        if self._started is None:
-            self._started = monotonic()
-        if monotonic() - self._started < _PATIENCE_SECONDS or not sys.stderr.isatty():
+        if self._due is None:
+            self._due = monotonic() + _PATIENCE_SECONDS
+        if monotonic() < self._due or not sys.stderr.isatty():
             return
-        from rich.console import Console
-        from rich.text import Text
+        from rich.cells import set_cell_size
 
-        if self._status is None:
-            console = Console(stderr=True)
-            if not console.is_dumb_terminal and not console.legacy_windows:
-                self._showing.enter_context(cleaning_up(_restore_terminal))
-            self._status = self._showing.enter_context(console.status(""))
-        self._status.update(Text(text))
+        self._due = monotonic() + _SECONDS_PER_FRAME
+        if not self._width:
+            self._showing.enter_context(cleaning_up(self._erase))
+        with suppress(OSError):
+            # A line that wrapped could not be written over.
+            self._width = (os.get_terminal_size(2).columns or _USUAL_COLUMNS) - 1
+            encoding = sys.stderr.encoding
+            shown = printable(text).encode(encoding, "replace").decode(encoding)
+            print(end=f"\r{set_cell_size(shown, self._width)}", file=sys.stderr, flush=True)
+
+    def _erase(self) -> None:
+        """Bypass the stream's buffer: a signal may have come in the middle of a write."""
+        os.write(2, b"\r" + b" " * self._width + b"\r")
 
     def stop(self) -> None:
         """Clear the line, before anything else is printed."""
         self._showing.close()
-        self._started, self._status, self._count = None, None, 0
-
-
-def _restore_terminal() -> None:
-    """Bypass rich and the stream's buffer: a signal may have come in the middle of either."""
-    os.write(2, _CLEAR_LINE_AND_SHOW_CURSOR)
+        self._due, self._count, self._width = None, 0, 0
 
 
 PROGRESS = Progress()

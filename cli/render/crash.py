@@ -33,7 +33,8 @@ def _iter_summary(story: CrashReport) -> Iterator[Line]:
     exception, result = story.exception, story.resolution
     signal = f" ({exception.signal})" if exception.signal else ""
     title = exception.name or (exception.type and exception.type + signal)
-    yield ": ".join(filter(None, (title, exception.reason))) or "A crash", f"bold {BAD}"
+    headline = ": ".join(filter(None, (title, exception.reason))) or "A crash"
+    yield from output.paragraph(headline, style=f"bold {BAD}")
     call = story.last_call
     rows = [
         ("selector", story.selector),

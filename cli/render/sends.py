@@ -26,7 +26,7 @@ def source_text(source: Source | None) -> str:
     return " inlined at ".join(f"{file_name(file)}:{line}" for file, line in places)
 
 
-def outcome_of(send: SendSite) -> Span:
+def outcome_of(send: SendSite) -> tuple[str, str]:
     guarded = ", guarded" if send.guarded else ""
     if send.verdict is None:
         return f"unknown{guarded}", DIM
@@ -52,14 +52,17 @@ def _iter_headings(
 
 def iter_sends(sends: Sequence[SendSite]) -> Iterator[Line]:
     many_images, previous = len({send.image for send in sends}) > 1, None
+    columns = output.terminal_width()
     for send in sends:
         yield from _iter_headings(send, previous, many_images)
-        line: list[Span] = [(f"  {send.address:#x}", DIM), f"  {send.message}  ", outcome_of(send)]
+        outcome, style = outcome_of(send)
+        line: list[Span] = [(f"  {send.address:#x}", DIM), f"  {send.message}"]
+        line.append((f"  {outcome}", style))
         if send.receiver:
             line.append((f"  ({send.receiver.evidence})", DIM))
         if send.source:
             line.append((f"  {source_text(send.source)}", DIM))
-        yield line
+        yield from output.folded(line, columns)
         previous = send
 
 
@@ -81,6 +84,7 @@ def iter_summary(summary: SendSummary) -> Iterator[Line]:
 
 def iter_callers(callers: Sequence[Caller]) -> Iterator[Line]:
     many_images, previous = len({caller.image for caller in callers}) > 1, None
+    columns = output.terminal_width()
     for caller in callers:
         yield from _iter_headings(caller, previous, many_images)
         what = f'"{caller.what}"' if caller.use is Use.STRING else caller.what
@@ -89,5 +93,5 @@ def iter_callers(callers: Sequence[Caller]) -> Iterator[Line]:
             line.append(("  may land there", UNSURE))
         if caller.source:
             line.append((f"  {source_text(caller.source)}", DIM))
-        yield line
+        yield from output.folded(line, columns)
         previous = caller

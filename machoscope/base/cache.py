@@ -26,7 +26,7 @@ T = TypeVar("T")
 _ENTRY_NAME = re.compile(r"[0-9a-f]{64}\.[a-z]+|\.machoscope-[0-9a-f]{12}")
 _CHECKSUM_BYTES = 32
 # What they decode ends up in entries.
-_DEPENDENCIES = ("lief", "msgspec", "iced_x86", "demangle")
+_DEPENDENCIES = ("lief", "msgspec", "capstone", "demangle")
 
 
 class CacheUsage(msgspec.Struct):

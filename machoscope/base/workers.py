@@ -1,90 +1,169 @@
-"""Share jobs out among forked processes, which inherit all that this one has loaded.
+"""Share jobs out between this process and helpers, in the same way on every system.
 
-Each worker has its own pipe, and no lock is shared. So whichever side dies, the other reads the
-end of the pipe and stops.
+A helper is a new Python process, since forking is unsafe on macOS and absent on Windows. It is
+not one of `multiprocessing`, which would run the `__main__` of a library's user once more. It has
+only its own two pipes, so it ends when this process does. Between tasks it waits for the next.
 """
 
-from __future__ import annotations
-
+import atexit
+import gc
+import mmap
 import os
-import signal
+import pickle
 import sys
 import threading
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack
-from functools import partial
-from typing import TYPE_CHECKING, NoReturn, TypeVar
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from queue import SimpleQueue
+from typing import IO, Any, TypeVar
 
-from .cleanup import cleaning_up
-
-if TYPE_CHECKING:
-    from multiprocessing.connection import Connection
-
+J = TypeVar("J")
 T = TypeVar("T")
-_MOST_WORKERS = 8
+_Contents = bytes | bytearray | mmap.mmap
+# Given a file's contents in a helper, it makes the function that does a job there. That gives None
+# to leave the job, and all that the helper would do next, to this process.
+Prepare = Callable[[bytes], Callable[[J], bytes | None]]
 
-
-def can_fork() -> bool:
-    """Forking is not safe on macOS, nor while other threads run."""
-    return sys.platform == "linux" and all(thread.daemon for thread in threading.enumerate()[1:])
+_MOST_CORES = 8
+# It has to run this very copy of the package, and nothing from the working folder.
+_START = f"import sys; sys.path[:] = sys.argv[1:]; from {__name__} import serve; serve()"
+_LENGTH_BYTES = 8
+# The second job waits in the pipe, so that a helper need not wait for this process's threads.
+_JOBS_AHEAD = 2
 
 
 def usable_cores() -> int:
     cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count()
-    return min(cores or 1, _MOST_WORKERS)
+    return min(cores or 1, _MOST_CORES)
 
 
-def iter_from_workers(work: Callable[[int], T], jobs: int, workers: int) -> Iterator[T]:
-    """The result of each job, from 0 on. Raises OSError or EOFError if a worker fails at all."""
-    from multiprocessing.connection import Pipe  # slow to import
+class _Helper:
+    def __init__(self) -> None:
+        from subprocess import DEVNULL, PIPE, Popen
 
-    results: dict[int, T] = {}
-    with ExitStack() as stack:
-        pipes: list[Connection] = []
-        for _ in range(workers):
-            ours, theirs = Pipe()
-            pipes.append(stack.enter_context(ours))
-            with theirs:
-                pid = os.fork()
-                if pid == 0:
-                    _serve(work, theirs, pipes)
-            stack.enter_context(cleaning_up(partial(_end_worker, pid)))
-        busy: dict[Connection, int] = {}
-        waiting = iter(range(jobs))
-        for job in range(jobs):
-            while job not in results:
-                if busy:
-                    _collect(busy, results)
-                for idle, following in zip(
-                    [p for p in pipes if p not in busy], waiting, strict=False
-                ):
-                    idle.send(following)
-                    busy[idle] = following
-            yield results.pop(job)
+        if not os.path.basename(sys.executable or "").lower().startswith("python"):
+            raise OSError("Python runs inside another program")
+        command = [sys.executable, "-c", _START, *sys.path]
+        self._process = Popen(command, stdin=PIPE, stdout=PIPE, stderr=DEVNULL)
+        assert self._process.stdin and self._process.stdout
+        self.requests, self.results = self._process.stdin, self._process.stdout
+        atexit.register(self.end)
+
+    def end(self) -> None:
+        with suppress(OSError), self._process:
+            self._process.kill()
 
 
-def _collect(busy: dict[Connection, int], results: dict[int, T]) -> None:
-    """Wait for a worker to finish its job, and take the results that are ready."""
-    from multiprocessing.connection import wait
-
-    ready = wait(list(busy))
-    for pipe in list(busy):
-        if pipe in ready:
-            results[busy.pop(pipe)] = pipe.recv()
+_idle: list[_Helper] = []
+if sys.platform != "win32":
+    os.register_at_fork(after_in_child=_idle.clear)
 
 
-def _serve(work: Callable[[int], T], pipe: Connection, inherited: list[Connection]) -> NoReturn:
-    try:
-        for parents_end in inherited:  # a copy held here would hide the parent's death
-            parents_end.close()
+class SharedJobs:
+    """This process takes the jobs from the front, and its helpers take them from the back.
+
+    So what this process logs comes in the same order however many cores there are. A job whose
+    helper died, or never started as in a sandbox, is done here.
+    """
+
+    def __init__(self, jobs: Sequence[Any]) -> None:
+        self._jobs = jobs
+        self._waiting = deque(range(len(jobs)))
+        self._finished: SimpleQueue[tuple[int, bytes | None]] = SimpleQueue()
+
+    @property
+    def taken(self) -> int:
+        """How many of the jobs are done, or under way."""
+        return len(self._jobs) - len(self._waiting)
+
+    def call_for_help(self, prepare: Prepare[J], contents: _Contents, most: int) -> None:
+        """Start up to `most` helpers. `prepare` and the jobs are sent by pickle."""
+        for _ in range(min(most, usable_cores() - 1)):
+            with suppress(RuntimeError):  # no thread may be started
+                threading.Thread(target=self._feed, args=(prepare, contents), daemon=True).start()
+
+    def iter_results(self, do: Callable[[J], T], decode: Callable[[bytes], T]) -> Iterator[T]:
+        """Each job's result in order: from `do`, or decoded from what a helper gave."""
+        own = 0
+        try:
+            while _take(self._waiting.popleft) is not None:
+                yield do(self._jobs[own])
+                own += 1
+        finally:
+            self._waiting.clear()
+        helped: dict[int, bytes | None] = {}
+        for number in range(own, len(self._jobs)):
+            while number not in helped:
+                helped.update([self._finished.get()])
+            encoded = helped.pop(number)
+            yield decode(encoded) if encoded else do(self._jobs[number])
+
+    def _feed(self, prepare: Prepare[J], contents: _Contents) -> None:
+        helper = None
+        given: deque[int] = deque()
+        try:
+            helper = _take(_idle.pop) or _Helper()
+            _send(helper.requests, pickle.dumps((prepare, self._jobs)))
+            _send(helper.requests, contents)
+            _receive(helper.results)  # it gets no job until it is ready, lest one wait for it
+            self._hand_out(helper, given)
+            _send(helper.requests, b"")
+            _idle.append(helper)
+        except (OSError, EOFError, MemoryError):
+            if helper:
+                helper.end()
+        finally:
+            for number in given:
+                self._finished.put((number, None))
+
+    def _hand_out(self, helper: _Helper, given: deque[int]) -> None:
         while True:
-            pipe.send(work(pipe.recv()))
-    finally:
-        os._exit(1)
+            while len(given) < _JOBS_AHEAD and (number := _take(self._waiting.pop)) is not None:
+                given.append(number)
+                _send(helper.requests, b"%d" % number)
+            if not given:
+                return
+            result = _receive(helper.results)
+            self._finished.put((given.popleft(), result))
 
 
-def _end_worker(pid: int) -> None:
-    ended, _ = os.waitpid(pid, os.WNOHANG)
-    if not ended:
-        os.kill(pid, signal.SIGKILL)
-        os.waitpid(pid, 0)
+def _take(pop: Callable[[], T]) -> T | None:
+    """Asking first whether anything is left would race with the other threads."""
+    try:
+        return pop()
+    except IndexError:
+        return None
+
+
+def _send(pipe: IO[bytes], content: _Contents) -> None:
+    pipe.write(len(content).to_bytes(_LENGTH_BYTES))
+    pipe.write(content)
+    pipe.flush()
+
+
+def _receive(pipe: IO[bytes]) -> bytes:
+    header = pipe.read(_LENGTH_BYTES)
+    content = pipe.read(int.from_bytes(header))
+    if len(header) < _LENGTH_BYTES or len(content) < int.from_bytes(header):
+        raise EOFError
+    return content
+
+
+def serve() -> None:
+    """A helper's whole life. It ends on an error, as when its pipes close."""
+    gc.disable()
+    while True:
+        _serve_task(sys.stdin.buffer, sys.stdout.buffer)
+        gc.collect()
+
+
+def _serve_task(requests: IO[bytes], results: IO[bytes]) -> None:
+    prepare, jobs = pickle.loads(_receive(requests))
+    do = prepare(_receive(requests))
+    _send(results, b"")
+    while number := _receive(requests):
+        result = do(jobs[int(number)])
+        if result is None:
+            sys.exit()
+        _send(results, result)

@@ -151,7 +151,7 @@ class Text:
         return found
 
     def read_indexes(self) -> None:
-        """Read what every function needs, so that workers do not each do it again."""
+        """Read what every function needs, ahead of the first."""
         len(self.ivars), len(self.functions), self.symbol_at(0)
 
     def handlers(self, function: int) -> list[tuple[int, int, int]]:

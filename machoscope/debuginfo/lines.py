@@ -1,10 +1,11 @@
 """Look addresses up in a dSYM with `symbolic`. This is the only module that imports it."""
 
+import sys
 from collections.abc import Iterator
 from typing import Any
 
 from ..base.diagnostics import DiagnosticLog
-from ..errors import FormatError, InputError, needing_extra
+from ..errors import FormatError, InputError, RequestError, needing_extra
 from ..macho.model import MachO
 from ..macho.symbols import Symbols
 from ..model.source import Frame, Source
@@ -52,6 +53,11 @@ class SourceLines:
 
 
 def read_lines(piece: DebugSlice) -> SourceLines:
+    if sys.platform == "win32":
+        raise RequestError(
+            "a dSYM cannot be read on Windows, where the library `symbolic` does not exist; "
+            "for files and lines, use WSL, Linux or a Mac"
+        )
     with needing_extra("dsym", "reading a dSYM"):
         import symbolic.debuginfo
         import symbolic.exceptions

@@ -32,9 +32,11 @@ class AddressSpace:
         log: DiagnosticLog,
         slice_offset: int = 0,
         cache: Cache | None = None,
+        macho: MachO | None = None,
     ) -> None:
         self.shelf = Shelf(cache, contents, lambda: not log.entries)
-        self.macho = macho = self.shelf.get("container", MachO, lambda: parse_container(contents))
+        macho = macho or self.shelf.get("container", MachO, lambda: parse_container(contents))
+        self.macho = macho
         self.log = log
         self.pointer_size = macho.pointer_size
         self.slice_offset = slice_offset

@@ -9,7 +9,7 @@ from ..errors import FormatError
 from ..macho.address_space import AddressSpace, local
 from ..macho.entry_points import read_initializers
 from ..macho.header import read_header
-from ..macho.model import Contents, Import, Target
+from ..macho.model import Contents, Import, MachO, Target
 from ..macho.strings import read_strings
 from ..model.flags import ImageFlag
 from ..model.image import Image, member_path
@@ -40,15 +40,19 @@ def read_image(
     member: str | None = None,
     offset: int = 0,
     cache: Cache | None = None,
+    macho: MachO | None = None,
 ) -> tuple[Image, AddressSpace]:
-    """The image and its bytes. A bad container raises FormatError; a bad record is a diagnostic."""
+    """The image and its bytes. A bad container raises FormatError; a bad record is a diagnostic.
+
+    `macho` is its container, if that has been parsed already.
+    """
     header = read_header(contents)
     if header.file_type in _WITHOUT_METADATA:
         raise FormatError(_WITHOUT_METADATA[header.file_type])
     if header.flags & _MH_DYLIB_IN_CACHE:
         raise FormatError(_CUT_FROM_SHARED_CACHE)
     log = DiagnosticLog(member_path(file, member))
-    space = AddressSpace(contents, log, offset, cache)
+    space = AddressSpace(contents, log, offset, cache, macho)
     macho, lists = space.macho, ListReader(space, log)
     info = _image_info(lists)
     if info and info.flags & ImageFlag.OPTIMIZED_BY_DYLD and macho.file_type == FileType.DYLIB:

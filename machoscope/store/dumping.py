@@ -4,10 +4,8 @@ Other commands need the records in one process, and sending a record back costs 
 reading it.
 """
 
-from collections import defaultdict
 from collections.abc import Callable, Sequence
-from contextlib import suppress
-from math import inf
+from functools import partial
 from typing import cast
 
 import msgspec
@@ -15,19 +13,21 @@ import msgspec
 from ..base.cache import Cache
 from ..base.diagnostics import Diagnostic
 from ..base.documents import encode_json
-from ..base.workers import can_fork, iter_from_workers, usable_cores
+from ..base.workers import SharedJobs
 from ..macho.address_space import AddressSpace
+from ..macho.model import MachO
 from ..model.image import Image
 from ..model.program import Program
+from ..objc.image import read_image
 from ..objc.mapped import spaces_of
-from .schema import ClassRecord, Dump, ImageRecord
+from .schema import ClassRecord, Dump
 from .writer import batches_of, class_record, image_record, links_of
 
-# With fewer, starting a worker costs more than it saves.
-_CLASSES_PER_WORKER = 1000
+# With fewer, starting a helper costs more than it saves.
+_CLASSES_PER_HELPER = 2000
 _CLASSES_PER_JOB = 100
 
-_Spaces = dict[Image, AddressSpace]
+_Span = tuple[int, int]
 
 
 def encode_dump(programs: Sequence[Program], diagnostics: Callable[[], list[Diagnostic]]) -> bytes:
@@ -36,7 +36,7 @@ def encode_dump(programs: Sequence[Program], diagnostics: Callable[[], list[Diag
     numbers = {image: number for number, image in enumerate(images)}
     spaces = {image: space for program in programs for image, space in spaces_of(program).items()}
     dump = Dump(
-        images=_image_records(images, spaces),
+        images=[image_record(image, _class_records(image, spaces.get(image))) for image in images],
         programs=[batches_of(program, numbers) for program in programs],
         links=[links_of(program, numbers) for program in programs],
     )
@@ -59,43 +59,39 @@ def cache_entry(programs: Sequence[Program]) -> tuple[Cache, str] | None:
     return store, f"{store.key(msgspec.json.encode(described))}.dump"
 
 
-def _image_records(images: list[Image], spaces: _Spaces) -> list[ImageRecord]:
-    for image in images:
-        len(image.swift_types)  # which each worker would otherwise read for itself
-    jobs = [(i, n) for i in images for n in range(0, len(i.classes), _CLASSES_PER_JOB)]
-    workers = _worker_count(images)
-    made: dict[Image, list[ClassRecord]] = {}
-    if workers > 1 and spaces:
-        # A sandbox may allow no processes, or kill one. This process can still do it all.
-        with suppress(OSError, EOFError):
-            made = _share_out(jobs, spaces, workers)
-    return [image_record(image, made.get(image)) for image in images]
+def _class_records(image: Image, space: AddressSpace | None) -> list[ClassRecord]:
+    """Each is a Raw, which is encoded as the several records that it holds."""
+
+    def take_over(result: bytes) -> bytes:
+        """Lists that overlap are damage, however many processes have shared them."""
+        span, list_bytes, records = msgspec.msgpack.decode(result, type=tuple[_Span, int, bytes])
+        if space is None or list_bytes > space.list_budget:
+            return _encode_classes(image, span)
+        space.list_budget -= list_bytes
+        return records
+
+    count = len(image.classes)
+    jobs = SharedJobs([(n, n + _CLASSES_PER_JOB) for n in range(0, count, _CLASSES_PER_JOB)])
+    if space and not image.diagnostics:
+        prepare = partial(_prepare_helper, space.macho)
+        jobs.call_for_help(prepare, space.stored, count // _CLASSES_PER_HELPER)
+    encoded = jobs.iter_results(partial(_encode_classes, image), take_over)
+    return [cast(ClassRecord, msgspec.Raw(records)) for records in encoded]
 
 
-def _worker_count(images: list[Image]) -> int:
-    """A new process would have to load the images again, which costs more than it saves."""
-    worthwhile = sum(len(image.classes) for image in images) // _CLASSES_PER_WORKER
-    return min(usable_cores(), worthwhile) if can_fork() else 1
+def _encode_classes(image: Image, span: _Span) -> bytes:
+    classes = image.classes[slice(*span)]
+    return msgspec.json.encode([class_record(cls, image) for cls in classes])[1:-1]
 
 
-def _share_out(
-    jobs: list[tuple[Image, int]], spaces: _Spaces, workers: int
-) -> dict[Image, list[ClassRecord]]:
-    """A damaged image is left to this process, so that its diagnostics come in their order."""
+def _prepare_helper(macho: MachO, contents: bytes) -> Callable[[_Span], bytes | None]:
+    image, space = read_image(contents, "", macho=macho)
 
-    def encode(number: int) -> tuple[bytes, float]:
-        """The records, and how much of the file their lists take up."""
-        image, first = jobs[number]
-        before = spaces[image].list_budget
-        classes = image.classes[first : first + _CLASSES_PER_JOB]
-        encoded = msgspec.json.encode([class_record(cls, image) for cls in classes])
-        return encoded[1:-1], inf if image.diagnostics else before - spaces[image].list_budget
+    def encode(span: _Span) -> bytes | None:
+        budget = space.list_budget
+        records = _encode_classes(image, span)
+        if image.diagnostics:
+            return None
+        return msgspec.msgpack.encode((span, budget - space.list_budget, records))
 
-    made: dict[Image, list[ClassRecord]] = {}
-    taken: defaultdict[Image, float] = defaultdict(float)
-    results = iter_from_workers(encode, len(jobs), workers)
-    for (image, _), (encoded, size) in zip(jobs, results, strict=True):
-        # A Raw is encoded as the records that it holds.
-        made.setdefault(image, []).append(cast(ClassRecord, msgspec.Raw(encoded)))
-        taken[image] += size
-    return {i: records for i, records in made.items() if taken[i] <= spaces[i].list_budget // 2}
+    return encode

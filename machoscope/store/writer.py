@@ -27,8 +27,8 @@ def identity_of(image: Image) -> dict[str, Any]:
     return {"path": image.path, "member": image.member, "arch": image.arch}
 
 
-def image_record(image: Image, classes: list[ClassRecord] | None = None) -> ImageRecord:
-    """`classes` are the records of its classes, where they have been made already."""
+def image_record(image: Image, classes: list[ClassRecord]) -> ImageRecord:
+    """The record of an image, around those of its classes."""
     info, symbols = image.info, image.symbols
     record = ImageRecord(
         **identity_of(image),
@@ -39,7 +39,7 @@ def image_record(image: Image, classes: list[ClassRecord] | None = None) -> Imag
         install_name=image.install_name,
         dependencies=image.dependencies,
         rpaths=image.rpaths,
-        classes=classes or [class_record(cls, image) for cls in image.classes],
+        classes=classes,
         stub_classes=[class_record(cls, image) for cls in image.stub_classes],
         categories=[category_record(category) for category in image.categories],
         protocols=[protocol_record(protocol) for protocol in image.protocols],

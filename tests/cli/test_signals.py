@@ -1,16 +1,15 @@
 """A signal ends the process cleanly at any moment. Each test has it sent from a chosen line."""
 
 import os
-import pty
 import signal
 import subprocess
 import sys
-from contextlib import suppress
 from pathlib import Path
 
 import pytest
 
-from support import APP, SAMPLES, SUITE, run, saved
+from support import APP, SAMPLES, saved
+from terminal import in_terminal
 
 ENDINGS = {
     signal.SIGINT: 130,
@@ -28,16 +27,12 @@ def send(*ignored):
     os.kill(MAIN, {number})
 """
 ON_IMPORT = "sys.addaudithook(lambda event, args: event == 'import' and args[0] == {!r} and send())"
-TWO_WORKERS = """
-from machoscope.store import dumping
-dumping._worker_count = lambda images: 2
-"""
 
 
-def ended(number, setup, *arguments, entry="start", **options):
+def ended(number, setup, *arguments, **options):
     """Run to the end of the output, which comes only when every child has gone too."""
     script = PROLOGUE.format(number=int(number)) + setup
-    script += f"\nfrom machoscope_cli.{entry} import run\nrun()"
+    script += "\nfrom machoscope_cli.start import run\nrun()"
     options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, **options}
     return subprocess.run([sys.executable, "-c", script, *arguments], timeout=120, **options)
 
@@ -45,11 +40,6 @@ def ended(number, setup, *arguments, entry="start", **options):
 @pytest.mark.parametrize("module", ["machoscope", "click", "lief._lief"])
 def test_an_interrupt_during_an_import(module):
     done = ended(signal.SIGINT, ON_IMPORT.format(module), "classes", APP)
-    assert (done.returncode, done.stderr) == (130, b"")
-
-
-def test_the_earlier_entry_point_handles_signals_too():
-    done = ended(signal.SIGINT, ON_IMPORT.format("lief"), "classes", APP, entry="main")
     assert (done.returncode, done.stderr) == (130, b"")
 
 
@@ -98,56 +88,33 @@ def test_the_scratch_folder_of_sdk_is_removed():
     assert (done.returncode, os.listdir("temporary")) == (-signal.SIGTERM, [])
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="only Linux has workers")
-class TestWorkers:
-    @each_signal
-    def test_a_signal_ends_one_that_is_half_way_through_its_result(self, number):
-        setup = """
-from multiprocessing.connection import Connection
-whole = Connection.send
-def half(self, value):
-    if os.getpid() == MAIN:
-        return whole(self, value)
-    os.write(self.fileno(), b"\\0\\0\\1\\0half")
-    send()
-    signal.pause()
-Connection.send = half
+@pytest.mark.parametrize("number", [*ENDINGS, signal.SIGKILL], ids=lambda number: number.name)
+def test_a_helper_ends_with_its_parent(number):
+    """The helper inherits the writing end of a pipe, whose reader so sees when it has gone."""
+    gone, held = os.pipe()
+    setup = f"""
+import functools, subprocess, time
+from machoscope.base import workers
+from machoscope.store import dumping
+subprocess.Popen = functools.partial(subprocess.Popen, pass_fds=[{held}])
+dumping._CLASSES_PER_HELPER, workers.usable_cores = 1, lambda: 2
+workers.SharedJobs._hand_out = lambda *_: (send(), time.sleep(60))
+workers.SharedJobs.iter_results = lambda *_: time.sleep(60)
 """
-        done = ended(number, TWO_WORKERS + setup, "dump", SUITE)
-        assert (done.returncode, done.stdout, done.stderr) == (ENDINGS[number], b"", b"")
-
-    def test_they_end_when_the_parent_is_killed(self):
-        done = ended(signal.SIGKILL, TWO_WORKERS + "dumping.class_record = send", "dump", SUITE)
-        assert (done.returncode, done.stderr) == (-signal.SIGKILL, b"")
-
-    def test_the_parent_does_the_work_of_a_dead_one(self):
-        setup = """
-record = dumping.class_record
-def fatal(*arguments):
-    if os.getpid() != MAIN:
-        signal.raise_signal(signal.SIGKILL)
-    return record(*arguments)
-dumping.class_record = fatal
-"""
-        done = ended(0, TWO_WORKERS + setup, "dump", SUITE)
-        assert (done.returncode, done.stdout.decode()) == (0, run("dump", SUITE).out)
+    done = ended(number, setup, "dump", APP, pass_fds=[held])
+    os.close(held)
+    with open(gone, "rb") as pipe:
+        assert pipe.read() == b""
+    assert (done.returncode, done.stdout, done.stderr) == (ENDINGS.get(number, -number), b"", b"")
 
 
-def test_the_cursor_comes_back():
+def test_the_progress_line_is_erased():
     setup = """
 from machoscope_cli import progress
 progress._PATIENCE_SECONDS = 0
 update = progress.PROGRESS.update
 progress.PROGRESS.update = lambda path: send(update(path))
 """
-    screen, terminal = pty.openpty()
-    environment = {**os.environ, "TERM": "xterm"}
-    done = ended(signal.SIGINT, setup, "classes", APP, stderr=terminal, env=environment)
-    os.close(terminal)
-    shown = b""
-    with suppress(OSError):  # how a terminal tells of its end
-        while chunk := os.read(screen, 4096):
-            shown += chunk
-    os.close(screen)
-    assert done.returncode == 130
-    assert 0 <= shown.rfind(b"\x1b[?25l") < shown.rfind(b"\x1b[?25h")
+    script = PROLOGUE.format(number=int(signal.SIGINT)) + setup
+    ran = in_terminal("classes", APP, setup=script)
+    assert (ran.code, "reading (1) app.bin" in ran.raw, ran.screen) == (130, True, "")

@@ -1,67 +1,97 @@
-"""An image gives the same sends on one core and on several."""
+"""An image gives the same results on one core and on several."""
 
-import os
+import threading
+import time
 
 import pytest
 
 import machoscope
-from machoscope.base import fresh_workers, workers
+from machoscope.base import workers
 from machoscope.code import analysis
-from support import APP
-
-pytestmark = pytest.mark.skipif(not hasattr(os, "fork"), reason="workers are forked")
+from machoscope.store import dumping
+from support import APP, bytes_of, patched, run, saved
 
 
 @pytest.fixture
-def on_cores(monkeypatch):
-    """Call it with a number of cores. It gives the number of jobs that went to workers."""
-    shared_out = []
+def helped(monkeypatch):
+    """Makes the smallest image worth three helpers. It gives the results that they sent."""
+    results, iter_results = [], workers.SharedJobs.iter_results
 
-    def counting(work, jobs, count):
-        shared_out.append(jobs)
-        return workers.iter_from_workers(work, jobs, count)
+    def patient(self, do, decode):
+        """So small an image is otherwise done before any helper has started."""
+        while self.taken < 3 and set(threading.enumerate()) - threads:
+            time.sleep(0.01)
+        return iter_results(self, do, lambda encoded: results.append(encoded) or decode(encoded))
 
-    def use(cores):
-        monkeypatch.setattr(analysis, "_BATCH_BYTES", 64)
-        monkeypatch.setattr(analysis, "usable_cores", lambda: cores)
-        monkeypatch.setattr(analysis, "iter_from_workers", counting)
-        return shared_out
-
-    return use
-
-
-def test_workers_find_what_one_process_does(on_cores):
-    alone = machoscope.sends(APP).sends
-    shared_out = on_cores(3)
-    assert machoscope.sends(APP).sends == alone != []
-    assert shared_out[0] > 3
+    threads = set(threading.enumerate())
+    monkeypatch.setenv("MACHOSCOPE_NO_CACHE", "1")
+    monkeypatch.setattr(analysis, "_BATCH_BYTES", 64)
+    monkeypatch.setattr(analysis, "_BATCHES_PER_HELPER", 1)
+    monkeypatch.setattr(dumping, "_CLASSES_PER_JOB", 1)
+    monkeypatch.setattr(dumping, "_CLASSES_PER_HELPER", 1)
+    monkeypatch.setattr(workers, "usable_cores", lambda: 4)
+    monkeypatch.setattr(workers, "_idle", [])
+    monkeypatch.setattr(workers.SharedJobs, "iter_results", patient)
+    return results
 
 
-def test_the_rest_is_done_here_when_a_worker_dies(on_cores, monkeypatch):
-    alone = machoscope.sends(APP).sends
-    parent, run_group, runs = os.getpid(), analysis.run_group, []
-
-    def dying(*arguments):
-        runs.append(None)
-        if os.getpid() != parent and len(runs) > 1:
-            os._exit(1)
-        return run_group(*arguments)
-
-    on_cores(2)
-    monkeypatch.setattr(analysis, "run_group", dying)
-    assert machoscope.sends(APP).sends == alone
-    assert len(runs) > 2
+def alone(monkeypatch, *arguments):
+    with monkeypatch.context() as patch:
+        patch.setattr(workers, "usable_cores", lambda: 1)
+        return run(*arguments, "--json")
 
 
-def test_new_processes_stand_in_where_there_is_no_fork(on_cores, monkeypatch):
-    alone, done_here, run_group = machoscope.sends(APP).sends, [], analysis.run_group
-    on_cores(2)
-    monkeypatch.setattr(analysis, "can_fork", lambda: False)
-    monkeypatch.setattr(analysis, "_BATCHES_PER_NEW_PROCESS", 1)
-    monkeypatch.setattr(analysis, "run_group", lambda *a: done_here.append(a) or run_group(*a))
-    assert (machoscope.sends(APP).sends, done_here) == (alone, [])
-    monkeypatch.setattr(fresh_workers, "_START", "raise SystemExit")
-    assert (machoscope.sends(APP).sends, bool(done_here)) == (alone, True)
+@pytest.mark.parametrize("system", ["linux", "darwin", "win32"])
+@pytest.mark.parametrize("command", ["sends", "dump"])
+def test_helpers_find_what_one_process_does(helped, monkeypatch, command, system):
+    expected = alone(monkeypatch, command, APP)
+    assert helped == []
+    monkeypatch.setattr(workers.sys, "platform", system)
+    assert (run(command, APP, "--json"), expected.code) == (expected, 0)
+    assert len(helped) >= 3
+
+
+def test_a_helper_serves_the_next_image_too(helped, monkeypatch):
+    started, start = [], workers._Helper
+    monkeypatch.setattr(workers, "usable_cores", lambda: 2)
+    monkeypatch.setattr(workers, "_Helper", lambda: started.append(None) or start())
+    for _ in range(2):
+        helped.clear()
+        machoscope.sends(APP)
+        while not workers._idle:
+            time.sleep(0.01)
+        assert helped
+    assert len(started) == 1
+
+
+DIES_AT_ITS_SECOND_RESULT = """
+import os, sys
+sys.path[:] = sys.argv[1:]
+from machoscope.base import workers
+send, sent = workers._send, []
+def dying(pipe, content):
+    if len(sent) == 2:
+        os.write(1, b"half")
+        os._exit(1)
+    sent.append(send(pipe, content))
+workers._send = dying
+workers.serve()
+"""
+
+
+@pytest.mark.parametrize(("start", "any_help"), [("1/0", False), (DIES_AT_ITS_SECOND_RESULT, True)])
+def test_the_rest_is_done_here_when_a_helper_dies(helped, monkeypatch, start, any_help):
+    expected = alone(monkeypatch, "sends", APP)
+    monkeypatch.setattr(workers, "_START", start)
+    assert (run("sends", APP, "--json"), bool(helped)) == (expected, any_help)
+
+
+def test_damage_that_a_helper_meets_is_reported(helped, monkeypatch):
+    program = machoscope.load(APP)
+    methods = program.images[0].classes[-1].instance_methods[0].address - 4
+    damaged = saved("damaged", patched(APP, bytes_of(program).file_offset(methods), b"\xff" * 4))
+    expected = alone(monkeypatch, "dump", damaged)
+    assert (run("dump", damaged, "--json"), expected.code) == (expected, 3)
 
 
 def test_a_summary_alone_counts_the_same():

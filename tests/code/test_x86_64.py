@@ -1,84 +1,99 @@
+"""The translation of capstone's text, against iced-x86, which is another decoder altogether."""
+
 import random
 
-import capstone
 import pytest
 
 from machoscope.code import operations as op
 from machoscope.code import x86_64
-from support import bytes_of, form
+from support import bytes_of, form, need
+
+try:
+    import iced_x86 as iced
+except ImportError:  # it has no wheels for arm64
+    iced = None
 
 decode = x86_64.PROCESSOR.decode
 RDI, RSI, RDX, RCX, RAX, RBX = 0, 1, 2, 3, 8, 19
-NAMES = {
-    RDI: "rdi edi di dil",
-    RSI: "rsi esi si sil",
-    RDX: "rdx edx dx dl dh",
-    RCX: "rcx ecx cx cl ch",
-    RAX: "rax eax ax al ah",
-    RBX: "rbx ebx bx bl bh",
-    op.FRAME: "rbp ebp bp bpl",
-    op.STACK: "rsp esp sp spl",
-}
-for n, number in zip(range(8, 16), (4, 5, 9, 10, 20, 21, 22, 23), strict=True):
-    NAMES[number] = f"r{n} r{n}d r{n}w r{n}b"
-NUMBERS = {name: number for number, names in NAMES.items() for name in names.split()}
+NUMBERS = {"RDI": RDI, "RSI": RSI, "RDX": RDX, "RCX": RCX, "RAX": RAX, "RBX": RBX}
+NUMBERS |= {"RBP": op.FRAME, "RSP": op.STACK, "R8": 4, "R9": 5, "R10": 9, "R11": 10}
+NUMBERS |= {"R12": 20, "R13": 21, "R14": 22, "R15": 23}
 ASSIGNING = {op.MOVE, op.LOAD, op.RELATIVE, op.ADD, op.CONSTANT, op.FORGET, op.SUM, op.SELECT}
 ASSIGNING |= {op.NEGATE, op.SET_IF}
 NO_FLAGS = (op.FORGET, op.FLAGS)
 
 
-def oracle():
-    disassembler = capstone.Cs(capstone.CS_ARCH_X86, capstone.CS_MODE_64)
-    disassembler.detail = True
-    return disassembler
+def oracle(code, address):
+    return need(iced, "iced-x86").Decoder(64, code, ip=address)
 
 
 def check(theirs, operations):
-    text = f"{theirs.bytes.hex()} {theirs.mnemonic} {theirs.op_str}"
-    kinds = [operation[0] for operation in operations]
+    """All that the instruction writes is covered, and its targets are the same."""
+    text, kinds = f"{theirs}: {operations}", [operation[0] for operation in operations]
     assert all(kind < op.JUMP for kind in kinds[:-1]), text
-    expected = {NUMBERS.get(theirs.reg_name(r)) for r in theirs.regs_access()[1]} - {None}
-    if {op.CALL, op.CALL_REGISTER, op.RETURN} & set(kinds):
-        expected.discard(op.STACK)
-    assert expected <= {a for kind, a, *_ in operations if kind in ASSIGNING}, text
-    targets = [theirs.address + a for k, a, *_ in operations if k in (op.CALL, op.JUMP, op.BRANCH)]
-    relative = theirs.group(capstone.CS_GRP_BRANCH_RELATIVE)
-    assert targets == ([theirs.operands[0].imm] if relative else []), text
+    info, access = iced.InstructionInfoFactory().info(theirs), iced.OpAccess
+    writes = (access.WRITE, access.COND_WRITE, access.READ_WRITE, access.READ_COND_WRITE)
+    numbers = {getattr(iced.Register, name): number for name, number in NUMBERS.items()}
+    written = (used.register for used in info.used_registers() if used.access in writes)
+    expected = {numbers.get(iced.RegisterExt.full_register(r)) for r in written} - {None}
+    assigned = {a for kind, a, *_ in operations if kind in ASSIGNING}
+    if not {op.CALL, op.CALL_REGISTER, op.RETURN} & set(kinds):
+        assert expected <= assigned, text
+        stored = [used for used in info.used_memory() if used.access in writes]
+        if stored and not theirs.is_stack_instruction:
+            size = iced.MemorySizeExt.size(stored[0].memory_size)
+            assert any(k == op.STORE and d >= min(size, 64) for k, *_, d in operations), text
+        if theirs.rflags_modified & iced.RflagsBits.ZF:
+            assert op.FLAGS in assigned or op.COMPARE in kinds, text
+    targets = [theirs.ip + a for k, a, *_ in operations if k in (op.CALL, op.JUMP, op.BRANCH)]
+    is_near = theirs.op0_kind == iced.OpKind.NEAR_BRANCH64
+    assert targets == ([theirs.near_branch_target] if is_near else []), text
     for kind, _, offset, *_ in operations:
         if kind == op.RELATIVE:
-            memory = next(o.mem for o in theirs.operands if o.type == capstone.x86.X86_OP_MEM)
-            assert offset == theirs.size + memory.disp, text
+            assert theirs.ip + offset == theirs.ip_rel_memory_address, text
 
 
-def test_compiled_code_agrees_with_capstone():
+def test_compiled_code_agrees_with_iced():
     space = bytes_of(form("x86_64"))
     [section] = space.macho.sections_named("__text")
     code = space.read(section.address, section.size)
-    expected = list(oracle().disasm(code, section.address))
+    expected = list(oracle(code, section.address))
     decoded = decode(code, section.address)
-    assert list(decoded.addresses) == [theirs.address for theirs in expected]
+    assert list(decoded.addresses) == [theirs.ip for theirs in expected]
     assert len(expected) > 100
     for theirs, operations in zip(expected, decoded.instructions, strict=True):
         check(theirs, operations)
 
 
-def capstone_errs(theirs):
-    """It has these write a register that they only read, or that only a kernel's use writes."""
-    if theirs.mnemonic == "test":
-        return theirs.opcode[0] == 0xA9
-    return theirs.mnemonic in ("cwd", "cdq", "cqo", "stosq", "vmwrite", "getsec")
+PREFIXES = [
+    "",
+    "",
+    "48",
+    "45",
+    "0f",
+    "480f",
+    "660f",
+    "f30f",
+    "660f38",
+    "660f3a",
+    "c5",
+    "c4e2",
+    "62f1",
+]
 
 
-def test_random_bytes_agree_with_capstone():
-    generator, disassembler, checked = random.Random(1), oracle(), 0
-    for _ in range(30_000):
-        code = generator.choice([b"", b"", b"\x48", b"\x45", b"\x0f"]) + generator.randbytes(15)
-        theirs = next(disassembler.disasm(code, 1 << 32, 1), None)
-        operations = decode(code, 1 << 32).instructions[0]
-        if theirs and operations != ((op.TRAP, 0, 0, 0, 0),) and not capstone_errs(theirs):
-            check(theirs, operations)
+def test_random_bytes_agree_with_iced():
+    generator, checked = random.Random(1), 0
+    for _ in range(40_000):
+        code = bytes.fromhex(generator.choice(PREFIXES)) + generator.randbytes(15)
+        theirs = oracle(code, 1 << 32).decode()
+        if theirs.is_invalid or theirs.is_privileged:
+            continue
+        decoded = decode(code[: theirs.len], 1 << 32)
+        if len(decoded.instructions) == 1 and decoded.instructions[0] != ((op.TRAP, 0, 0, 0, 0),):
+            check(theirs, decoded.instructions[0])
             checked += 1
-    assert checked > 20_000
+    assert checked > 15_000
 
 
 EXACT = {
@@ -144,10 +159,10 @@ def test_the_cache_is_bounded_and_changes_nothing(monkeypatch):
 
 
 @pytest.mark.parametrize(
-    "pattern", ["e8{}", "e9{}", "0f85{}", "488b35{}", "ff15{}", "c705{}01000000", "803d{}00"]
+    "pattern", ["e8{}", "e9{}", "0f85{}", "488b35{}", "ff15{}", "c705{}10000000", "803d{}00"]
 )
 def test_instructions_that_differ_only_in_distance(pattern):
     code = bytes.fromhex("".join(pattern.format(d) for d in ("10000000", "f0ffffff", "00000080")))
     decoded = decode(code, 1 << 32)
-    for theirs, operations in zip(oracle().disasm(code, 1 << 32), decoded[1], strict=True):
+    for theirs, operations in zip(oracle(code, 1 << 32), decoded[1], strict=True):
         check(theirs, operations)

@@ -2,6 +2,7 @@ import json
 import shutil
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -222,3 +223,12 @@ def test_without_the_extra(built, monkeypatch):
     assert ask(files, built / "Kit") is None
     (note,) = files.notes
     assert "[dsym]" in note
+
+
+def test_on_windows_the_message_names_no_extra(built, monkeypatch):
+    given, found = DebugFiles([built / "Kit.dSYM"]), DebugFiles([])
+    monkeypatch.setattr("machoscope.debuginfo.lines.sys", SimpleNamespace(platform="win32"))
+    with pytest.raises(RequestError, match=r"cannot be read on Windows.*use WSL"):
+        ask(given, built / "Kit")
+    assert ask(found, built / "Kit") is None
+    assert ["cannot be read on Windows" in note for note in found.notes] == [True]

@@ -29,7 +29,7 @@ def test_calls_keep_their_meaning(release):
     signatures = interface.signatures()
     for name, then in RECORDS[release]["signatures"].items():
         now = signatures[name]
-        positional = [p for p in then if p[1] != "KEYWORD_ONLY"]
+        positional = [p for p in then if p[1] not in ("KEYWORD_ONLY", "VAR_KEYWORD")]
         assert now[: len(positional)] == positional, name
         assert [p for p in then if p not in now] == [], name
         assert [p for p in now if p not in then and p[2] is None] == [], name
@@ -44,6 +44,7 @@ def an_example_of_each_type():
     found = runtime.resolve("LGPerson", "sayHello")
     image = program.images[0]
     examples = [program, image, person, image.categories[0], image.protocols[0], found]
+    examples += image.class_refs
     examples += [person.instance_methods[0], person.ivars[0], person.properties[0]]
     examples += [runtime.send("-[LGPerson other]"), found.verdict, found.implementation]
     examples += [runtime.get_class("LGPerson"), runtime.new("LGPerson"), *invocations]
@@ -54,7 +55,7 @@ def an_example_of_each_type():
     examples += [changed, changed.changes[0], machoscope.headers(APP), machoscope.symbols(APP)]
     examples += [sent, *sent.sends, *(send.receiver for send in sent.sends)]
     examples += [line.target for line in machoscope.disasm(APP, "_main").instructions]
-    examples += machoscope.Runtime(program).resolve("LGRelay", "anything").doubts
+    examples += machoscope.Runtime(machoscope.load(SUITE / "Suite")).resolve("Circle", "x").doubts
     return examples
 
 
