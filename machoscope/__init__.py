@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from .audits.report import AuditReport
     from .audits.run import audit
     from .base.diagnostics import Diagnostic
+    from .checks.coverage import Unchecked
     from .checks.findings import Finding, Severity
     from .checks.run import CheckReport, check
     from .crashes.frames import CrashFrame
@@ -93,6 +94,7 @@ __all__ = [
     "SwiftReport",
     "SwiftType",
     "SymbolFile",
+    "Unchecked",
     "Undetermined",
     "UnknownNameError",
     "UnusedReport",
@@ -121,6 +123,7 @@ _HOMES = {
     "audits.run": "audit",
     "base.diagnostics": "Diagnostic",
     "checks.findings": "Finding Severity",
+    "checks.coverage": "Unchecked",
     "checks.run": "CheckReport check",
     "crashes.frames": "CrashFrame",
     "crashes.run": "crash",

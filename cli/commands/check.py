@@ -52,8 +52,9 @@ def check(
 ) -> int:
     """Find runtime faults before launch.
 
-    The paths are one program; without any, it reads `binaries` in the config. It exits 1 on a
-    warning or an error.
+    The paths are one program; without any, it reads `binaries` in the config. It covers every
+    slice, unless --arch chooses one. It exits 1 on a warning or an error, and 3 if something that
+    ships could not be checked.
 
     \b
     Examples:

@@ -74,15 +74,22 @@ def sends(
 @click.command(cls=TakesSelectors)
 @path_argument
 @click.argument("what")
+@click.option("--image", metavar="NAME", help="The image of the method or the address.")
 @dsym_option
 @loads
 def callers(
-    load: "LoadOptions", as_json: bool, path: str, what: str, dsyms: tuple[str, ...]
+    load: "LoadOptions",
+    as_json: bool,
+    path: str,
+    what: str,
+    image: str | None,
+    dsyms: tuple[str, ...],
 ) -> int:
     """List who uses a method, a selector, a class, a function or a string.
 
-    For a method it follows dispatch, and leaves out the sends to unrelated classes. Anything else
-    is a whole name or a glob. It exits 1 if nothing uses WHAT.
+    For a method it follows dispatch, and leaves out the sends to unrelated classes. An address
+    stands for its function. Anything else is a whole name or a glob. It exits 1 if nothing uses
+    WHAT.
 
     \b
     Examples:
@@ -94,7 +101,9 @@ def callers(
 
     from ..render.sends import iter_callers
 
-    report = callers(path, what, dsyms=dsyms, code_progress=PROGRESS.update_code, **load)
+    report = callers(
+        path, what, image=image, dsyms=dsyms, code_progress=PROGRESS.update_code, **load
+    )
     code = exits.SUCCESS if report.callers else exits.NEGATIVE
     content = {"callers": report.callers}
     return results.present(report, as_json, content, iter_callers(report.callers), code)

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from machoscope.base.demangling import readable_name
 from machoscope.base.text import counted, listed
+from machoscope.checks.coverage import Unchecked
 from machoscope.checks.findings import Finding, Severity
 from machoscope.checks.run import CheckReport
 
@@ -38,6 +39,7 @@ def iter_findings(report: CheckReport, all_notes: bool) -> Iterator[Line]:
             if not is_note:
                 yield from output.paragraph(rule.fix, "  ", DIM)
             yield ""
+    yield from _iter_unchecked(report, all_notes)
     if summed_up:
         yield from output.paragraph(f"note: {undecided_summary(report)}", "", DIM)
     totals = Counter(finding.severity for finding in report.findings)
@@ -47,7 +49,35 @@ def iter_findings(report: CheckReport, all_notes: bool) -> Iterator[Line]:
         summary += f"; {len(report.ignored):,} ignored"
     if report.baselined:
         summary += f"; {len(report.baselined):,} in the baseline"
+    if blocking := sum(entry.blocking for entry in report.unchecked):
+        summary += f"; {blocking:,} unchecked"
     yield summary
+
+
+def _iter_unchecked(report: CheckReport, all_notes: bool) -> Iterator[Line]:
+    if not report.unchecked:
+        return
+    blocking = [entry for entry in report.unchecked if entry.blocking]
+    others = [entry for entry in report.unchecked if not entry.blocking]
+    shown = others if all_notes or len(others) <= _LONGEST_RUN else others[: _LONGEST_RUN - 2]
+    yield ("unchecked", HEADING)
+    for entry in blocking:
+        yield from output.paragraph(f"error: {unchecked_text(entry)}", "", BAD)
+    if blocking:
+        advice = "To pass without it, turn those rules off in the config, or ignore the image."
+        yield from output.paragraph(advice, "  ", DIM)
+    for entry in shown:
+        yield from output.paragraph(f"note: {unchecked_text(entry)}", "", DIM)
+    if folded := len(others) - len(shown):
+        yield (f"  and {counted(folded, 'more note')} (--all-notes lists them)", DIM)
+    yield ""
+
+
+def unchecked_text(entry: Unchecked) -> str:
+    rules = ""
+    if entry.blocking and len(entry.rules) <= _LONGEST_RUN:
+        rules = f" by {', '.join(entry.rules)}"
+    return f"{entry.image}: {entry.what} went unchecked{rules}: {entry.why}"
 
 
 def _place(finding: Finding, report: CheckReport) -> str:

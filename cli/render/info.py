@@ -43,11 +43,12 @@ def _under(label: str, values: Iterable[str]) -> Iterator[tuple[str, str]]:
 
 
 def _library(dependency: Dependency) -> str:
-    if dependency.kind is DependencyKind.LOAD and dependency.delayed:
-        return f"{dependency.name} (delayed)"
-    if dependency.kind is DependencyKind.LOAD:
-        return dependency.name
-    return f"{dependency.name} ({dependency.kind})"
+    marks: list[str] = [] if dependency.kind is DependencyKind.LOAD else [dependency.kind]
+    if dependency.weak and dependency.kind is not DependencyKind.WEAK:
+        marks.append("weak")
+    if dependency.delayed and dependency.kind is not DependencyKind.LAZY:
+        marks.append("delayed")
+    return f"{dependency.name} ({', '.join(marks)})" if marks else dependency.name
 
 
 def _iter_image(image: ImageSummary) -> Iterator[Line]:

@@ -4,7 +4,7 @@ from machoscope.base.text import printable
 from machoscope.checks.findings import Severity
 from machoscope.checks.run import CheckReport
 
-from ..render.findings import undecided_summary
+from ..render.findings import unchecked_text, undecided_summary
 
 
 def _data(text: str) -> str:
@@ -15,16 +15,29 @@ def _property(text: str) -> str:
     return _data(text).replace(":", "%3A").replace(",", "%2C")
 
 
+def _file(path: str) -> str:
+    """GitHub matches a file by its path in the repository, whatever system the job runs on."""
+    return "file=" + _property(path.replace("\\", "/"))
+
+
 def render(report: CheckReport) -> bytes:
     lines, summed_up = [], set(report.undecided)
     if summed_up:
         lines.append(f"::notice title=undecided::{_data(undecided_summary(report))}\n")
+    for entry in (entry for entry in report.unchecked if entry.blocking):
+        lines.append(
+            f"::error {_file(entry.image)},title=unchecked::{_data(unchecked_text(entry))}\n"
+        )
     # GitHub shows only the first few annotations.
     shown = (finding for finding in report.findings if finding not in summed_up)
     for finding in sorted(shown, key=lambda finding: -finding.severity.rank):
         level = "notice" if finding.severity is Severity.NOTE else finding.severity
-        place = "".join(f"file={_property(path)}," for path in finding.images[:1])
+        place = "".join(f"{_file(path)}," for path in finding.images[:1])
         if source := finding.source:
-            place = f"file={_property(source.file)},line={source.line},"
+            place = f"{_file(source.file)},line={source.line},"
         lines.append(f"::{level} {place}title={finding.rule}::{_data(finding.message)}\n")
+    for entry in (entry for entry in report.unchecked if not entry.blocking):
+        lines.append(
+            f"::notice {_file(entry.image)},title=unchecked::{_data(unchecked_text(entry))}\n"
+        )
     return "".join(lines).encode()

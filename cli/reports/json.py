@@ -11,5 +11,6 @@ def render(report: CheckReport) -> bytes:
         "ignored": report.ignored,
         "baselined": report.baselined,
         "stale": report.stale,
+        "unchecked": report.unchecked,
     }
     return encode(content, report.diagnostics) + b"\n"

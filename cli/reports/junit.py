@@ -9,7 +9,7 @@ from machoscope.checks.run import CheckReport
 def render(report: CheckReport) -> bytes:
     root, failed = Element("testsuites"), set(report.failing)
     suite = SubElement(
-        root, "testsuite", name="machoscope check", failures=str(len(report.failing)), errors="0"
+        root, "testsuite", name="machoscope check", failures=str(len(report.failing))
     )
     for rule in report.rules:
         own = [finding for finding in report.findings if finding.rule == rule.name]
@@ -27,6 +27,13 @@ def render(report: CheckReport) -> bytes:
                 failure.text = "\n".join([message, *map(printable, finding.images), rule.fix])
             else:
                 SubElement(case, "system-out").text = f"{finding.severity}: {message}"
+    for entry in report.unchecked:
+        name = printable(f"{entry.image}: {entry.what}")
+        case = SubElement(suite, "testcase", classname="unchecked", name=name)
+        SubElement(case, "error" if entry.blocking else "skipped", message=printable(entry.why))
+    blocking = sum(entry.blocking for entry in report.unchecked)
+    suite.set("errors", str(blocking))
+    suite.set("skipped", str(len(report.unchecked) - blocking))
     suite.set("tests", str(len(suite)))
     indent(root)
     return bytes(tostring(root, "utf-8", xml_declaration=True)) + b"\n"

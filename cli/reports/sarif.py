@@ -1,25 +1,51 @@
 """SARIF 2.1.0, with what GitHub's code scanning requires beyond the schema."""
 
 import os
+import posixpath
 from collections import Counter
 from hashlib import sha256
-from pathlib import Path
+from pathlib import PureWindowsPath
 from typing import Any
 from urllib.parse import quote
 
 from machoscope.base.documents import encode_json
 from machoscope.base.text import printable
+from machoscope.checks.coverage import Unchecked
 from machoscope.checks.findings import Finding
 from machoscope.checks.run import CheckReport
 from machoscope.version import VERSION
 
+from ..render.findings import unchecked_text
+
+
+def _uri(path: str) -> str:
+    """With forward slashes, whatever system the path is from."""
+    if PureWindowsPath(path).is_absolute():
+        return PureWindowsPath(path).as_uri()
+    return ("file://" if path.startswith("/") else "") + quote(
+        os.fsencode(posixpath.normpath(path.replace("\\", "/")))
+    )
+
+
+def _message(text: str) -> dict[str, str]:
+    """In a message, `](` makes a link and a brace a placeholder (sections 3.11.5 and 3.11.6)."""
+    return {"text": printable(text).replace("](", "] (").replace("{", "{{").replace("}", "}}")}
+
+
+def _notification(entry: Unchecked) -> dict[str, Any]:
+    return {
+        "descriptor": {"id": "unchecked"},
+        "level": "error" if entry.blocking else "note",
+        "message": _message(unchecked_text(entry)),
+        "locations": [{"physicalLocation": {"artifactLocation": {"uri": _uri(entry.image)}}}],
+    }
+
 
 def _location(path: str, finding: Finding, line: int = 1) -> dict[str, Any]:
     """A binary has no lines, but a result without one is not shown."""
-    uri = Path(path).as_uri() if os.path.isabs(path) else quote(os.fsencode(Path(path).as_posix()))
     region = {"startLine": line, "startColumn": 1, "endLine": line, "endColumn": 1}
     location: dict[str, Any] = {
-        "physicalLocation": {"artifactLocation": {"uri": uri}, "region": region}
+        "physicalLocation": {"artifactLocation": {"uri": _uri(path)}, "region": region}
     }
     if finding.function:
         location["logicalLocations"] = [{"name": finding.function, "kind": "function"}]
@@ -29,8 +55,6 @@ def _location(path: str, finding: Finding, line: int = 1) -> dict[str, Any]:
 
 
 def _result(finding: Finding, report: CheckReport, occurrence: int) -> dict[str, Any]:
-    # In a message, `](` makes a link and a brace a placeholder (sections 3.11.5 and 3.11.6).
-    text = printable(finding.message).replace("](", "] (").replace("{", "{{").replace("}", "}}")
     digest = sha256(repr(finding.identity).encode()).hexdigest()
     # A finding about no image, such as a class that is missing, is placed on the first input.
     paths = finding.images or [os.fspath(path) for path in report.files_read[:1]]
@@ -41,7 +65,7 @@ def _result(finding: Finding, report: CheckReport, occurrence: int) -> dict[str,
         "ruleId": finding.rule,
         "ruleIndex": [rule.name for rule in report.rules].index(finding.rule),
         "level": finding.severity,
-        "message": {"text": text},
+        "message": _message(finding.message),
         "locations": locations,
         "partialFingerprints": {
             "machoscope/v1": digest,
@@ -67,6 +91,12 @@ def render(report: CheckReport) -> bytes:
         results.append(_result(finding, report, occurrences[finding.identity]))
     run = {
         "tool": {"driver": {"name": "machoscope", "version": VERSION, "rules": rules}},
+        "invocations": [
+            {
+                "executionSuccessful": not any(entry.blocking for entry in report.unchecked),
+                "toolExecutionNotifications": list(map(_notification, report.unchecked)),
+            }
+        ],
         "results": results,
     }
     schema = (

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 
-from ..base.diagnostics import Diagnostic
 from ..base.files import StrPath
 from ..code.facts import Facts
 from ..code.text import Text, can_read
@@ -14,11 +13,13 @@ from ..receivers.program import CodeProgress, ProgramCode
 from ..receivers.sites import ImageSites
 from .workspace import Workspace
 
+UNCONVERGED = "the analysis of the function did not converge"
+
 
 class Code:
     """Raises InputError for a dump, or for a dSYM that belongs to none of the images.
 
-    A function that cannot be followed is a diagnostic, or if that is `tolerated`, a note.
+    A function that cannot be followed is a diagnostic, unless that is `tolerated`.
     `on_demand` is for a question about a few functions, and leaves the facts incomplete.
     With None for `dsyms`, none is looked for either.
     """
@@ -59,19 +60,17 @@ class Code:
                 )
             inference = self._programs[program].inference(image)
             self._sites[image] = ImageSites(inference, self._lines[image])
-            self._report_tangled(inference.text, inference.facts)
+            for start in () if self._tolerated else inference.facts.unconverged:
+                inference.text.space.log.add(f"{UNCONVERGED}, so its sends are unknown", start)
         return self._sites[image]
 
     def lines_of(self, image: Image) -> SourceLines | None:
         return self._lines.get(image)
 
-    def _report_tangled(self, text: Text, facts: Facts) -> None:
-        cause = "a function is too tangled to follow, so its sends are unknown"
-        for start in facts.tangled:
-            if self._tolerated:
-                self._workspace.notes.append(str(Diagnostic(text.image.path, cause, start)))
-            else:
-                text.space.log.add(cause, start)
+    def iter_unconverged(self) -> Iterator[tuple[Image, int]]:
+        """Each such function of the images that have been analysed."""
+        for image, (_, facts) in self._analysed.items():
+            yield from ((image, start) for start in facts.unconverged)
 
     def has_bytes(self, image: Image) -> bool:
         return image in self._lines

@@ -38,6 +38,12 @@ def launched_images(program: Program) -> set[Image]:
     return set(order)
 
 
+def loads_lazily(image: Image, library: str | None) -> bool:
+    """Whether dyld looks for the library only when the image first uses it."""
+    kinds = {dependency.kind for dependency in image.dependencies if dependency.name == library}
+    return kinds == {DependencyKind.LAZY}
+
+
 def was_scanned(program: Program, image: Image) -> bool:
     """Whether the image was found in a folder or an archive, so that its neighbours are known."""
     return isinstance(program, MappedProgram) and image in program.scanned_images
@@ -55,7 +61,7 @@ def unmet_links(program: Program) -> list[UnmetLink]:
         for dependency in image.dependencies
         if dependency.name in program.absent_libraries
         and dependency.name not in program.libraries.get(image, {})
-        and dependency.kind not in (DependencyKind.WEAK, DependencyKind.LAZY)
+        and not dependency.may_be_absent
     ]
 
 

@@ -14,13 +14,12 @@ from ..errors import FormatError
 from ..model.bundles import Resource
 from ..model.program import Program
 from ..nibs.graph import MAX_NIB_BYTES
-from ..nibs.reader import MAGICS, Connection, Nib, read_nib
+from ..nibs.reader import Connection, Nib, read_nib
 from ..runtime.registry import Registry
 from .workspace import Workspace
 
 # What Interface Builder keeps for itself in a nib that is a folder.
 _NOT_LOADED = ("classes.nib", "designable.nib", "info.nib")
-_UNREAD_FORMATS = (b"<?xml", b"\x04\x0btypedstream", b"\x04\x0bstreamtyped")
 
 
 class NibFile(NamedTuple):
@@ -35,24 +34,51 @@ class NibFile(NamedTuple):
 def nibs_of(workspace: Workspace, program: Program) -> list[NibFile]:
     """Those in the program's bundle, or beside its libraries. Damage becomes a diagnostic."""
     read = {r: nib for r in _iter_resources(workspace, program) if (nib := _read(r, workspace))}
-    owners = {
-        (_document(resource), views): owner
-        for resource, nib in read.items()
-        for views, owner in nib.owners.items()
-    }
+    storyboards: dict[PurePosixPath, _Storyboard] = {}
+    for resource, nib in read.items():
+        if _document(resource).suffix == ".storyboardc":
+            storyboards.setdefault(_document(resource), _Storyboard()).add(nib)
     registry, files = workspace.engine(program).registry, []
     for resource, nib in read.items():
         document = _document(resource)
-        if document.suffix == ".storyboardc":
-            views = PurePosixPath(resource.location).relative_to(document).parts[0]
-            owner = owners.get((document, views.removesuffix(".nib")))
+        if storyboard := storyboards.get(document):
+            name = PurePosixPath(resource.location).relative_to(document).parts[0]
+            connections = [
+                storyboard.completed(c, name.removesuffix(".nib")) for c in nib.connections
+            ]
+        elif owner := _controller_named_like(document, nib, registry):
+            connections = [
+                replace(c, class_name=owner) if c.to_owner else c for c in nib.connections
+            ]
         else:
-            owner = _controller_named_like(document, nib, registry)
-        connections = [
-            replace(c, class_name=owner) if c.to_owner and owner else c for c in nib.connections
-        ]
+            connections = list(nib.connections)
         files.append(NibFile(resource.path, document.name, nib, connections))
     return files
+
+
+class _Storyboard:
+    """What its nibs tell of one another's placeholders."""
+
+    def __init__(self) -> None:
+        self._owners: dict[str, str] = {}
+        self._supplied: dict[str, set[str | None]] = {}
+
+    def add(self, nib: Nib) -> None:
+        self._owners |= nib.owners
+        for placeholder, class_name in nib.supplied:
+            self._supplied.setdefault(placeholder, set()).add(class_name)
+
+    def completed(self, connection: Connection, nib_name: str) -> Connection:
+        """With the class of its object. UIKit itself owns the nib of a scene, and each segue."""
+        if connection.to_owner:
+            owner = self._owners.get(nib_name) or connection.class_name or "UIStoryboardScene"
+            return replace(connection, class_name=owner)
+        classes = self._supplied.get(connection.placeholder or "", ())
+        if len(classes) == 1 and None not in classes:
+            return replace(connection, class_name=next(iter(classes)), to_owner=True)
+        if connection.class_name is None and connection.name == "perform:":
+            return replace(connection, class_name="UIStoryboardSegueTemplate")
+        return connection
 
 
 def _iter_resources(workspace: Workspace, program: Program) -> Iterator[Resource]:
@@ -87,16 +113,22 @@ def _read(resource: Resource, workspace: Workspace) -> Nib | None:
     try:
         with resource.open() as file:
             content = read_at_most(file, MAX_NIB_BYTES)
-        if content.startswith(_UNREAD_FORMATS):
-            workspace.notes.append(f"{resource.path} is not read: its format is an old one")
-            return None
-        if not content.startswith(MAGICS):
-            raise FormatError("it is no compiled nib")
-        return read_nib(content)
+        nib = read_nib(content)
+        # A folder may have the old format beside the keyed one, which is then the one that loads.
+        if nib is None and not _has_keyed_twin(resource, workspace):
+            workspace.unread_nibs.add(resource.path)
+        return nib
     except (FormatError, OSError) as error:
         cause = getattr(error, "strerror", None) or error
         workspace.unreadable.append(Diagnostic(resource.path, f"unreadable nib: {cause}"))
         return None
+
+
+def _has_keyed_twin(resource: Resource, workspace: Workspace) -> bool:
+    twin = str(PurePosixPath(resource.location).with_name("keyedobjects.nib"))
+    placements = filter(None, map(workspace.placement, workspace.images))
+    resources = (each for placement in placements for each in placement.resources)
+    return twin != resource.location and any(each.location == twin for each in resources)
 
 
 def _controller_named_like(document: PurePosixPath, nib: Nib, registry: Registry) -> str | None:

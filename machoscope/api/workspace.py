@@ -15,10 +15,10 @@ from ..base.text import near_names
 from ..containers.sources import Progress
 from ..errors import MachoscopeError, RequestError, UnknownNameError
 from ..loader.load import load_all
-from ..model.bundles import Placement
+from ..model.bundles import Placement, Unopened, Variant
 from ..model.image import Image
 from ..model.program import Program, unknown_class
-from ..objc.mapped import placements_of
+from ..objc.mapped import MappedProgram, placements_of
 from ..runtime.classes import RuntimeClass
 from ..runtime.engine import Engine
 from ..store.config import Config, find_config
@@ -58,6 +58,7 @@ class Workspace:
         self.programs = list(programs)
         self.notes = list(dict.fromkeys(note for program in programs for note in program.notes))
         self.unreadable: list[Diagnostic] = []  # of the files that are no images
+        self.unread_nibs: set[str] = set()
         self._run_hooks = run_hooks
         self._engines: dict[Program, Engine] = {}
         self._classes: dict[tuple[str, str | None], tuple[Engine, RuntimeClass]] = {}
@@ -83,6 +84,18 @@ class Workspace:
     def placement(self, image: Image) -> Placement | None:
         """Where the image lies, and the resources beside it. A dump does not tell."""
         return placements_of(self.homes[image]).get(image)
+
+    @property
+    def unopened(self) -> tuple[Unopened, ...]:
+        """The archives and links among the inputs' files that were passed over."""
+        first = self.programs[0]
+        return first.unopened if isinstance(first, MappedProgram) else ()
+
+    @property
+    def platforms(self) -> tuple[str, ...]:
+        """All those of the xcframeworks among the inputs."""
+        first = self.programs[0]
+        return first.platforms if isinstance(first, MappedProgram) else ()
 
     def engine(self, program: Program) -> Engine:
         if program not in self._engines:
@@ -167,10 +180,13 @@ def config_of(options: LoadOptions) -> Config:
 
 @contextmanager
 def opened(
-    *inputs: Input, run_hooks: bool = False, **options: Unpack[LoadOptions]
+    *inputs: Input,
+    run_hooks: bool = False,
+    variant: Variant | None = None,
+    **options: Unpack[LoadOptions],
 ) -> Iterator[Workspace]:
     """Load the inputs, or else the config's binaries. An error takes the notes along."""
-    workspace = Workspace(_programs(inputs, options), run_hooks)
+    workspace = Workspace(_programs(inputs, options, variant), run_hooks)
     try:
         yield workspace
     except MachoscopeError as error:
@@ -179,7 +195,18 @@ def opened(
         raise
 
 
-def _programs(inputs: Sequence[Input], options: LoadOptions) -> list[Program]:
+def chosen_slice(inputs: Sequence[Input], options: LoadOptions) -> tuple[str | None, str | None]:
+    """The architecture and the platform that were asked for."""
+    arch, platform = options.get("arch"), options.get("platform")
+    if inputs:  # the config's describe its own binaries alone
+        return arch, platform
+    settings = config_of(options).settings
+    return arch or settings.arch, platform or settings.platform
+
+
+def _programs(
+    inputs: Sequence[Input], options: LoadOptions, variant: Variant | None
+) -> list[Program]:
     if unknown := options.keys() - LoadOptions.__annotations__.keys():
         raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
     programs = [given for given in inputs if isinstance(given, Program)]
@@ -189,10 +216,9 @@ def _programs(inputs: Sequence[Input], options: LoadOptions) -> list[Program]:
     if programs:
         return programs
     config = config_of(options)
-    settings, arch, platform = config.settings, options.get("arch"), options.get("platform")
-    if not paths:  # the config's architecture and platform describe its own binaries alone
+    settings, (arch, platform) = config.settings, chosen_slice(inputs, options)
+    if not paths:
         paths += config.paths(settings.binaries)
-        arch, platform = arch or settings.arch, platform or settings.platform
     if not paths:
         raise RequestError("give a PATH, or `binaries` in machoscope.toml")
     return load_all(
@@ -205,4 +231,5 @@ def _programs(inputs: Sequence[Input], options: LoadOptions) -> list[Program]:
         system_classes=options.get("system_classes", settings.system_classes),
         cache=options.get("cache"),
         progress=options.get("progress"),
+        variant=variant,
     )

@@ -6,11 +6,11 @@ finds none. It is data behind a checksum, and any trouble with it only means tha
 
 import mmap
 import os
-import re
+import stat
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, TypeVar
@@ -23,7 +23,9 @@ from .limits import MAX_CACHE_BYTES
 from .scratch import scratch_path
 
 T = TypeVar("T")
-_ENTRY_NAME = re.compile(r"[0-9a-f]{64}\.[a-z]+|\.machoscope-[0-9a-f]{12}")
+# Other tools name their files by hash too, and the folder may be one of the user's.
+_SUFFIX = ".machoscope-cache"
+_PRIVATE = 0o600
 _CHECKSUM_BYTES = 32
 # What they decode ends up in entries.
 _DEPENDENCIES = ("lief", "msgspec", "capstone", "demangle")
@@ -71,9 +73,10 @@ class Cache:
         return _hash(_installation(), content).hex()
 
     def read(self, name: str) -> bytes | None:
-        path = self.folder / name
+        path = self.folder / (name + _SUFFIX)
         try:
-            if not path.is_file() or path.stat().st_size > MAX_CACHE_BYTES:
+            status = path.lstat()
+            if not _is_own_file(status) or status.st_size > MAX_CACHE_BYTES:
                 return None
             with open(path, "rb") as file:
                 checksum, content = file.read(_CHECKSUM_BYTES), file.read()
@@ -89,10 +92,10 @@ class Cache:
         with suppress(OSError):
             self.folder.mkdir(0o700, parents=True, exist_ok=True)
             self._make_room(_CHECKSUM_BYTES + len(content))
-            with scratch_path(self.folder) as scratch:
-                with open(scratch, "xb") as file:
+            with scratch_path(self.folder, _SUFFIX) as scratch:
+                with open(scratch, "xb", opener=partial(os.open, mode=_PRIVATE)) as file:
                     file.writelines((_hash(name.encode(), content), content))
-                scratch.replace(self.folder / name)
+                scratch.replace(self.folder / (name + _SUFFIX))
 
     def _make_room(self, needed: int) -> None:
         if self._size is None or self._size + needed > MAX_CACHE_BYTES:
@@ -108,12 +111,11 @@ class Cache:
         self._size += needed
 
     def _iter_entries(self) -> Iterator[tuple[str, os.stat_result]]:
-        """Only our own files, since the folder may be one of the user's."""
         with suppress(FileNotFoundError), os.scandir(self.folder) as listing:
-            for entry in listing:
-                if _ENTRY_NAME.fullmatch(entry.name) and entry.is_file():
-                    with suppress(FileNotFoundError):  # another run has removed it
-                        yield entry.path, entry.stat()
+            for entry in (entry for entry in listing if entry.name.endswith(_SUFFIX)):
+                with suppress(FileNotFoundError):  # another run has removed it
+                    if _is_own_file(status := entry.stat(follow_symlinks=False)):
+                        yield entry.path, status
 
     def usage(self) -> CacheUsage:
         with reporting_os_errors(self.folder):
@@ -124,6 +126,12 @@ class Cache:
         with reporting_os_errors(self.folder):
             for path, _ in list(self._iter_entries()):
                 Path(path).unlink(missing_ok=True)
+
+
+def _is_own_file(status: os.stat_result) -> bool:
+    """Entries are trusted, so one that another user has put in a shared folder does not count."""
+    is_own = sys.platform == "win32" or status.st_uid == os.geteuid()
+    return is_own and stat.S_ISREG(status.st_mode)
 
 
 def _hash(first: bytes, second: bytes | bytearray | mmap.mmap) -> bytes:

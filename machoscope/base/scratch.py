@@ -11,15 +11,15 @@ from ..errors import InputError
 from .cleanup import cleaning_up
 
 
-def _fresh_path(folder: Path) -> Path:
+def _fresh_path(folder: Path, suffix: str = "") -> Path:
     """The name comes before the file, so that its removal is registered before it exists."""
-    return folder / f".machoscope-{os.urandom(6).hex()}"
+    return folder / f".machoscope-{os.urandom(6).hex()}{suffix}"
 
 
 @contextmanager
-def scratch_path(folder: Path) -> Iterator[Path]:
+def scratch_path(folder: Path, suffix: str = "") -> Iterator[Path]:
     """An unused name in `folder`. A file that still has it afterwards is removed."""
-    path = _fresh_path(folder)
+    path = _fresh_path(folder, suffix)
     with cleaning_up(path.unlink):
         yield path
 

@@ -1,8 +1,11 @@
 """Names from a binary are untrusted: keep them inert, and find near ones."""
 
 import os
+from bisect import bisect_left, bisect_right
 from collections.abc import Collection, Iterable
 from itertools import islice
+
+_LEAST_LIKENESS = 75
 
 
 def decode(raw: bytes | bytearray) -> str:
@@ -31,14 +34,42 @@ def listed(names: Collection[str], most: int) -> str:
     return f"{text} and {len(names) - most:,} more" if len(names) > most else text
 
 
-def near_names(wanted: str, names: Iterable[str], most: int = 3) -> list[str]:
-    """The names that `wanted` is most likely a misspelling of, best first."""
-    from difflib import get_close_matches
+def without_surrogates(text: str) -> str:
+    """Spell out the halves of characters that JSON, YAML or a command line may hold."""
+    return text.encode("utf-8", "backslashreplace").decode()
 
-    folded = wanted.casefold()
-    slack = 2 + len(wanted) // 4
-    by_folded = {name.casefold(): name for name in names if abs(len(name) - len(wanted)) <= slack}
-    return [by_folded[match] for match in get_close_matches(folded, by_folded, most, 0.75)]
+
+class NameSearch:
+    """Names, ready for many questions about what a misspelt one may have meant."""
+
+    def __init__(self, names: Iterable[str]) -> None:
+        self._by_folded = {name.casefold(): name for name in names}
+        self._by_length = sorted(self._by_folded, key=len)
+
+    def scored(self, wanted: str, most: int) -> list[tuple[float, str]]:
+        """The nearest names, each with its likeness of 100, best first."""
+        from rapidfuzz import fuzz, process
+
+        slack = 2 + len(wanted) // 4
+        first = bisect_left(self._by_length, len(wanted) - slack, key=len)
+        last = bisect_right(self._by_length, len(wanted) + slack, key=len)
+        matches = process.extract(
+            wanted.casefold(),
+            self._by_length[first:last],
+            scorer=fuzz.ratio,
+            limit=most,
+            score_cutoff=_LEAST_LIKENESS,
+        )
+        return [(score, self._by_folded[folded]) for folded, score, _ in matches]
+
+    def near(self, wanted: str, most: int = 3) -> list[str]:
+        """The names that `wanted` is most likely a misspelling of, best first."""
+        return [name for _, name in self.scored(wanted, most)]
+
+
+def near_names(wanted: str, names: Iterable[str], most: int = 3) -> list[str]:
+    """The same for a single question."""
+    return NameSearch(names).near(wanted, most)
 
 
 def parse_address(text: str) -> int | None:

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from ..base.text import file_name
 from ..model.image import Image
+from ..model.linking import FileType
 from ..model.resolution import Implementation
 from ..runtime.classes import RuntimeClass
 from ..runtime.method_list import MethodList
@@ -33,11 +34,13 @@ class Collision(NamedTuple):
         return len(self.categories)
 
     def placed(self, code: Implementation) -> str:
-        """The method with its file's name, or its path where two files share a name."""
-        paths = {entry.image or "" for entry in (*self.categories, self.own) if entry}
-        if len(set(map(file_name, paths))) < len(paths):
-            return f"{code} in {code.image}"
-        return f"{code} in {file_name(code.image)}"
+        """The method with its file's name, and with as much more as tells it from the others."""
+        entries = [entry for entry in (*self.categories, self.own) if entry]
+        paths = {entry.image or "" for entry in entries}
+        names_repeat = len(set(map(file_name, paths))) < len(paths)
+        place = f"{code} in {code.image if names_repeat else file_name(code.image)}"
+        alike = [entry for entry in entries if (str(entry), entry.image) == (str(code), code.image)]
+        return f"{place} at {code.imp:#x}" if len(alike) > 1 and code.imp is not None else place
 
 
 def iter_collisions(cls: RuntimeClass) -> Iterator[tuple[str, Collision]]:
@@ -54,7 +57,8 @@ def iter_collisions(cls: RuntimeClass) -> Iterator[tuple[str, Collision]]:
 
 
 def _collision(selector: str, lists: list[MethodList]) -> Collision:
-    categories, own, merged = [], None, False
+    categories: list[Implementation] = []
+    own, merged = None, False
     for methods in lists:
         entries = [methods.implementation_of(m) for m in methods.methods if m.selector == selector]
         entries = list({code.imp: code for code in entries}.values())
@@ -64,9 +68,15 @@ def _collision(selector: str, lists: list[MethodList]) -> Collision:
         for code in entries:
             if code.category is None:
                 own = own or code
-            elif methods.compiled:
+            elif methods.compiled and not _is_folded(code, methods, categories):
                 categories.append(code)
     return Collision(categories, own, merged)
+
+
+def _is_folded(code: Implementation, methods: MethodList, earlier: list[Implementation]) -> bool:
+    """Whether the linker has made it one function with an earlier copy, so that none can differ."""
+    is_linked = methods.image is not None and methods.image.file_type != FileType.OBJECT
+    return is_linked and code.imp is not None and code in earlier
 
 
 def _as_written(code: Implementation, image: Image) -> Implementation:

@@ -10,14 +10,20 @@ from ..base.text import file_name
 from ..base.versions import Version, parse_version
 from ..model.image import Image
 from ..model.linking import FileType
-from ..model.messages import Message
 from ..receivers.sites import ImageSites
 from ..runtime.classes import RuntimeClass
 from ..runtime.engine import Engine
+from ..runtime.explain import suggestions_for
 from ..runtime.queries import family_tree
 from ..store.config import CheckSettings
 from .answerers import Answerers
 from .findings import Finding
+
+
+def may_send(image: Image) -> bool:
+    """Whether its code can act on a selector, and names or is given one."""
+    symbols = image.symbols
+    return not symbols.calls_nothing and bool(image.selector_refs or symbols.changes_methods)
 
 
 class Context:
@@ -38,6 +44,7 @@ class Context:
         self.code = code
         self.program = engine.program
         self.registry = engine.registry
+        self._suggestions: dict[tuple[RuntimeClass, str], list[str]] = {}
 
     @cached_property
     def images(self) -> list[Image]:
@@ -45,18 +52,13 @@ class Context:
         return [image for image, home in self.workspace.homes.items() if home is self.program]
 
     def sites_of(self, image: Image) -> ImageSites | None:
-        """The image's analysed code. Where that cannot be read, the report gets a note."""
-        if cause := self.code.why_unreadable(image):
-            self.workspace.notes.append(f"the rules on sends skip the code where {cause}")
-            return None
-        return self.code.sites(image)
+        """The image's analysed code. None if that cannot be read, which `coverage` reports."""
+        return None if self.code.why_unreadable(image) else self.code.sites(image)
 
     @cached_property
     def senders(self) -> list[ImageSites]:
-        """The code of each image that can act on a selector, and names or is given one."""
-        able = (image for image in self.images if not image.symbols.calls_nothing)
-        images = (image for image in able if image.selector_refs or image.symbols.changes_methods)
-        return list(filter(None, map(self.sites_of, images)))
+        """The code of each image that may send."""
+        return list(filter(None, map(self.sites_of, filter(may_send, self.images))))
 
     @cached_property
     def why_incomplete(self) -> str | None:
@@ -87,8 +89,9 @@ class Context:
 
     def suggestions(self, isa: RuntimeClass, selector: str) -> list[str]:
         """The methods that a message which is not answered may have meant."""
-        asked = Message(isa.name, selector, isa.is_meta)
-        return self.engine.resolve(isa.base, asked, thorough=True).suggestions
+        if (isa, selector) not in self._suggestions:
+            self._suggestions[isa, selector] = suggestions_for(isa, selector, thorough=True)
+        return self._suggestions[isa, selector]
 
     def deployment_target(self, image: Image) -> Version:
         """The oldest system on which the image runs. A library runs only where its app does."""
@@ -132,6 +135,7 @@ class Rule(NamedTuple):
     setting can supply; a rule with `certain_notes` lets the config raise them. In a baseline, a
     finding also matches an entry of the rule that this one is `same_as`. A rule that `defers_to`
     others leaves a selector to them if they warn of it, and lends them its place in the code.
+    One that `needs_code` sees nothing in an image whose code cannot be read.
     """
 
     name: str
@@ -143,3 +147,4 @@ class Rule(NamedTuple):
     certain_notes: bool = False
     same_as: str | None = None
     defers_to: tuple[str, ...] = ()
+    needs_code: bool = False

@@ -28,6 +28,7 @@ class Finding(Struct, frozen=True, kw_only=True):
     `variants` is the number of different layouts among the copies of a class.
     A finding about a send has the `verdict` and the `doubts` that `resolve` gives. One
     about a place in the code has its `address`, its `function`, and with a dSYM its `source`.
+    `only_in` names the slices that have it, where others of the same file do not.
     """
 
     rule: str = ""
@@ -45,6 +46,7 @@ class Finding(Struct, frozen=True, kw_only=True):
     address: int | None = None
     function: str | None = None
     source: Source | None = None
+    only_in: tuple[str, ...] = ()
 
     @property
     def is_undecided(self) -> bool:

@@ -2,27 +2,26 @@
 
 import os
 from collections.abc import Iterable, Sequence
+from contextlib import ExitStack
 from pathlib import Path
 from typing import NamedTuple, Unpack
 
 from msgspec.structs import replace
 
-from ..api.code import Code
-from ..api.workspace import Input, LoadOptions, Report, Workspace, config_of, opened
+from ..api.variants import Variants
+from ..api.workspace import Input, LoadOptions, Report, Workspace, config_of
 from ..base.files import StrPath, refuse_to_replace, write_atomically
 from ..base.text import counted, listed
 from ..errors import InputError, RequestError
-from ..loader.load import load
-from ..model.image import Image
-from ..model.linking import FileType
 from ..receivers.program import CodeProgress
 from ..store.config import CheckSettings, Threshold
 from . import baseline as baselines
-from .context import Context
+from .apply import SliceRun
+from .coverage import Coverage, Unchecked
 from .findings import Finding, Severity
 from .places import in_repository, repository_root
 from .rules import RULES
-from .settings import as_configured, silenced_by, validate
+from .settings import silenced_by, validate
 
 
 class RuleSummary(NamedTuple):
@@ -36,7 +35,8 @@ class CheckReport(Report, kw_only=True):
 
     `findings` leaves out those that are `ignored` by the config or `baselined`, and `failing`
     holds those of them that are severe enough to fail. `stale` entries of the baseline match
-    nothing any more. The path of a finding's `source` counts from `source_root`, if it is there.
+    nothing any more. `unchecked` is what a rule that is on could not look at. The path of a
+    finding's `source` counts from `source_root`, if it is there.
     """
 
     findings: list[Finding]
@@ -44,6 +44,7 @@ class CheckReport(Report, kw_only=True):
     ignored: list[Finding]
     baselined: list[Finding]
     stale: list[Finding]
+    unchecked: list[Unchecked]
     rules: list[RuleSummary]
     image_count: int
     files_read: list[StrPath]
@@ -57,8 +58,9 @@ class CheckReport(Report, kw_only=True):
 
     @property
     def passed(self) -> bool:
-        """Whether all was read, and nothing fails."""
-        return not (self.failing or self.diagnostics)
+        """Whether all was read and checked, and nothing fails."""
+        is_blocked = any(entry.blocking for entry in self.unchecked)
+        return not (self.failing or self.diagnostics or is_blocked)
 
 
 def check(
@@ -74,6 +76,8 @@ def check(
 ) -> CheckReport:
     """Find the runtime faults of one program, or of the config's `binaries`.
 
+    Without an `arch`, it covers every slice, and without a `platform`, all of an xcframework.
+
     `archives` are the static libraries that were linked in. What `baseline` lists is passed over,
     and `write_baseline` records today's findings as known. Source files are looked for under
     `source_root`, which by default is the checkout around the working folder.
@@ -87,19 +91,19 @@ def check(
     if source_root is not None and not os.path.isdir(source_root):
         raise InputError(source_root, "the source root is not a folder")
     known = baselines.read_baseline(baseline) if baseline else []
-    with opened(*inputs, **options) as workspace:
+    with ExitStack() as stack:
+        run = SliceRun(Variants(inputs, options), stack, settings)
+        workspace = run.workspace
         files_read = [*workspace.files_read, *archives, *filter(None, (baseline, config.path))]
         if write_baseline:
             refuse_to_replace(write_baseline, files_read)
         _note_scope(workspace)
-        members = [member for path in archives for member in _members(path, workspace)]
-        code = Code(workspace, dsyms, code_progress, tolerated=True)
-        found = _find(workspace, settings, members, code)
+        found, unchecked = run.check_all(archives, dsyms, code_progress)
         root = None
         if any(finding.source for finding in found):
             root = Path(source_root).absolute() if source_root else repository_root()
             found = [replace(f, source=f.source and in_repository(f.source, root)) for f in found]
-        findings, ignored = _apply_ignores(found, settings, workspace)
+        findings, ignored = _apply_ignores(found, settings, run.coverage, workspace)
         if write_baseline and _store_baseline(findings, write_baseline, workspace):
             known = findings
         new, baselined, stale = baselines.compare(findings, known)
@@ -110,8 +114,9 @@ def check(
             ignored=ignored,
             baselined=baselined,
             stale=stale,
+            unchecked=unchecked,
             rules=[RuleSummary(rule.name, rule.summary, rule.fix) for rule in RULES.values()],
-            image_count=len(workspace.images),
+            image_count=len(run.paths),
             files_read=files_read,
             source_root=str(root) if root else None,
         )
@@ -136,71 +141,17 @@ def _note_scope(workspace: Workspace) -> None:
         workspace.notes.append(f"linked but not given, and so not checked: {listed(unread, 5)}")
 
 
-def _members(path: StrPath, workspace: Workspace) -> tuple[Image, ...]:
-    archive = load(path, arch=workspace.images[0].arch)
-    if archive.unreadable:  # its categories cannot all be known
-        raise InputError(archive.unreadable[0].image, archive.unreadable[0].message)
-    if any(image.file_type != FileType.OBJECT for image in archive.images):
-        raise InputError(path, "not a static library; give a linked image as a PATH")
-    return archive.images
-
-
-def _find(
-    workspace: Workspace, settings: CheckSettings, archives: Sequence[Image], code: Code
-) -> list[Finding]:
-    # Damage weakens verdicts, so all of it is found before the first one.
-    workspace.read_everything()
-    for member in archives:
-        member.read_everything()
-    contexts = [
-        Context(engine, workspace, settings, archives, code) for engine in workspace.engines
-    ]
-    findings: dict[object, Finding] = {}
-    for rule in RULES.values():
-        if settings.severity.get(rule.name) == "off":
-            continue
-        for context in contexts[:1] if rule.once else contexts:
-            for found in rule.find(context):
-                finding = as_configured(found, rule, settings)
-                place = finding.images, finding.function
-                findings.setdefault((finding.identity, place), finding)
-    return _without_repeats(list(findings.values()))
-
-
-def _without_repeats(findings: list[Finding]) -> list[Finding]:
-    """One finding for one fault: that of the rule which tells the cause."""
-    causes: dict[tuple[str, str | None], list[Finding]] = {}
-    for finding in (finding for finding in findings if finding.severity is not Severity.NOTE):
-        causes.setdefault((finding.rule, finding.selector), []).append(finding)
-    repeats: set[Finding] = set()
-    places: dict[Finding, Finding] = {}
-    for finding in findings:
-        for rule in RULES[finding.rule].defers_to:
-            for cause in causes.get((rule, finding.selector), ()):
-                repeats.add(finding)
-                if finding.class_name in (None, cause.class_name):
-                    places.setdefault(cause, finding)
-    kept = []
-    for finding in (finding for finding in findings if finding not in repeats):
-        if at := places.get(finding):
-            message = f"{finding.message} (sent by {at.function or 'code'} at {at.address:#x})"
-            place = {"address": at.address, "function": at.function, "source": at.source}
-            kept.append(replace(finding, message=message, **place))
-        else:
-            kept.append(finding)
-    return kept
-
-
 def _apply_ignores(
-    findings: list[Finding], settings: CheckSettings, workspace: Workspace
+    findings: list[Finding], settings: CheckSettings, coverage: Coverage, workspace: Workspace
 ) -> tuple[list[Finding], list[Finding]]:
     """The findings that stay, and those that the config ignores."""
     ignored: dict[Finding, None] = {}
     for ignore in settings.ignore:
         silenced = silenced_by(ignore, findings)
         ignored.update(dict.fromkeys(silenced))
-        if not silenced:
-            workspace.notes.append(f"an ignore of {ignore.rule} matches nothing: {ignore.reason}")
+        if not silenced and ignore not in coverage.used_ignores:
+            subject = ignore.rule or ignore.image
+            workspace.notes.append(f"an ignore of {subject} matches nothing: {ignore.reason}")
     return [finding for finding in findings if finding not in ignored], list(ignored)
 
 

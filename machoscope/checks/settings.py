@@ -20,8 +20,12 @@ def validate(config: Config) -> None:
     """Refuse what the config's types let through, but the rules cannot use."""
     settings = config.settings.check
     try:
-        for name in (*settings.severity, *(ignore.rule for ignore in settings.ignore)):
+        for name in (*settings.severity, *filter(None, (i.rule for i in settings.ignore))):
             _validate_rule(name)
+        if any(not ignore.rule and not ignore.image.strip("* ") for ignore in settings.ignore):
+            raise RequestError(
+                "missing key `rule` in an ignore; only one for an `image` needs none"
+            )
         for pattern in (*settings.deny_selectors, *(ignore.selector for ignore in settings.ignore)):
             if looks_like_message(pattern):  # as a glob, its brackets would match one letter
                 selector = parse_message(pattern).selector
@@ -70,12 +74,23 @@ def as_configured(finding: Finding, rule: Rule, settings: CheckSettings) -> Find
 def silenced_by(ignore: Ignore, findings: list[Finding]) -> list[Finding]:
     is_class = glob_matcher(class_glob(ignore.class_name))
     is_selector = glob_matcher(selector_glob(ignore.selector))
-    is_image = glob_matcher(ignore.image.strip())
     return [
         finding
         for finding in findings
-        if finding.rule == ignore.rule
+        if ignore.rule in (finding.rule, None)
+        and RULES[finding.rule].can_be_silenced
         and is_class(finding.class_name or "")
         and is_selector(finding.selector or "")
-        and any(is_image(path) or is_image(PurePath(path).name) for path in finding.images or [""])
+        and any(_is_for(ignore, path) for path in finding.images or [""])
     ]
+
+
+def covers_image(ignore: Ignore, rule: str, path: str) -> bool:
+    """Whether it would silence anything that the rule found in the image."""
+    is_whole = ignore.class_name.strip() == ignore.selector.strip() == "*"
+    return ignore.rule in (rule, None) and is_whole and _is_for(ignore, path)
+
+
+def _is_for(ignore: Ignore, path: str) -> bool:
+    is_image = glob_matcher(ignore.image.strip())
+    return any(map(is_image, (path, path.replace("\\", "/"), PurePath(path).name)))

@@ -1,4 +1,4 @@
-"""Decode arm64 and arm64e, by the encoding groups of the Arm Architecture Reference Manual."""
+"""Decode arm64 and its kin, by the encoding groups of the Arm Architecture Reference Manual."""
 
 import struct
 
@@ -18,6 +18,7 @@ from .operations import (
     MOVE,
     NEGATE,
     NOT_EQUAL,
+    OR,
     OTHER,
     RELATIVE,
     RETURN,
@@ -40,6 +41,8 @@ _CONDITIONS = {0: EQUAL, 1: NOT_EQUAL}
 _POST_INDEX, _PRE_INDEX = 1, 3
 # The `immr` and `imms` fields of the masks 1 and 0xff, which keep a BOOL as it is.
 _ONE, _LOW_BYTE = 0, 7
+# With the `N` field too: the mask that widens a pointer of arm64_32, and the top bit alone.
+_LOW_HALF, _TOP_BIT = 0x101F, 0x1040
 _CALL_OPCODE = 0x25
 _MOST_KEPT = 1 << 17
 
@@ -100,8 +103,10 @@ def _logical_immediate(word: int, variant: int) -> Instruction:
         if keeps_truth:
             return _op(COMPARE, source, 0), _op(MOVE, _target(word), source)
         return _forget(FLAGS, _target(word))
-    if keeps_truth and variant == 0:
+    if variant == 0 and (keeps_truth or word >> 10 & 0x1FFF == _LOW_HALF):
         return (_op(MOVE, word & 31, source),)
+    if variant == 1 and word >> 10 & 0x1FFF == _TOP_BIT and source != ZERO:
+        return _op(CONSTANT, SCRATCH, 1 << 63), _op(OR, word & 31, source, SCRATCH)
     if keeps_truth and variant == 2 and mask == _ONE:
         return (_op(NEGATE, word & 31, source),)
     if variant == 1 and source == ZERO and mask < 31 and word >> 22 & 1 == word >> 31:
@@ -115,6 +120,8 @@ def _with_registers(word: int) -> Instruction:
     if word & 0x1F000000 == 0x0A000000:
         if word & 0x7FE0FFE0 == 0x2A0003E0:
             return (_op(MOVE, target, second),)
+        if word & 0xFFE0FC00 == 0xAA000000:
+            return (_op(OR, target, first, second),)
         return _forget(target, FLAGS) if variant == 3 else _forget(target)
     if word & 0x1F000000 == 0x0B000000:
         is_extended = word >> 21 & 1
@@ -125,6 +132,8 @@ def _with_registers(word: int) -> Instruction:
         if variant == 0 and not word >> 22 & 3:
             return (_op(SUM, target, first, second, shift),)
         return _forget(word & 31 if is_extended else target)
+    if word & 0xFFE0E000 == 0x9A002000:  # addpt
+        return (_op(SUM, word & 31, word >> 5 & 31, second, shift & 7),)
     if word & 0x7FE00C00 == 0x1A800000:
         return (_op(SELECT, target, second, first, _CONDITIONS.get(word >> 12 & 15, OTHER)),)
     if word & 0x7FFF0FE0 == 0x1A9F07E0:  # cset holds the opposite condition
@@ -148,6 +157,8 @@ def _control(word: int) -> Instruction:
         return (_op(BRANCH, _signed(word, 5, 14) * 4, _source(word), condition),)
     if word & 0xFF000000 == 0x54000000:
         return (_op(BRANCH, _signed(word, 5, 19) * 4, FLAGS, _CONDITIONS.get(word & 15, OTHER)),)
+    if word & 0xFFC0001F == 0x5500001F:  # retaasppc, retabsppc
+        return (_op(RETURN),)
     if word & 0xFE000000 == 0xD6000000:
         kinds = {0: JUMP_REGISTER, 1: CALL_REGISTER, 2: RETURN}
         return (_op(kinds.get(word >> 21 & 7, TRAP), _source(word >> 5)),)

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from .callees import Callees
 from .calls import Calls
 from .facts import ANY_SELECTOR, Batch, Body, Referent, pack
-from .function import FunctionRun, TooTangled
+from .function import DidNotConverge, FunctionRun
 from .guards import GuardTests
 from .interpreter import Interpreter
 from .memory import Memory
@@ -33,8 +33,8 @@ def run_functions(text: Text, callees: Callees, starts: Iterable[int]) -> Batch:
         function = FunctionRun(text, memory, callees, interpreter, start)
         try:
             returned = function.follow()
-        except TooTangled:
-            batch.tangled.append(start)
+        except DidNotConverge:
+            batch.unconverged.append(start)
             function.run_blocks_apart()
             returned = None
         if body.calls or body.loads or returned is not None:
@@ -43,6 +43,7 @@ def run_functions(text: Text, callees: Callees, starts: Iterable[int]) -> Batch:
             body.loads.clear()
         for name in {s.name if type(s) is Selector else ANY_SELECTOR for s in calls.sent}:
             batch.senders.setdefault(name, []).append(start)
+        memory.literals.correct(memory.uses)
         only_sent = calls.sent - calls.passed  # loading a selector to send it is no `@selector`
         for site, used in memory.uses.items():
             if type(used) is not Selector or used not in only_sent:

@@ -3,8 +3,10 @@
 import re
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from ..macho.model import Import
+from ..model.linking import send_stub
 from .operations import (
     ADD,
     BRANCH,
@@ -25,21 +27,22 @@ from .operations import (
     Instruction,
     Operation,
 )
-from .runtime_functions import NEVER_RETURN, ROLES, VERSION_TESTS, Role
+from .runtime_functions import NEVER_RETURN, ROLES, VERSION_TEST, Role
 from .text import Text
 from .values import Selector, Value
 
 _LONGEST_FRAGMENT_BYTES = 160
 _LONGEST_EXPANSION = 120
 _DEEPEST_NESTING = 4
-_MADE_BY_TOOLS = re.compile(r"OUTLINED_FUNCTION|\.island|\.thunk\.|^_objc_msgSend\$")
-_SELECTOR_STUB = "_objc_msgSend$"
+_LONGEST_VERSION_TEST_BYTES = 512
+_DEEPEST_PART = 3
+_MADE_BY_TOOLS = re.compile(r"OUTLINED_FUNCTION|\.island|\.thunk\.|^_objc_msgSend(Class)?\$")
 _MESSAGE_SEND = Import("_objc_msgSend")
 _STUB_REGISTERS = (1, 16, 17, SCRATCH)
 
 
 class Callee(Struct, frozen=True, gc=False):
-    """Where a call leads. A selector stub supplies the `selector`.
+    """Where a call leads. A selector stub supplies the `selector`, and a class's the `receiver`.
 
     A fragment has no `target`; its `operations` are run as part of the caller. A function of the
     runtime has a `role`, and the register of its `first` argument.
@@ -50,6 +53,7 @@ class Callee(Struct, frozen=True, gc=False):
     operations: Instruction = ()
     role: Role | None = None
     first: int = 0
+    receiver: int | Import | None = None
 
 
 def plain_callee(target: Value, selector: Selector | None = None) -> Callee:
@@ -96,9 +100,7 @@ class Callees:
     def _examine(self, address: int, depth: int) -> Callee:
         text = self._text
         if imported := text.imports.get(address):
-            if imported.symbol.startswith(_SELECTOR_STUB):
-                return plain_callee(_MESSAGE_SEND, Selector(imported.symbol[len(_SELECTOR_STUB) :]))
-            return plain_callee(imported)
+            return self._imported(imported)
         if address in text.functions:
             if text.functions[address] - address > _LONGEST_FRAGMENT_BYTES:
                 return Callee(address)
@@ -110,6 +112,17 @@ class Callees:
             return Callee(address)
         operations = operations or ((FORGET, SCRATCH, 0, 0, 0),)  # it only moves vectors
         return self._as_stub(operations, depth) or Callee(None, None, operations)
+
+    def _imported(self, imported: Import) -> Callee:
+        """An object file only names its selector stubs, which the linker is to write."""
+        stub = send_stub(imported.symbol)
+        if stub is None:
+            return plain_callee(imported)
+        callee = plain_callee(_MESSAGE_SEND, Selector(stub.selector))
+        if stub.class_symbol is None:
+            return callee
+        own = self._text.space.symbols.exported_address(stub.class_symbol)
+        return replace(callee, receiver=Import(stub.class_symbol) if own is None else own)
 
     def _straight_line(self, start: int, depth: int) -> Instruction | None:
         """The operations of short code with no frame and no branch, made to run anywhere."""
@@ -167,17 +180,30 @@ class Callees:
         `dispatch_once_f` with which it reads the system's version.
         """
         if type(target) is Import:
-            return target.symbol.startswith(VERSION_TESTS)
+            return VERSION_TEST.match(target.symbol) is not None
         if type(target) is not int or target not in self._text.functions:
             return False
         if target not in self._version_tests:
-            decoded = self._text.decode(target, min(self._text.functions[target], target + 512))
-            called = [
-                self.at(address + instruction[-1][1]).target
-                for address, instruction in zip(*decoded, strict=True)
-                if instruction and instruction[-1][0] == CALL
-            ]
-            self._version_tests[target] = (self._text.symbol_at(target) or "").startswith(
-                VERSION_TESTS
-            ) or any(type(c) is Import and c.symbol == "_dispatch_once_f" for c in called)
+            is_named = VERSION_TEST.match(self._text.symbol_at(target) or "")
+            self._version_tests[target] = bool(is_named) or self._asks_the_system(target, 0)
         return self._version_tests[target]
+
+    def _asks_the_system(self, function: int, depth: int) -> bool:
+        """The compiler may move that call to a cold part, and from there to an outlined one."""
+        text = self._text
+        end = min(text.functions[function], function + _LONGEST_VERSION_TEST_BYTES)
+        for address, instruction in zip(*text.decode(function, end), strict=True):
+            if not instruction or instruction[-1][0] not in (CALL, JUMP):
+                continue
+            called = address + instruction[-1][1]
+            target = self.at(called).target
+            if type(target) is Import:
+                if target.symbol == "_dispatch_once_f" or VERSION_TEST.match(target.symbol):
+                    return True
+            elif depth < _DEEPEST_PART and called != function and called in text.functions:
+                is_part = text.functions[called] - called <= _LONGEST_FRAGMENT_BYTES
+                # Unoptimized Swift has a short function of its own in front of the test.
+                is_wrapped = not depth and end - function <= _LONGEST_FRAGMENT_BYTES
+                if (is_part or is_wrapped) and self._asks_the_system(called, depth + 1):
+                    return True
+        return False

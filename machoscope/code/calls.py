@@ -24,7 +24,7 @@ from .values import (
 DESTROYED: list[Value] = [None] * PRESERVED
 _KEPT_ARGUMENTS = 6
 _MANY = 99
-_ARGUMENTS_ON_THE_STACK = (0, 8, 16, 24)
+_ARGUMENT_BYTES_ON_THE_STACK = 32
 
 
 class Calls:
@@ -36,6 +36,7 @@ class Calls:
         self._calls = body.calls
         self._memory = memory
         self._processor = text.processor
+        self._word = text.pointer_size
         self.function = 0
         self.sent: set[Value] = set()
         self.passed: set[Value] = set()
@@ -45,6 +46,8 @@ class Calls:
         site = self._memory.next_site(address)
         if callee.selector is not None:
             registers[1] = callee.selector
+        if callee.receiver is not None:
+            registers[0] = self._memory.uses[self._memory.next_site(address)] = callee.receiver
         role, first = callee.role, callee.first
         if type(target) is Import or type(target) is int:
             self._memory.uses[site] = target
@@ -86,7 +89,8 @@ class Calls:
         if is_super:
             record, receiver = receiver, None
             if type(record) is Stack:
-                receiver, cls = state.slots.get(record.offset), state.slots.get(record.offset + 8)
+                receiver = state.slots.get(record.offset)
+                cls = state.slots.get(record.offset + self._word)
         elif type(receiver) is Stack:  # as in [block copy]
             self._pass(state, receiver, site)
         guards = state.guards
@@ -111,7 +115,7 @@ class Calls:
         arguments = registers[first : self._processor.argument_count]
         self._pass_result_address(state)
         if type(stack) is Stack and count > len(arguments):
-            for offset in _ARGUMENTS_ON_THE_STACK:
+            for offset in range(0, _ARGUMENT_BYTES_ON_THE_STACK, self._word):
                 if type(spilled := state.slots.get(stack.offset + offset)) is Stack:
                     arguments.append(spilled)
         for argument in arguments:
@@ -155,13 +159,15 @@ class Calls:
             self._pass(state, first, site)
             return None
         if role is Role.LOAD:
-            return memory.load(state, first, 0, 8, address)
+            return memory.load(state, first, 0, self._word, address)
         if role is Role.GET_PROPERTY and (type(third) is IvarOffset or type(third) is int):
-            return memory.load(state, Inside(first, third) if first else None, 0, 8, address)
+            return memory.load(
+                state, Inside(first, third) if first else None, 0, self._word, address
+            )
         if role is Role.COPY_WEAK:
-            second = memory.load(state, second, 0, 8, address)
+            second = memory.load(state, second, 0, self._word, address)
         if role is Role.COPY_WEAK or role is Role.STORE:
-            memory.store(state, first, 0, 8, second, address)
+            memory.store(state, first, 0, self._word, second, address)
             return second
         result = self._call(state, target, site)
         if role is Role.NAME_SELECTOR and (spelled := self._text.string_at(first)):

@@ -1,9 +1,11 @@
 """Tell what a function is given, where the code shows every call to it."""
 
 from collections import Counter
+from collections.abc import Iterator
 
 from ..model.linking import FileType
 from .facts import CallFact, Facts
+from .operations import BRANCH, CALL, JUMP
 from .text import Text
 from .values import SITE_BITS, Argument, Value
 
@@ -36,3 +38,12 @@ def _passed(text: Text, call: CallFact, register: int) -> Value:
     if register == text.processor.context:
         return call.context
     return call.arguments[register] if register < len(call.arguments) else None
+
+
+def iter_branches_to(text: Text, fragment: int) -> Iterator[int]:
+    """The calls and jumps to a fragment, which the facts keep no reference to."""
+    for start, end in text.functions.items():
+        for address, instruction in zip(*text.decode(start, end), strict=True):
+            for kind, distance, _, _, _ in instruction[-1:]:
+                if kind in (CALL, JUMP, BRANCH) and address + distance == fragment != start:
+                    yield address

@@ -91,7 +91,7 @@ class Batch(Struct):
     escaped: set[int] = set()
     arrays: set[int] = set()
     fragments: set[int] = set()
-    tangled: list[int] = []
+    unconverged: list[int] = []
     senders: dict[str, list[int]] = {}
     references: list[tuple[Referent, list[int]]] = []
 
@@ -121,9 +121,9 @@ class Facts:
     """Calls and loads are by site, blocks by function, and stores by global.
 
     `escaped` are the addresses that were given away, and `arrays` the globals that are written at
-    an index. `fragments` were run as part of their callers, and `tangled` functions only block by
-    block. `references` has the instructions that call, load or form each thing, and
-    `senders` the functions that send each selector, or under ANY_SELECTOR one that is no constant.
+    an index. `fragments` were run as part of their callers, and `unconverged` functions only
+    block by block. `references` has the instructions that call, load or form each thing,
+    and `senders` the functions that send each selector, or under ANY_SELECTOR one that varies.
     """
 
     complete = True
@@ -139,7 +139,7 @@ class Facts:
         self.escaped: set[int] = set()
         self.arrays: set[int] = set()
         self.fragments: set[int] = set()
-        self.tangled: list[int] = []
+        self.unconverged: list[int] = []
         self._senders: dict[str, array[int]] = {}
         self._references: dict[Referent, array[int]] = {}
         # The cache puts its own in the place of these three.
@@ -152,7 +152,7 @@ class Facts:
         self.escaped |= batch.escaped
         self.arrays |= batch.arrays
         self.fragments |= batch.fragments
-        self.tangled += batch.tangled
+        self.unconverged += batch.unconverged
         for invoke, blocks in batch.blocks.items():
             self.blocks.setdefault(invoke, {}).update(blocks)
         for address, stored in batch.stores.items():

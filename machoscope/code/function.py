@@ -1,5 +1,6 @@
 """Follow every path through one function, until what is known at each block stops changing."""
 
+from collections import Counter
 from functools import reduce
 from heapq import heappop, heappush
 
@@ -20,17 +21,18 @@ from .operations import (
 )
 from .state import State
 from .text import Text
-from .values import Argument, Case, Stack, Value, join, truth_of
+from .values import SOME_GUARD, Argument, Case, Stack, Value, join, truth_of
 
 _MOST_ROUNDS = 40
 _SPARE_STEPS = 50_000  # for a small function with many computed jumps
+_WIDENED_FACTOR = 8
 _MOST_GUARDS = 16
 _MOST_CASES = 1024
 _ENTRY = Stack(0)
 
 
-class TooTangled(Exception):
-    """The function needs more rounds than compiled code does."""
+class DidNotConverge(Exception):
+    """The function has used up the steps that its size allows."""
 
 
 class FunctionRun:
@@ -50,13 +52,27 @@ class FunctionRun:
         self._end = text.functions[start]
         self._decoded = text.decode(start, self._end)
         self._handlers = text.handlers(start)
-        self._budget = _MOST_ROUNDS * len(self._decoded.instructions) + _SPARE_STEPS
+        self._budget = 0
+        self._widens = False
         self._cases: dict[int, set[int]] = {}
         self._found_cases = False
         self._returns: dict[int, Value] = {}
 
     def follow(self) -> Value:
-        """Record the function's facts, and give what it returns. Raises TooTangled."""
+        """Record the function's facts, and give what it returns.
+
+        One that does not converge is run again, widened. Raises DidNotConverge if that is not
+        enough, which takes far more computed jumps than a compiler writes.
+        """
+        steps = _MOST_ROUNDS * len(self._decoded.instructions) + _SPARE_STEPS
+        try:
+            return self._converge(steps)
+        except DidNotConverge:
+            self._widens = True
+            return self._converge(_WIDENED_FACTOR * steps)
+
+    def _converge(self, steps: int) -> Value:
+        self._budget = steps
         self._found_cases = bool(self._decoded.instructions)
         while self._found_cases:  # the cases of a switch split blocks, so it starts again
             self._found_cases = False
@@ -72,12 +88,14 @@ class FunctionRun:
         flow = Flow(self._decoded, self._callees, self._cases, self._handlers)
         self._budget = 1 << 64
         for block in flow.ends:
-            self._visit(flow, block, State.unknown())
+            state = State.unknown()
+            state.guards = frozenset({SOME_GUARD})  # any may stand before it
+            self._visit(flow, block, state)
 
     def _spend(self, steps: int) -> None:
         self._budget -= steps
         if self._budget < 0:
-            raise TooTangled
+            raise DidNotConverge
 
     def _settle(self, flow: Flow) -> None:
         entry = State.unknown(_ENTRY)
@@ -89,6 +107,7 @@ class FunctionRun:
             self._visit(flow, 0, entry)
             return
         states, ranks = {0: entry}, flow.ranks()
+        changes: Counter[int] = Counter()
         frame: tuple[Value, Value] = None, None
         for root, end in flow.ends.items():
             if root:
@@ -109,7 +128,12 @@ class FunctionRun:
                         states[following] = reached.copy()
                         if type(reached.registers[FRAME]) is Stack and frame[1] is None:
                             frame = reached.registers[STACK], reached.registers[FRAME]
-                    elif not states[following].absorb(reached):
+                    elif not self._widens:
+                        if not states[following].absorb(reached):
+                            continue
+                    elif states[following].widen(reached, changes[following]):
+                        changes[following] += 1
+                    else:
                         continue
                     if following not in queued:
                         queued.add(following)

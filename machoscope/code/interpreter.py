@@ -19,6 +19,7 @@ from .operations import (
     MOVE,
     NEGATE,
     NOT_EQUAL,
+    OR,
     PRESERVED,
     RELATIVE,
     SCRATCH,
@@ -100,6 +101,9 @@ class Interpreter:
                 elif kind == SET_IF:
                     truth = truth_of(registers[FLAGS]) if b in (EQUAL, NOT_EQUAL) else None
                     registers[a] = negated(truth) if b == EQUAL else truth
+                elif kind == OR:
+                    memory.literals.note_tag(registers[b], registers[c], address)
+                    registers[a] = None
                 elif kind == CALL_REGISTER:
                     self.call(state, self.callee_of(state, registers[a]), address)
 

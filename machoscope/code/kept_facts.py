@@ -69,7 +69,7 @@ def keep_facts(shelf: Shelf, facts: Facts) -> None:
             escaped=facts.escaped,
             arrays=facts.arrays,
             fragments=facts.fragments,
-            tangled=facts.tangled,
+            unconverged=facts.unconverged,
         )
         return _Kept(
             encode(rest),

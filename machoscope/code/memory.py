@@ -7,6 +7,7 @@ from .facts import Batch, Body, Referent
 from .operations import FLAGS
 from .sharing import Sharing
 from .state import State
+from .swift_literals import SwiftLiterals
 from .text import Text
 from .values import (
     SITE_BITS,
@@ -35,7 +36,9 @@ class Memory:
         self._text = text
         self._stores = batch.stores
         self._loads = body.loads
+        self._word = text.pointer_size
         self.sharing = Sharing(text, batch)
+        self.literals = SwiftLiterals(text)
         self.uses: dict[int, Referent] = {}
         self.last_site = 0
 
@@ -48,6 +51,8 @@ class Memory:
 
     def add(self, state: State, base: Value, amount: int, address: int) -> Value:
         if type(base) is int:
+            if amount < 0 and self.literals.is_biasing(base, amount):
+                return base + amount
             self.uses[self.next_site(address)] = formed = base + amount
             return self._text.imports.get(formed, formed)
         if type(base) in _OBJECTS:
@@ -89,7 +94,7 @@ class Memory:
         place: tuple[Value, int | IvarOffset]
         if type(base) is int:
             value = self._text.constant(base + offset)
-            if value is not None and (size == 8 or type(value) is IvarOffset):
+            if value is not None and (size == self._word or type(value) is IvarOffset):
                 self.uses[site] = value  # type: ignore[assignment]
                 return value
             if not self._text.is_variable(base + offset):
@@ -107,7 +112,7 @@ class Memory:
             return self._either_constant(base, offset)
         else:
             return None
-        if size != 8:
+        if size != self._word:
             return None
         self._loads[site] = place
         return Loaded(site)
@@ -126,13 +131,13 @@ class Memory:
         self, state: State, base: Value, offset: int, size: int, value: Value, address: int
     ) -> None:
         if type(base) is Stack:
-            state.store(base.offset + offset, size, value)
+            state.store(base.offset + offset, size, value, self._word)
             return
         self.sharing.give_away(state, value)
         if type(base) is int:
-            for covered in range(base + offset & ~7, base + offset + size, 8):
+            for covered in range(base + offset & -self._word, base + offset + size, self._word):
                 stored = self._stores.setdefault(covered, {})
-                stored[self.next_site(address)] = value if size == 8 else None
+                stored[self.next_site(address)] = value if size == self._word else None
             return
         if type(base) is Element:
             self.sharing.give_away(state, Element(_moved(base.array, offset), None))

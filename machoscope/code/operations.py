@@ -27,12 +27,13 @@ COMPARE = 9  # FLAGS = a against the number b. A test of a's lowest bit or byte 
 SELECT = 10  # a = c if FLAGS meet the condition d, or else b
 NEGATE = 11  # a = b ^ 1
 SET_IF = 12  # a = whether FLAGS meet the condition b
-CALL_REGISTER = 13  # call a
-JUMP = 14  # to the instruction's own address plus the number a
-BRANCH = 15  # the same, if register b meets the condition c
-JUMP_REGISTER = 16  # to a
-RETURN = 17
-TRAP = 18  # also for bytes that are no instruction
+OR = 13  # a = b | c
+CALL_REGISTER = 14  # call a
+JUMP = 15  # to the instruction's own address plus the number a
+BRANCH = 16  # the same, if register b meets the condition c
+JUMP_REGISTER = 17  # to a
+RETURN = 18
+TRAP = 19  # also for bytes that are no instruction
 
 # Conditions. Of a general register, EQUAL means that it is zero.
 EQUAL, NOT_EQUAL, OTHER = range(3)

@@ -16,7 +16,7 @@ def pointed_at(space: AddressSpace) -> set[int]:
     for section in space.macho.sections:
         if section.name in _HOLD_POINTERS and section.segment != "__TEXT":
             with suppress(FormatError):
-                count = min(section.size, space.room(section.address)) // 8
+                count = min(section.size, space.room(section.address)) // space.pointer_size
                 found.update(p for p in space.pointers(section.address, count) if type(p) is int)
     return {address for address in found if address is not None}
 

@@ -1,5 +1,6 @@
 """What the functions of libobjc, libSystem and Swift's runtime mean for the values in code."""
 
+import re
 from enum import Enum, auto
 
 
@@ -75,11 +76,10 @@ NEVER_RETURN = {
     "___cxa_rethrow",
     "__ZSt9terminatev",
 }
-VERSION_TESTS = (
-    "___isPlatformVersionAtLeast",
-    "___isPlatformOrVariantPlatformVersionAtLeast",
-    "___isOSVersionAtLeast",
-    "_$ss26_stdlib_isOSVersionAtLeast",
+# A zippered library, which serves macOS and Mac Catalyst at once, calls those with `Variant`.
+VERSION_TEST = re.compile(
+    r"___is(OS|Platform|PlatformOrVariantPlatform)VersionAtLeast"
+    r"|_\$ss\d+_stdlib_is(Variant)?OSVersionAtLeast"
 )
 GUARD_SELECTORS = {
     "respondsToSelector:",

@@ -46,16 +46,17 @@ class Sharing:
 
         A selector or a function beyond its first word is the compiler's own spill.
         """
+        word = self._text.pointer_size
         slots, offset, end = state.slots, start, start + _LONGEST_GAP
         while offset < end:
             value = slots.get(offset)
-            if type(value) is Argument and _is_home_of_self(value, slots.get(offset + 8)):
+            if type(value) is Argument and _is_home_of_self(value, slots.get(offset + word)):
                 return
             if value is not None:
                 end = offset + _LONGEST_GAP
                 if offset == start or not all(map(self._is_spill, choices_of(value))):
                     self.give_away(state, slots.pop(offset))
-            offset += 8
+            offset += word
 
     def _is_spill(self, value: Value) -> bool:
         if type(value) is Import:

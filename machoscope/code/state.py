@@ -4,6 +4,8 @@ from .operations import REGISTER_COUNT, STACK, ZERO
 from .values import NO_GUARDS, Guards, Stack, Value, choices_of, common_guards, join
 
 _MOST_SLOTS = 512
+# Slots may be lost one in each round, and there are far more of them than of registers.
+_CHANGES_WITH_SLOTS = 3
 
 
 class State:
@@ -54,6 +56,20 @@ class State:
             changed, self.shared = True, self.shared | other.shared
         return changed
 
+    def widen(self, other: "State", changes: int) -> bool:
+        """Absorb so coarsely that it can change only a few times. `changes` counts them so far."""
+        before = self.registers, self.slots, self.guards, self.shared
+        pairs = zip(self.registers, other.registers, strict=True)
+        self.registers = [a if a == b else None for a, b in pairs]
+        self.slots = {at: value for at, value in self.slots.items() if other.slots.get(at) == value}
+        self.guards = common_guards(self.guards, other.guards)
+        self.shared = self.shared | other.shared if self.slots else self.shared
+        if before == (self.registers, self.slots, self.guards, self.shared):
+            return False
+        if changes >= _CHANGES_WITH_SLOTS:
+            self.slots = {}
+        return True
+
     def forget(self, value: Value) -> None:
         """Make the value unknown, wherever it is held."""
         gone = set(choices_of(value))
@@ -64,12 +80,15 @@ class State:
             ]
             self.slots = {at: v for at, v in self.slots.items() if gone.isdisjoint(choices_of(v))}
 
-    def store(self, offset: int, size: int, value: Value) -> None:
+    def store(self, offset: int, size: int, value: Value, word: int) -> None:
+        """`word` is the size of a pointer, and so of a slot."""
         slots = self.slots
-        if size != 8 or offset & 7:
-            for covered in range(offset & ~7, offset + size, 8):
+        if size != word or offset & word - 1:
+            for covered in range(offset & -word, offset + size, word):
                 slots.pop(covered, None)
-            if type(value) is int:  # half of a number says nothing of the slot
+            if type(value) is int and (
+                size < word or offset & word - 1
+            ):  # half of a number says nothing of the slot
                 value = None
         if value is None or len(slots) >= _MOST_SLOTS:
             slots.pop(offset, None)

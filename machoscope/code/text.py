@@ -16,11 +16,11 @@ from ..model.image import Image
 from ..model.linking import CONSTANT_STRING_SYMBOL, FileType
 from ..model.records import Category, Class, Ivar
 from .by_address import Owner, by_address, methods_by_address
+from .load_helpers import HELPER_SECTIONS, LoadHelpers
 from .operations import Decoded, Processor
 from .pointers import iter_swift_targets, pointed_at
 from .values import IvarOffset, Selector, Value
 
-_ARM64, _X86_64 = ("arm64", "arm64e"), ("x86_64", "x86_64h")
 _STUB_SECTIONS = ("__stubs", "__auth_stubs", "__objc_stubs", "__stub_helper", "__symbol_stub1")
 _VARIABLE_SECTIONS = ("__data", "__bss", "__common")
 _DATA_IN_CODE = struct.Struct("<IHH")
@@ -28,16 +28,19 @@ _C_STRINGS = 0x2
 
 
 def can_read(image: Image) -> bool:
-    return image.arch in (*_ARM64, *_X86_64)
+    """Whether there is a decoder for its architecture."""
+    return image.arch.startswith(("arm64", "x86_64"))
 
 
 def _processor(image: Image) -> Processor:
-    if image.arch in _ARM64:
+    if image.arch.startswith("arm64"):
         from .arm64 import PROCESSOR
-    elif image.arch in _X86_64:
+    elif image.arch.startswith("x86_64"):
         from .x86_64 import PROCESSOR
     else:
-        cause = f"its code is {image.arch}; only arm64, arm64e and x86_64 code can be read"
+        cause = (
+            f"its code is {image.arch}; only arm64, arm64e, arm64_32 and x86_64 code can be read"
+        )
         raise InputError(image.path, cause)
     return PROCESSOR
 
@@ -49,6 +52,7 @@ class Text:
         self.image = image
         self.space = space
         self.processor = _processor(image)
+        self.pointer_size = space.pointer_size
         # An object file's undefined symbols, at the addresses that were made up for them.
         self.imports: dict[int, Import] = {}
         self._slots: dict[int, int | Import] = {}
@@ -62,6 +66,8 @@ class Text:
         self._code.sort(key=lambda entry: entry[0].address)
         self._code_starts = [section.address for section, _ in self._code]
         self._constants: dict[int, Value] = {}
+        helpers = [s for s, _ in self._code if s.name in HELPER_SECTIONS]
+        self._helpers = LoadHelpers(helpers, self._decode_as_stored) if helpers else None
 
     def _read_code(self) -> None:
         space = self.space
@@ -86,6 +92,10 @@ class Text:
         return code[start - section.address : max(start, end) - section.address]
 
     def decode(self, start: int, end: int) -> Decoded:
+        decoded = self._decode_as_stored(start, end)
+        return self._helpers.bypassed(decoded) if self._helpers else decoded
+
+    def _decode_as_stored(self, start: int, end: int) -> Decoded:
         return self.processor.decode(self.bytes_at(start, end), start)
 
     @cached_property
@@ -119,7 +129,7 @@ class Text:
         ordered, tables = sorted(starts), sorted(self._iter_data_starts())
         functions = {}
         for section, _ in self._code:
-            if section.name not in _STUB_SECTIONS:
+            if section.name not in (*_STUB_SECTIONS, *HELPER_SECTIONS):
                 end = section.address + section.size
                 low, high = bisect_right(ordered, section.address), bisect_right(ordered, end - 1)
                 inside = [section.address, *ordered[low:high]]
@@ -197,6 +207,11 @@ class Text:
         except FormatError:
             return None
 
+    def holds_c_string(self, address: int) -> bool:
+        """Whether the address lies among the C string literals."""
+        section = self.space.regions.section_at(address)
+        return section is not None and section.flags & 0xFF == _C_STRINGS
+
     def string_at(self, address: Value) -> str | None:
         """The text of a constant NSString or of a C string literal."""
         section = self.space.regions.section_at(address) if type(address) is int else None
@@ -207,7 +222,8 @@ class Text:
         isa = self.pointer(address)
         if not (type(isa) is Import and isa.symbol == CONSTANT_STRING_SYMBOL):
             return None
-        characters, length = self.pointer(address + 16), self.number(address + 24, 8)
+        word = self.pointer_size
+        characters, length = self.pointer(address + 2 * word), self.number(address + 3 * word, word)
         home = self.space.regions.section_at(characters) if type(characters) is int else None
         if home and home.name == "__ustring" and type(characters) is int:
             with suppress(FormatError):

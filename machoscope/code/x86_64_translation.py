@@ -24,6 +24,7 @@ from .operations import (
     MOVE,
     NEGATE,
     NOT_EQUAL,
+    OR,
     OTHER,
     RELATIVE,
     RETURN,
@@ -123,7 +124,8 @@ def _effects(instruction: _Parsed) -> Instruction:
     # Memory comes first, as its address may be in a register that the instruction changes.
     for operand in operands[: effects.operands]:
         if type(operand) is Memory:
-            size = 0 if instruction.repeats and not has_vector else operand.size
+            is_longer = (instruction.repeats and not has_vector) or name.endswith(("save", "env"))
+            size = 0 if is_longer else operand.size
             operations += _store(instruction, UNKNOWN, operand, size or _UNSTATED_SIZE)
         elif isinstance(operand, Register | HighByte):
             written.add(operand.number)
@@ -216,6 +218,13 @@ def _and(instruction: _Parsed) -> Instruction:
     return (MOVE, destination, destination, 0, 0), _FORGET_FLAGS
 
 
+def _or(instruction: _Parsed) -> Instruction:
+    destination, source = map(_register, instruction.operands)
+    if destination is None or source is None:
+        return _effects(instruction)
+    return (OR, destination, destination, source, 0), _FORGET_FLAGS
+
+
 def _xor(instruction: _Parsed) -> Instruction:
     destination = _register(instruction.operands[0])
     if destination is None:
@@ -285,6 +294,7 @@ _MNEMONICS: list[tuple[str, Callable[[_Parsed], Instruction]]] = [
     ("leave", _leave),
     ("add sub inc dec", _add_or_subtract),
     ("and", _and),
+    ("or", _or),
     ("xor", _xor),
     ("test", _test),
     ("cmp", _compare),

@@ -8,6 +8,7 @@ from ..base.files import file_identity
 from ..base.limits import MAX_FILES
 from ..errors import InputError
 from .identify import HEAD_SIZE, explain_not_macho
+from .layout import leads_to_code
 from .sources import (
     NOT_A_FILE,
     Findings,
@@ -29,7 +30,8 @@ def scan_folder(root: str, progress: Progress) -> Findings:
     seen: set[object] = set()
     unreachable: dict[str, str] = {}
     # Links come last, so that a file is known by its real name.
-    for path in sorted(_list_files(root, findings, progress), key=os.path.islink):
+    files = _list_files(root, findings, progress)
+    for path in sorted(files, key=os.path.islink):
         progress(path)
         try:
             if os.path.isfile(path):
@@ -41,6 +43,7 @@ def scan_folder(root: str, progress: Progress) -> Findings:
     for path, cause in unreachable.items():
         if findings.expects_code_at(_place_of(path)):
             findings.report(path, cause)
+    findings.report_missing_executables(str(_place_of(path)) for path in files)
     return findings
 
 
@@ -89,6 +92,8 @@ def _list_files(root: str, findings: Findings, progress: Progress) -> list[str]:
         for link in filter(os.path.islink, (os.path.join(folder, name) for name in subfolders)):
             if not Path(os.path.realpath(link)).is_relative_to(real_root):
                 findings.notes.append(f"{shown(link)} leads out of the folder; add it with --with")
+                if leads_to_code(_place_of(link)):
+                    findings.leading_out.append(shown(link))
         files += [os.path.join(folder, name) for name in sorted(names) if not is_ignored(name)]
         if len(files) > MAX_FILES:
             raise InputError(root, f"more than the limit of {MAX_FILES:,} files")

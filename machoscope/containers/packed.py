@@ -21,13 +21,16 @@ _MOST_LINK_STEPS = 256
 
 def member_name(stored: str) -> str | None:
     """The name, from a leading slash. None for a member that a scan passes over."""
-    name = posixpath.normpath("/" + stored.lstrip("/"))
+    # An extended header can hold a NUL, where the name ends for any tool that unpacks it.
+    name = posixpath.normpath("/" + stored.partition("\0")[0].lstrip("/"))
     if name == "/" or any(map(is_ignored, name.split("/"))):
         return None
     return name
 
 
-def member_source(packed: Source, name: str, chunks: Callable[[], Iterable[bytes]]) -> Source:
+def member_source(
+    packed: Source, name: str, size: int, chunks: Callable[[], Iterable[bytes]]
+) -> Source:
     """A member whose content, once it is opened, is copied from `chunks` to a temporary file."""
 
     @contextmanager
@@ -37,7 +40,7 @@ def member_source(packed: Source, name: str, chunks: Callable[[], Iterable[bytes
             file.seek(0)
             yield file
 
-    return Source(packed.path + name, packed.location + name, unpacked)
+    return Source(packed.path + name, packed.location + name, unpacked, inflated_size=size)
 
 
 def refuse_too_many(packed: Source, count: int) -> None:
@@ -63,11 +66,12 @@ def refuse_large_binaries(packed: Source, inflated: int) -> None:
         raise InputError(packed.path, f"its binaries inflate to {inflated // MIB:,} MiB, {cause}")
 
 
-def check_links(
+def report_what_is_missing(
     packed: Source, links: dict[str, str], others: Iterable[str], findings: Findings
 ) -> None:
-    """Report the links that should lead to code, and lead to none of the `others` members."""
+    """The executables, and what links should lead to, that are none of the `others` members."""
     names = sorted(others)
+    findings.report_missing_executables(packed.location + name for name in (*names, *links))
     for name, target in links.items():
         location = PurePosixPath(packed.location + name)
         if findings.expects_code_at(location) and not _is_among(_followed(name, links), names):

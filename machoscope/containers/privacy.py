@@ -1,12 +1,12 @@
 """Read a privacy manifest, and tell which bundle it speaks for."""
 
-import plistlib
 from pathlib import PurePosixPath
 
 from msgspec import Struct
 
 from ..base.files import read_at_most
 from ..base.limits import MIB
+from ..base.plists import parse_plist
 from ..errors import FormatError
 from ..model.bundles import Resource
 from .layout import PROGRAM_BUNDLES
@@ -56,11 +56,7 @@ def _entries(content: bytes) -> list[dict[str, object]]:
         raise FormatError("it is larger than the limit of 1 MiB")
     if not content.strip():
         raise FormatError("it is empty")
-    try:
-        # Apple's parser lets blank lines precede the declaration, and expat does not.
-        plist = plistlib.loads(content.lstrip())
-    except Exception as error:  # plistlib's errors share no base
-        raise FormatError(f"it is no property list ({error})") from error
+    plist = parse_plist(content)
     if not isinstance(plist, dict):
         raise FormatError("it does not hold a dictionary")
     entries = plist.get("NSPrivacyAccessedAPITypes", [])

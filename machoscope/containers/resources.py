@@ -10,6 +10,7 @@ class ResourceKind(Word):
     PRIVACY_MANIFEST = "privacy-manifest"
     HEADER = "header"
     NAMES = "names"
+    SEAL = "seal"
 
 
 def resource_kind(location: PurePosixPath) -> ResourceKind | None:
@@ -18,6 +19,8 @@ def resource_kind(location: PurePosixPath) -> ResourceKind | None:
         return ResourceKind.NIB
     if location.name == "PrivacyInfo.xcprivacy":
         return ResourceKind.PRIVACY_MANIFEST
+    if location.parts[-2:] == ("_CodeSignature", "CodeResources"):
+        return ResourceKind.SEAL
     if location.suffix == ".h" and "Headers" in location.parts:
         return ResourceKind.HEADER
     if location.suffix in (".plist", ".sdef"):  # they may name classes and selectors

@@ -62,7 +62,8 @@ def _refuse_only_archives(path: str, findings: Findings) -> None:
 
 
 def _unopened(findings: Findings) -> str:
-    count, names = counted(len(findings.unopened), "inner archive"), listed(findings.unopened, 3)
+    count = counted(len(findings.unopened), "inner archive")
+    names = listed([source.path for source in findings.unopened], 3)
     return f"did not open {count} (give each by itself, from disk): {names}"
 
 

@@ -10,9 +10,9 @@ import ar
 
 from ..base.limits import MAX_SLICES, MIB
 from ..errors import FormatError
-from ..macho.architectures import CPU_TYPES, architecture_name
 from ..macho.header import BIG_ENDIAN_MAGICS
 from ..macho.model import Contents
+from ..model.architectures import CPU_TYPES, architecture_name
 from .identify import FAT_MAGICS, HEAD_SIZE, Kind, identify
 
 # Mapping costs a file descriptor, so only the few large files are mapped.

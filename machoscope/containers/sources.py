@@ -1,11 +1,13 @@
 """The files that one input holds."""
 
 import os
+import posixpath
 import re
-from collections.abc import Callable
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager, suppress
 from pathlib import PurePosixPath
 from typing import BinaryIO
+from unicodedata import normalize
 
 from msgspec import Struct, field
 from msgspec.structs import replace
@@ -13,7 +15,7 @@ from msgspec.structs import replace
 from ..base.diagnostics import Diagnostic
 from ..base.limits import MIB
 from ..base.text import decode
-from ..errors import InputError
+from ..errors import FormatError
 from .identify import BINARY_KINDS, Kind, explain_not_macho, identify
 from .layout import LIBRARY_SUFFIXES, is_bundle_binary, is_versioned_binary, leads_to_code
 from .layout import PROGRAM_BUNDLES as PROGRAM_BUNDLES
@@ -32,13 +34,15 @@ _PACKED_NAME = re.compile(r"\.(zip|ipa|whl|tgz|tbz2?|txz|tar(\.\w+)?|dmg|pkg|xip
 class Source(Struct, frozen=True, eq=False):
     """A file, on disk or inside a zip or a tar.
 
-    `path` is what users see; `location` is absolute and free of links, for matching.
+    `path` is what users see; `location` is absolute and free of links, for matching. To open one
+    inside an archive takes its `inflated_size` in the temporary folder.
     """
 
     path: str
     location: str
     open: Opener
     head: bytes = b""
+    inflated_size: int = 0
 
 
 class Findings(Struct, eq=False):
@@ -51,9 +55,10 @@ class Findings(Struct, eq=False):
     bundle_plists: dict[str, Source] = field(default_factory=dict)
     unreadable: list[Diagnostic] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
-    unopened: list[str] = field(default_factory=list)
+    unopened: list[Source] = field(default_factory=list)
+    leading_out: list[str] = field(default_factory=list)
     repeats: int = 0
-    _executable_names: dict[str, str] = field(default_factory=dict)
+    _executable_names: dict[str, str | None] = field(default_factory=dict)
 
     def report(self, path: str, cause: str) -> None:
         """Record a file that could not be read."""
@@ -77,8 +82,8 @@ class Findings(Struct, eq=False):
             self.resources.append(source)
         elif should_be_binary(location, head):
             self.report(source.path, explain_not_macho(head))
-        elif head and _PACKED_NAME.search(location.name):
-            self.unopened.append(source.path)
+        elif head and is_packed(location.name):
+            self.unopened.append(replace(source, head=head))
 
     def expects_code_at(self, location: PurePosixPath) -> bool:
         """Whether a file or folder that cannot be reached there would hide an image."""
@@ -89,23 +94,44 @@ class Findings(Struct, eq=False):
 
     def main_executable_name(self, bundle: str) -> str:
         """A bundle's CFBundleExecutable, or else its own name, which by convention is the same."""
+        return self._stated_executable(bundle) or PurePosixPath(bundle).stem
+
+    def _stated_executable(self, bundle: str) -> str | None:
         if bundle not in self._executable_names:
-            self._executable_names[bundle] = self._read_executable_name(bundle)
+            name = None
+            if source := self.bundle_plists.get(bundle):
+                from ..base.plists import parse_plist  # slow to import, and only a bundle needs it
+
+                with suppress(FormatError, OSError), source.open() as file:
+                    plist = parse_plist(file.read(MIB))
+                    name = plist.get("CFBundleExecutable") if isinstance(plist, dict) else None
+            self._executable_names[bundle] = name if isinstance(name, str) else None
         return self._executable_names[bundle]
 
-    def _read_executable_name(self, bundle: str) -> str:
-        name = None
-        if source := self.bundle_plists.get(bundle):
-            import plistlib  # slow to import, and only a bundle needs it
+    def report_missing_executables(self, locations: Iterable[str]) -> None:
+        """Of each app or extension whose Info.plist names a file that is not among `locations`."""
+        present = set(map(_folded, locations)) if self.bundle_plists else set()
+        for bundle, plist in self.bundle_plists.items():
+            name, folder = self._stated_executable(bundle), posixpath.dirname(plist.location)
+            folders = (f"{folder}/MacOS", folder, bundle)
+            if not name or any(_folded(f"{each}/{name}") in present for each in folders):
+                continue
+            # A zip need not say how its names are encoded.
+            beside = (posixpath.dirname(binary.location) in folders for binary in self.binaries)
+            if name.isascii() or not any(beside):
+                self.report(
+                    plist.path, f"it names the executable {name}, which is not in the bundle"
+                )
 
-            try:
-                with source.open() as file:
-                    name = plistlib.loads(file.read(MIB)).get("CFBundleExecutable")
-            except InputError:
-                raise
-            except Exception:  # plistlib's errors share no base
-                name = None
-        return name if isinstance(name, str) else PurePosixPath(bundle).stem
+
+def _folded(path: str) -> str:
+    """A path as Apple's file systems compare it."""
+    return normalize("NFC", path).casefold()
+
+
+def is_packed(name: str) -> bool:
+    """Whether a file is named like an archive or an installer."""
+    return _PACKED_NAME.search(name) is not None
 
 
 def shown(path: str) -> str:

@@ -12,11 +12,18 @@ from itertools import chain
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
+from ..base.limits import MIB
 from ..base.scratch import append_to_temporary, temporary_file
 from ..errors import FormatError, InputError
-from .identify import HEAD_SIZE
-from .packed import check_links, member_name, member_source, refuse_large_binaries, refuse_too_many
-from .sources import NOT_A_FILE, Findings, Progress, Source, is_read_later
+from .identify import HEAD_SIZE, Kind, identify
+from .packed import (
+    member_name,
+    member_source,
+    refuse_large_binaries,
+    refuse_too_many,
+    report_what_is_missing,
+)
+from .sources import NOT_A_FILE, Findings, Progress, Source, is_packed, is_read_later
 from .tar_stream import CHUNK_SIZE, TarStream, open_tar_stream
 
 # tarfile lets the last four escape from extended headers.
@@ -63,7 +70,7 @@ def scan_tar(source: Source, head: bytes, progress: Progress) -> Findings:
             findings.report(source.path, f"a damaged or cut tar: {error}")
     links = {}
     for name, (entry, start, place) in sorted(members.items()):
-        file = member_source(source, name, partial(spool.iter_chunks, place))
+        file = member_source(source, name, entry.size, partial(spool.iter_chunks, place))
         if entry.issym():
             links[name] = entry.linkname
         elif entry.islnk():  # a hard link names its target from the top of the tar
@@ -72,7 +79,7 @@ def scan_tar(source: Source, head: bytes, progress: Progress) -> Findings:
             findings.consider(file, start)
         elif findings.expects_code_at(PurePosixPath(file.location)):
             findings.report(file.path, NOT_A_FILE)
-    check_links(source, links, members.keys() - links.keys(), findings)
+    report_what_is_missing(source, links, members.keys() - links.keys(), findings)
     return findings
 
 
@@ -90,7 +97,8 @@ def _iter_members(
                 yield name, _Member(entry)
                 continue
             head = content.read(HEAD_SIZE)
-            if not is_read_later(name, head):
+            is_small_zip = is_packed(name) and identify(head) is Kind.ZIP and entry.size < 16 * MIB
+            if not (is_read_later(name, head) or is_small_zip):
                 yield name, _Member(entry, head)
                 continue
             refuse_large_binaries(source, spool.size + entry.size)

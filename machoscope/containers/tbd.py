@@ -7,7 +7,7 @@ import msgspec
 
 from ..base.limits import MAX_STUB_BYTES, MIB
 from ..errors import FormatError
-from ..macho.architectures import family
+from ..model.architectures import family
 from ..model.linking import CLASS_SYMBOL
 from ..model.program import Stub
 

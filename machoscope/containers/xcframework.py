@@ -33,6 +33,18 @@ def _variant_rank(platform: str) -> int:
     return 1 if "-" in platform else 0
 
 
+def platforms_among(sources: list[Source]) -> list[str]:
+    """The platforms of all the xcframeworks among the sources."""
+    matches = filter(None, (_VARIANT_FOLDER.match(source.location) for source in sources))
+    return list(dict.fromkeys(_platform_of(match[2]) for match in matches))
+
+
+def on_platform(sources: list[Source], platform: str) -> list[Source]:
+    """Those that lie in no xcframework, or in its folder for the platform."""
+    matches = ((source, _VARIANT_FOLDER.match(source.location)) for source in sources)
+    return [source for source, match in matches if not match or _platform_of(match[2]) == platform]
+
+
 def choose_platform(
     sources: list[Source], platform: str | None, arch: str | None, notes: list[str]
 ) -> list[Source]:

@@ -14,9 +14,15 @@ from typing import IO
 from ..base.limits import MIB
 from ..base.text import decode
 from ..errors import FormatError, InputError
-from .identify import HEAD_SIZE
-from .packed import check_links, member_name, member_source, refuse_large_binaries, refuse_too_many
-from .sources import Findings, Progress, Source, is_read_later
+from .identify import BINARY_KINDS, HEAD_SIZE, Kind, identify
+from .packed import (
+    member_name,
+    member_source,
+    refuse_large_binaries,
+    refuse_too_many,
+    report_what_is_missing,
+)
+from .sources import Findings, Progress, Source, is_packed, is_read_later
 
 _ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, ValueError, OSError)
 
@@ -36,7 +42,7 @@ def scan_zip(source: Source, progress: Progress) -> Findings:
         name = member_name(stored)
         if name is None or stored.endswith("/"):
             continue
-        member = member_source(source, name, partial(_iter_chunks, archive, entry))
+        member = member_source(source, name, entry.file_size, partial(_iter_chunks, archive, entry))
         progress(member.path)
         try:
             with _opened(archive, entry) as stream:
@@ -52,8 +58,27 @@ def scan_zip(source: Source, progress: Progress) -> Findings:
         if is_read_later(name, head):
             inflated += entry.file_size
     refuse_large_binaries(source, inflated)
-    check_links(source, links, files, findings)
+    report_what_is_missing(source, links, files, findings)
     return findings
+
+
+def may_hold_code(source: Source) -> bool:
+    """False for a zip that proves to have no binary and no archive in it, as one of pictures."""
+    if identify(source.head) is not Kind.ZIP:
+        return True
+    try:
+        with source.open() as file, zipfile.ZipFile(file) as archive:
+            for entry in archive.filelist:
+                with _opened(archive, entry) as stream:
+                    head = stream.read(HEAD_SIZE)
+                is_code = identify(head) in (*BINARY_KINDS, Kind.BITCODE) or is_packed(
+                    entry.filename
+                )
+                if is_code and member_name(entry.filename):
+                    return True
+    except (FormatError, *_ZIP_ERRORS):
+        return True
+    return False
 
 
 def _is_link(entry: zipfile.ZipInfo) -> bool:

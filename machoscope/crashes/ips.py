@@ -17,6 +17,8 @@ from .text_report import clean_lines, iter_stacks
 T = TypeVar("T")
 _DECODER = json.JSONDecoder(strict=False)
 _BETWEEN = re.compile(r"[\s,]*")
+# An escape that is whole, or else half of a character, as a reporter leaves when it cuts a string.
+_ESCAPE = re.compile(r"(\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w)|\\ud[89a-f]\w\w", re.IGNORECASE)
 _DAMAGE = (ValueError, RecursionError, msgspec.ValidationError)
 
 
@@ -59,7 +61,7 @@ class _System(Struct):
 
 class _Body:
     def __init__(self, text: str) -> None:
-        self._text = text
+        self._text = _ESCAPE.sub(lambda found: found[1] or "\ufffd", text)
         self.problems: list[str] = []
 
     def _start_of(self, key: str) -> int | None:

@@ -1,6 +1,6 @@
 """objc_msgSend for emulated code. The engine finds the method; compiled ones are entered."""
 
-from ..macho.architectures import TRAPS
+from ..model.architectures import TRAPS
 from ..model.image import Image, Origin
 from ..model.resolution import Implementation, method_name
 from ..runtime.classes import Instance, RuntimeClass

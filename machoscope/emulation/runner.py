@@ -20,7 +20,7 @@ from .machine import Function, Machine
 from .memory import DependsOnState
 from .messages import entry_of
 
-_ARCHITECTURES = ("arm64", "arm64e", "x86_64", "x86_64h")
+_ARCHITECTURES = ("arm64", "arm64e", "x86_64")
 _FUNCTIONS = {f"_{name}": model for name, model in (C_FUNCTIONS | RUNTIME_FUNCTIONS).items()}
 
 

@@ -10,7 +10,7 @@ from msgspec import Struct, field
 from ..containers.folders import file_source
 from ..containers.sources import Findings
 from ..errors import InputError
-from ..macho.architectures import family
+from ..model.architectures import family
 from ..model.linking import SYSTEM_PREFIXES, Dependency, FileType
 from ..model.program import Stub
 from .inputs import InputReader, Unit
@@ -43,7 +43,7 @@ class Loaded(Struct):
     def add(self, unit: Unit) -> None:
         self.links[unit] = {}
         name = unit.first.install_name
-        if name and name.startswith("@rpath/"):
+        if name and name.startswith(("@rpath/", "/")):
             self.by_install_name.setdefault(name, unit)
 
 
@@ -68,7 +68,7 @@ class LibraryFinder:
         """Load `root`, and give it with what it newly brings in.
 
         dyld loads all of an image's own libraries before any of theirs (`loadDependents`). For an
-        `@rpath` name, it takes a loaded image of that name before it searches (`getLoader`).
+        `@rpath` or an absolute name, it takes a loaded image of that name first (`getLoader`).
         """
         order, executable = [root], loaded.executable
         loaded.add(root)

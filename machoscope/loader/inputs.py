@@ -1,6 +1,7 @@
 """Read the images in the files that a user gave."""
 
 import os
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import PurePosixPath
 from typing import BinaryIO
@@ -18,12 +19,20 @@ from ..containers.identify import HEAD_SIZE, Kind, explain_not_macho, identify
 from ..containers.scan import IN_MEMORY, scan
 from ..containers.slices import Slice, head_architectures, iter_members, list_slices, read_range
 from ..containers.sources import PROGRAM_BUNDLES, Findings, Progress, Source
-from ..containers.xcframework import canonical_platform, choose_platform, in_xcframework
+from ..containers.unopened import list_unopened
+from ..containers.xcframework import (
+    canonical_platform,
+    choose_platform,
+    in_xcframework,
+    on_platform,
+    platforms_among,
+)
 from ..errors import FormatError, InputError
 from ..macho.address_space import AddressSpace
-from ..macho.architectures import BIG_ENDIAN, PREFERRED, default_architecture, family
 from ..macho.header import read_header
 from ..macho.model import Contents
+from ..model.architectures import BIG_ENDIAN, PREFERRED, default_architecture, family
+from ..model.bundles import Unopened, Variant
 from ..model.image import Image, member_path
 from ..model.linking import FileType
 from ..model.program import Stub
@@ -58,18 +67,26 @@ class InputReader:
     """Reads one slice of each file, keeping the whole input to one architecture where it can."""
 
     def __init__(
-        self, arch: str | None, platform: str | None, progress: Progress, cache: Cache | None
+        self,
+        arch: str | None,
+        platform: str | None,
+        progress: Progress,
+        cache: Cache | None,
+        variant: Variant | None = None,
     ) -> None:
         self._cache = cache
+        self._variant = variant
+        self.platforms: list[str] = []
+        self.unopened: list[Unopened] = []
         self.notes: list[str] = []
         self.unreadable: list[Diagnostic] = []
         self.stubs: list[Stub] = []
         self.files_read: list[str] = []
         self.scanned_roots: list[str] = []
         self._asked_arch = arch
-        self._platform = platform
+        self._platform = platform or (variant.platform if variant else None)
         self._progress = progress
-        self._settled_arch = arch
+        self._settled_arch = arch or (variant.arch if variant else None)
         self._other_archs: dict[str, None] = {}
         self._lacking_arch: list[str] = []
         self._read_one = False
@@ -86,6 +103,8 @@ class InputReader:
         for given, findings in zip(inputs, scans, strict=True):
             units += self._read_input(IN_MEMORY if isinstance(given, bytes) else given, findings)
         units += self._debug_libraries(units, seen)
+        if not units and self.unreadable:
+            raise InputError(self.unreadable[0].image, self.unreadable[0].message)
         if not units:
             cause = "a text stub holds only class names; give it with --with, beside a binary"
             raise InputError(inputs[0], cause)
@@ -100,6 +119,8 @@ class InputReader:
         sources += findings.bundle_plists.values()
         self.files_read += (os.fspath(given), *(source.location for source in sources))
         self.files_read += (diagnostic.image for diagnostic in findings.unreadable)
+        self.unopened += list_unopened(findings)
+        self.platforms += platforms_among(findings.binaries) if findings.scanned else ()
         if findings.scanned:
             self.scanned_roots.append(os.path.realpath(given))
 
@@ -122,9 +143,12 @@ class InputReader:
 
     def _filter(self, findings: Findings, seen: set[str]) -> None:
         """Drop other platforms, and files that an earlier input has supplied."""
-        if findings.scanned:
+        if findings.scanned and self._variant and self._variant.platform:
+            findings.binaries = on_platform(findings.binaries, self._variant.platform)
+        elif findings.scanned:
+            notes = [] if self._variant else self.notes
             findings.binaries = choose_platform(
-                findings.binaries, self._platform, self._asked_arch, self.notes
+                findings.binaries, self._platform, self._asked_arch, notes
             )
         fresh = [s for s in findings.binaries if s.location == IN_MEMORY or s.location not in seen]
         findings.repeats = len(findings.binaries) - len(fresh)
@@ -140,7 +164,8 @@ class InputReader:
                 units.setdefault(_copy_key(unit), unit)
         self.unreadable += findings.unreadable
         self.notes += findings.notes
-        if units or findings.stubs or findings.repeats:
+        is_further = self._variant not in (None, Variant()) and not self._asked_arch
+        if units or findings.stubs or findings.repeats or is_further:
             return sorted(units.values(), key=lambda unit: unit.location)
         if findings.unreadable:
             raise InputError(findings.unreadable[0].image, findings.unreadable[0].message)
@@ -234,7 +259,7 @@ class InputReader:
             files = counted(len(self._lacking_arch), "file")
             example = self._lacking_arch[0]
             self.notes.append(f"passed over {files} without {self._asked_arch}, such as {example}")
-        elif self._other_archs and not self._asked_arch:
+        elif self._other_archs and not (self._asked_arch or self._variant):
             read = ", ".join(dict.fromkeys(unit.first.arch for unit in units))
             self.notes.append(f"read {read} of {', '.join(self._other_archs)} (--arch chooses)")
 
@@ -278,8 +303,12 @@ def _read_members(
     contents: Contents, path: str, offset: int, unreadable: list[Diagnostic], cache: Cache | None
 ) -> Spaces:
     images: Spaces = {}
+    counts: Counter[str] = Counter()
     try:
         for name, start, member in iter_members(contents):
+            counts[name] += 1
+            if counts[name] > 1:  # as when two libraries were merged
+                name = f"{name} #{counts[name]}"
             try:
                 if identify(member[:HEAD_SIZE]) is not Kind.MACHO:
                     raise FormatError(explain_not_macho(member[:HEAD_SIZE]))

@@ -15,11 +15,10 @@ from msgspec.structs import replace
 from ..containers.slices import head_architectures, read_range
 from ..containers.sources import Source
 from ..errors import FormatError
-from ..macho.architectures import PREFERRED, family
 from ..macho.container import parse_container
 from ..macho.model import MachO
+from ..model.architectures import PREFERRED, baseline, family
 from ..model.launch import Obstacle, UnmetLink
-from ..model.linking import DependencyKind
 from .dependencies import Loaded, Search
 from .inputs import Unit
 
@@ -65,8 +64,7 @@ class StrictSearch:
                 continue
             unmet = self._judge(search)
             out_of_reach[library] = unmet is not None
-            optional = search.dependency.kind in (DependencyKind.WEAK, DependencyKind.LAZY)
-            if unmet and not optional:
+            if unmet and not search.dependency.may_be_absent:
                 if out_of_reach.get(search.user):
                     unmet = replace(unmet, doubt=f"dyld does not find {unmet.user.name} either")
                 yield unmet
@@ -150,7 +148,9 @@ class StrictSearch:
         if family(image.arch) not in families:
             return image.arch
         # The slice that is read is one that all files have, which would hide this fault.
-        launched = {arch for arch, _, _ in self._executable.first.slices if arch in PREFERRED}
+        launched = {
+            arch for arch, _, _ in self._executable.first.slices if baseline(arch) in PREFERRED
+        }
         for arch, offset, size in image.slices:
             lacking = arch in launched and family(arch) not in families
             if lacking and self._links_alike(search, offset, size):

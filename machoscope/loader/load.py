@@ -7,11 +7,10 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from ..base.cache import Cache
-from ..base.diagnostics import Diagnostic
 from ..base.files import StrPath
 from ..containers.sources import Findings, Progress
 from ..errors import InputError
-from ..model.bundles import Placement, Resource
+from ..model.bundles import Placement, Resource, Variant
 from ..model.image import Image
 from ..model.linking import SYSTEM_PREFIXES, Dependency, DependencyKind
 from ..model.program import Program
@@ -34,11 +33,11 @@ def load_all(
     system_classes: bool = True,
     cache: StrPath | None = None,
     progress: Progress | None = None,
+    variant: Variant | None = None,
 ) -> list[Program]:
     """Every program in the inputs, the main one first. The arguments are those of `load`."""
-    reader = InputReader(
-        arch, platform, progress or (lambda path: None), None if cache is None else Cache(cache)
-    )
+    store = None if cache is None else Cache(cache)
+    reader = InputReader(arch, platform, progress or (lambda path: None), store, variant)
     sdks = [sdks] if isinstance(sdks, str | os.PathLike) else sdks
     sdk_paths = [os.fspath(sdk) for sdk in sdks]
     declarations = tuple(image for sdk in sdk_paths for image in read_sdk(sdk, reader.notes))
@@ -103,6 +102,8 @@ def _program(
         placements=_placements(process),
         scanned_images=frozenset(i for u in process.links if u.origin.scanned for i in u.images),
         unmet_links=unmet_links(process, units, reader.scanned_roots),
+        unopened=tuple(u for u in reader.unopened if not _was_given(u.path, reader)),
+        platforms=tuple(dict.fromkeys(reader.platforms)),
         images=tuple(image for batch in batches for image in batch),
         batches=batches,
         libraries={
@@ -114,13 +115,14 @@ def _program(
         system_images=frozenset(u.first for u in process.links if u.origin is finder.system),
         declarations=declarations,
         stubs=(*reader.stubs, *(stub for file in finder.system_stubs.values() for stub in file)),
-        notes=tuple(reader.notes),
-        unreadable=(
-            *reader.unreadable,
-            *finder.system.unreadable,
-            *_cycles(process.links, finder.system),
-        ),
+        notes=(*reader.notes, *_cycles(process.links, finder.system)),
+        unreadable=(*reader.unreadable, *finder.system.unreadable),
     )
+
+
+def _was_given(path: str, reader: InputReader) -> bool:
+    """Whether what a scan passed over is an input of its own."""
+    return os.path.realpath(path) in reader.scanned_roots
 
 
 def _placements(process: Process) -> dict[Image, Placement]:
@@ -154,8 +156,8 @@ def _absent_libraries(process: Process, roots: list[str]) -> frozenset[str]:
     )
 
 
-def _cycles(links: Links, system: Findings) -> list[Diagnostic]:
-    """A cycle of libraries with no upward link, which leaves the order of `+load` undefined."""
+def _cycles(links: Links, system: Findings) -> list[str]:
+    """A note on a cycle of libraries with no upward link. dyld accepts one."""
     from graphlib import CycleError, TopologicalSorter
 
     needs: dict[Unit, list[Unit]] = {
@@ -170,7 +172,6 @@ def _cycles(links: Links, system: Findings) -> list[Diagnostic]:
     try:
         TopologicalSorter(needs).prepare()
     except CycleError as error:
-        images = [unit.first for unit in error.args[1]]
-        names = " -> ".join(image.name for image in images)
-        return [Diagnostic(images[0].path, f"dependency cycle with no upward link: {names}")]
+        names = " -> ".join(unit.first.name for unit in error.args[1])
+        return [f"a dependency cycle with no upward link leaves the order of +load open: {names}"]
     return []

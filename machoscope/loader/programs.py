@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from msgspec import field
 
-from ..macho.architectures import family
+from ..model.architectures import family
 from ..model.linking import DependencyKind, FileType
 from .dependencies import LibraryFinder, Links, Loaded
 from .inputs import Unit

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from ..errors import FormatError
 from .address_space import AddressSpace
 from .chained_table import ChainedTable
+from .lazy_loads import iter_lazy_imports
 from .model import Import
 from .opcodes import BindStream
 
@@ -23,6 +24,8 @@ def read_binds(space: AddressSpace) -> list[Import]:
 
 def _iter_binds(space: AddressSpace) -> Iterator[Import]:
     macho = space.macho
+    for _, imports in iter_lazy_imports(macho):
+        yield from imports
     if "chained fixups" in macho.tables:
         yield from ChainedTable(macho, macho.table(space.stored, "chained fixups")).iter_imports()
     elif macho.has_dyld_info:

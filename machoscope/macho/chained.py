@@ -121,6 +121,18 @@ class ChainsArm64e(_Chains):
         return f"signed {kind}" if word >> 63 else kind
 
 
+def chains_of_64_bits(
+    macho: MachO,
+    contents: Contents,
+    pointer_format: int,
+    imports: Sequence[int | Import],
+    starts: Callable[[], Iterable[int]],
+) -> Chains64 | ChainsArm64e:
+    """The decoder of any format but the one of 32 bits."""
+    kind = Chains64 if pointer_format in (PLAIN_64, OFFSET_64) else ChainsArm64e
+    return kind(macho, contents, pointer_format, imports, starts)
+
+
 class Chains32(_Chains):
     """32-bit chains, which are walked once to make a decoded copy of the file for reading.
 

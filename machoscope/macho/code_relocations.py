@@ -54,9 +54,9 @@ class _Relocation(NamedTuple):
 
 
 def link_code(space: AddressSpace) -> LinkedCode:
-    """Link the code of an arm64, arm64e or x86_64 object file. Damage raises FormatError."""
+    """Link the code of an object file for arm64, x86_64 or their kin. Damage raises FormatError."""
     macho = space.macho
-    if macho.arch not in ("arm64", "arm64e", "x86_64", "x86_64h"):
+    if not macho.arch.startswith(("arm64", "x86_64")):
         raise FormatError(f"code for {macho.arch} cannot be relocated")
     sections = [s for s in macho.sections if s.holds_code and not s.zero_filled]
     # Sections that shared their bytes or their records would multiply the work.

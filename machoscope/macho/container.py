@@ -12,6 +12,7 @@ from typing import Any
 from ..base.text import decode
 from ..errors import FormatError
 from .header import SINGLE_COMMANDS, Header, check_commands, read_header
+from .lazy_loads import read_lazy_load
 from .load_commands import (
     DEPENDENCY_KINDS,
     LC,
@@ -84,6 +85,12 @@ def _describe(
             number = decode_command(contents, command).number
             if number("datasize") and number("dataoff") + number("datasize") <= len(contents):
                 tables[_LOCATED_HERE[command.code]] = Span(number("dataoff"), number("datasize"))
+    dependencies = [
+        decode_dependency(contents, command, _text(parsed.name))
+        for command, parsed in paired
+        if command.code in DEPENDENCY_KINDS
+    ]
+    lazy_loads = list(map(read_lazy_load, _iter_lazy_load_records(commands, contents)))
     encryption = binary.encryption_info
     encrypted = encryption is not None and encryption.crypt_id and encryption.crypt_size
     return MachO(
@@ -94,11 +101,8 @@ def _describe(
         commands=commands,
         segments=segments,
         sections=tuple(section for segment in segments for section in segment.sections),
-        dependencies=tuple(
-            decode_dependency(contents, command, _text(parsed.name))
-            for command, parsed in paired
-            if command.code in DEPENDENCY_KINDS
-        ),
+        dependencies=(*dependencies, *(library for library, _ in lazy_loads)),
+        lazy_loads=tuple(load for _, load in lazy_loads),
         rpaths=tuple(_text(parsed.path) for own, parsed in paired if own.code == LC.RPATH),
         install_name=next((_text(p.name) for own, p in paired if own.code == LC.ID_DYLIB), None),
         uuid=_uuid(bytes(binary.uuid.uuid)) if binary.has_uuid else None,
@@ -110,6 +114,17 @@ def _describe(
         has_dyld_info=binary.has_dyld_info,
         tables=tables,
     )
+
+
+def _iter_lazy_load_records(commands: Iterable[LoadCommand], contents: Contents) -> Iterator[bytes]:
+    room = len(contents)
+    for command in commands:
+        if command.code == LC.LAZY_LOAD_DYLIB_INFO:
+            number = decode_command(contents, command).number
+            room -= number("datasize")
+            if room < 0:
+                raise FormatError("the records of lazily loaded libraries overlap")
+            yield bytes(contents[number("dataoff") : number("dataoff") + number("datasize")])
 
 
 def _text(name: str | bytes) -> str:

@@ -3,12 +3,13 @@
 from array import array
 
 from ..errors import FormatError
+from ..model.architectures import baseline
 from .address_space import AddressSpace
 from .load_commands import LC, decode_command
 
 _POINTERS, _OFFSETS = 0x9, 0x16
 # In LC_UNIXTHREAD, after four words of header, the number of the register that holds the start.
-_PROGRAM_COUNTER = {"x86_64": 16, "x86_64h": 16, "arm64": 32, "arm64e": 32}
+_PROGRAM_COUNTER = {"x86_64": 16, "arm64": 32, "arm64e": 32}
 
 
 def read_initializers(space: AddressSpace) -> list[int]:
@@ -36,7 +37,7 @@ def read_entry_point(space: AddressSpace) -> int | None:
         if command.code == LC.MAIN:
             offset = decode_command(space.stored, command).number("entryoff")
             return space.macho.base_address + offset
-        if command.code == LC.UNIXTHREAD and space.macho.arch in _PROGRAM_COUNTER:
-            start = command.file_offset + 16 + 8 * _PROGRAM_COUNTER[space.macho.arch]
+        if command.code == LC.UNIXTHREAD and baseline(space.macho.arch) in _PROGRAM_COUNTER:
+            start = command.file_offset + 16 + 8 * _PROGRAM_COUNTER[baseline(space.macho.arch)]
             return int.from_bytes(space.stored[start : start + 8], "little")
     return None

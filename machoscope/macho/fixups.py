@@ -13,6 +13,7 @@ from ..errors import FormatError
 from ..model.linking import FileType
 from . import chained
 from .chained_table import ChainedTable
+from .lazy_loads import WithLazyLoads
 from .model import Contents, Fixup, Fixups, Import, MachO, Target
 from .opcodes import BindStream, iter_rebase_runs
 from .regions import Regions
@@ -68,10 +69,16 @@ def read_fixups(
     macho: MachO, contents: Contents, symbols: Symbols, log: DiagnosticLog, shelf: Shelf
 ) -> Fixups:
     if "chained fixups" in macho.tables:
-        return _chained(macho, contents, symbols, log)
-    if macho.has_dyld_info:
-        return _opcodes(macho, contents, symbols, log, shelf)
-    return _relocations(macho, contents, symbols, log)
+        fixups = _chained(macho, contents, symbols, log)
+    elif macho.has_dyld_info:
+        fixups = _opcodes(macho, contents, symbols, log, shelf)
+    else:
+        fixups = _relocations(macho, contents, symbols, log)
+    try:
+        return WithLazyLoads(fixups, macho) if macho.lazy_loads else fixups
+    except FormatError as error:
+        log.failed("lazily loaded library", None, error)
+        return fixups
 
 
 def _chained(macho: MachO, contents: Contents, symbols: Symbols, log: DiagnosticLog) -> Fixups:
@@ -96,9 +103,7 @@ def _chained(macho: MachO, contents: Contents, symbols: Symbols, log: Diagnostic
         chains = chained.Chains32(*arguments)
         chains.decode_contents(table.max_valid_pointer)
         return chains
-    if pointer_format in (chained.PLAIN_64, chained.OFFSET_64):
-        return chained.Chains64(*arguments)
-    return chained.ChainsArm64e(*arguments)
+    return chained.chains_of_64_bits(*arguments)
 
 
 def _decoded_binds(

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from ..base.limits import MAX_LOAD_COMMAND_BYTES, MAX_SEGMENTS
 from ..errors import FormatError
+from ..model.architectures import architecture_name
 from ..model.linking import FileType
-from .architectures import architecture_name
 from .load_commands import (
     LC,
     SEGMENT_COMMANDS,

@@ -260,4 +260,5 @@ def decode_dependency(contents: Contents, command: LoadCommand, name: str) -> De
         kind = DependencyKind.UPWARD
     elif flags & _USE_WEAK:
         kind = DependencyKind.WEAK
-    return Dependency(name, kind, bool(flags & _USE_DELAYED) or kind is DependencyKind.LAZY)
+    delayed = bool(flags & _USE_DELAYED) or kind is DependencyKind.LAZY
+    return Dependency(name, kind, delayed, bool(flags & _USE_WEAK) or kind is DependencyKind.WEAK)

@@ -1,6 +1,6 @@
 """Names for the numbers in the header, the load commands and the symbol table (`loader.h`)."""
 
-from .architectures import architecture_name, family
+from ..model.architectures import architecture_name, family
 from .header import FILE_TYPES
 from .load_commands import RawRecord
 from .symbols import Symbol

@@ -67,6 +67,14 @@ class Span(NamedTuple):
     size: int
 
 
+class LazyLoad(Struct, frozen=True):
+    """What is bound to a library that is loaded on first use. The chain counts from the header."""
+
+    symbols: tuple[str, ...]
+    pointer_format: int
+    chain_offset: int
+
+
 class MachO(Struct, frozen=True, kw_only=True):
     """The container of one image. `tables` locates the link-edit data that is not empty."""
 
@@ -78,6 +86,7 @@ class MachO(Struct, frozen=True, kw_only=True):
     segments: tuple[Segment, ...]
     sections: tuple[Section, ...]
     dependencies: tuple[Dependency, ...]
+    lazy_loads: tuple[LazyLoad, ...]
     rpaths: tuple[str, ...]
     install_name: str | None
     uuid: str | None

@@ -2,21 +2,35 @@
 
 import hashlib
 import json
-import plistlib
 import struct
+from collections.abc import Mapping
 from typing import Any
 
 from msgspec import Struct, field, to_builtins
 
 from ..base.limits import MAX_SLICES
+from ..base.plists import parse_plist
 from ..base.text import counted
 from ..errors import FormatError
 from .address_space import AddressSpace
+from .der_entitlements import read_der_entitlements
 from .load_commands import LC, decode_command
 from .stream import c_string
 
 _EMBEDDED, _DIRECTORY = 0xFADE0CC0, 0xFADE0C02
-_ENTITLEMENTS_SLOT, _CERTIFICATES_SLOT, _BLOB_HEADER = 5, 0x10000, 8
+_ENTITLEMENTS_SLOT, _DER_SLOT, _CERTIFICATES_SLOT, _BLOB_HEADER = 5, 7, 0x10000, 8
+INFO_PLIST, RESOURCE_SEAL = "Info.plist", "CodeResources"
+# What a code directory hashes before the pages. Its bundle holds the files, and it the blobs.
+_FILE_SLOTS = {1: INFO_PLIST, 3: RESOURCE_SEAL}
+_BLOB_SLOTS = {
+    2: "requirements",
+    _ENTITLEMENTS_SLOT: "entitlements",
+    _DER_SLOT: "DER entitlements",
+    8: "launch constraint",
+    9: "parent's launch constraint",
+    10: "responsible process's launch constraint",
+    11: "library constraint",
+}
 _DIRECTORY_SLOTS = (0, *range(0x1000, 0x1005))
 _HASHES = {1: "sha1", 2: "sha256", 3: "sha256", 4: "sha384"}
 _HAS_TEAM, _TEAM_OFFSET, _CDHASH_DIGITS = 0x20200, 48, 40
@@ -36,12 +50,29 @@ _FLAGS = {
 
 
 class CodeDirectory(Struct):
-    """One list of hashes. The `changed_pages` no longer have the hash that was signed."""
+    """One list of hashes.
+
+    The `changed_pages` and `changed_parts` no longer have the hash that was signed. The
+    `unchecked_parts` are files of a bundle that was not given.
+    """
 
     hash_type: str
     cdhash: str
     pages: int
     changed_pages: int
+    changed_parts: list[str] = field(default_factory=list)
+    unchecked_parts: list[str] = field(default_factory=list)
+
+    @property
+    def state(self) -> str:
+        """Whether all is as it was signed, in words."""
+        changed = [counted(self.changed_pages, "page")] if self.changed_pages else []
+        changed += self.changed_parts
+        state = f"changed since: {', '.join(changed)}" if changed else "all match"
+        if self.unchecked_parts:
+            state = state if changed else "the file matches"
+            state += f"; not given: {', '.join(self.unchecked_parts)}"
+        return state
 
 
 class Signature(Struct, kw_only=True):
@@ -53,6 +84,7 @@ class Signature(Struct, kw_only=True):
     flags: list[str] = field(default_factory=list)
     hashes: list[CodeDirectory] = field(default_factory=list)
     entitlements: dict[str, Any] | None = None
+    entitlements_differ: bool = False
 
     @property
     def facts(self) -> list[tuple[str, str]]:
@@ -64,15 +96,20 @@ class Signature(Struct, kw_only=True):
             ("flags", ", ".join(self.flags) or "none"),
         ]
         for each in self.hashes:
-            state = f"{each.changed_pages:,} changed since" if each.changed_pages else "all match"
-            facts.append((each.hash_type, f"{each.cdhash}; {counted(each.pages, 'page')}, {state}"))
+            pages = counted(each.pages, "page")
+            facts.append((each.hash_type, f"{each.cdhash}; {pages}, {each.state}"))
+        if self.entitlements_differ:
+            facts.append(("entitlements", "the XML form differs from the DER form, which counts"))
         for key, value in (self.entitlements or {}).items():
             facts.append(("entitlement", f"{key} = {json.dumps(value, ensure_ascii=False)}"))
         return facts
 
 
-def read_signature(space: AddressSpace) -> Signature | None:
-    """None if the image is not signed. Damage is reported to the log."""
+def read_signature(space: AddressSpace, bundle_files: Mapping[str, bytes] = {}) -> Signature | None:
+    """None if the image is not signed. Damage is reported to the log.
+
+    `bundle_files` has the contents of its bundle's INFO_PLIST and RESOURCE_SEAL, where at hand.
+    """
     command = next((c for c in space.macho.commands if c.code == LC.CODE_SIGNATURE), None)
     if command is None:
         return None
@@ -86,9 +123,11 @@ def read_signature(space: AddressSpace) -> Signature | None:
         signature.ad_hoc = "adhoc" in signature.flags or (
             len(blobs.get(_CERTIFICATES_SLOT, b"")) <= _BLOB_HEADER
         )
-        signature.hashes += (_hashes(space, blobs[n]) for n in _DIRECTORY_SLOTS if n in blobs)
-        if _ENTITLEMENTS_SLOT in blobs:
-            signature.entitlements = _entitlements(blobs[_ENTITLEMENTS_SLOT][_BLOB_HEADER:])
+        files = {**_embedded_files(space), **bundle_files}
+        for directory in (blobs[slot] for slot in _DIRECTORY_SLOTS if slot in blobs):
+            signature.hashes.append(_hashes(space, directory))
+            _check_parts(signature.hashes[-1], directory, blobs, files)
+        _read_entitlements(blobs, signature)
     except FormatError as error:
         space.log.failed("code signature", None, error)
     return signature if signature.identifier else None
@@ -137,8 +176,39 @@ def _hashes(space: AddressSpace, directory: bytes) -> CodeDirectory:
     return CodeDirectory(_HASHES[kind], cdhash, pages, changed)
 
 
-def _entitlements(text: bytes) -> dict[str, Any]:
-    try:
-        return dict(to_builtins(plistlib.loads(text, fmt=plistlib.FMT_XML)))
-    except Exception as error:  # plistlib's errors share no base
-        raise FormatError("its entitlements are no property list") from error
+def _embedded_files(space: AddressSpace) -> dict[str, bytes]:
+    """A tool that has no bundle keeps its Info.plist in a section."""
+    for section in space.macho.sections_named("__info_plist"):
+        return {INFO_PLIST: space.read(section.address, section.size)}
+    return {}
+
+
+def _check_parts(
+    found: CodeDirectory, directory: bytes, blobs: dict[int, bytes], files: Mapping[str, bytes]
+) -> None:
+    """The special slots count back from the first page's hash. One that is not used is zero."""
+    first, count, size = _unpack(">16xI4xI8xB", directory)
+    if count * size > first:
+        raise FormatError("a code directory states more special slots than fit")
+    for slot, name in sorted((_FILE_SLOTS | _BLOB_SLOTS).items()):
+        stated = directory[first - slot * size :][:size] if slot <= count else b""
+        content = files.get(name) if slot in _FILE_SLOTS else blobs.get(slot)
+        if slot in _FILE_SLOTS and (content is None or not any(stated)):
+            found.unchecked_parts += [name] if any(stated) else []
+        elif content is None:
+            found.changed_parts += [name] if any(stated) else []
+        elif hashlib.new(found.hash_type, content).digest()[:size] != stated:
+            found.changed_parts.append(name)
+
+
+def _read_entitlements(blobs: dict[int, bytes], signature: Signature) -> None:
+    if _ENTITLEMENTS_SLOT in blobs:
+        plist = parse_plist(blobs[_ENTITLEMENTS_SLOT][_BLOB_HEADER:].rstrip(b"\0"))
+        if not isinstance(plist, dict):
+            raise FormatError("its entitlements are no dictionary")
+        signature.entitlements = to_builtins(plist)
+    if _DER_SLOT in blobs:
+        in_der = to_builtins(read_der_entitlements(blobs[_DER_SLOT][_BLOB_HEADER:]))
+        signature.entitlements_differ = signature.entitlements not in (None, in_der)
+        if signature.entitlements != in_der:
+            signature.entitlements = in_der

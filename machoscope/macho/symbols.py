@@ -253,7 +253,8 @@ class Symbols:
             entries = self._entry.iter_unpack(self._entries)
             # An undefined symbol that has a value is a common block, which the image defines.
             offsets = {name for name, kind, _, _, value in entries if kind == _N_EXT and not value}
-            return sorted(set(self._iter_names(offsets)))
+            lazy = (name for load in self._macho.lazy_loads for name in load.symbols)
+            return sorted({*self._iter_names(offsets), *lazy})
         except FormatError as error:
             self._log.failed("symbol table", None, error)
             return []

@@ -25,3 +25,22 @@ class Placement(Struct, frozen=True, eq=False):
     location: str
     bundle: str | None
     resources: tuple[Resource, ...]
+
+
+class Variant(Struct, frozen=True):
+    """One of the loads that between them read every slice, and every platform of an xcframework.
+
+    A file that lacks the `arch` gives its usual slice, and one that lacks the `platform` nothing.
+    """
+
+    arch: str | None = None
+    platform: str | None = None
+
+
+class Unopened(Struct, frozen=True, eq=False):
+    """An archive or a link that a scan passed over. `may_hold_code` costs a look inside."""
+
+    path: str
+    what: str
+    why: str
+    may_hold_code: Callable[[], bool]

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence, Set
+from typing import NamedTuple
 
 from msgspec import Struct, field
 
@@ -54,12 +55,19 @@ class DependencyKind(Word):
 class Dependency(Struct, frozen=True):
     """A library that an image loads, by its install name.
 
-    A `delayed` one is initialized on its first use, and not at launch.
+    A `delayed` one is initialized on its first use, and not at launch. An upward or a lazy one
+    may be `weak` too.
     """
 
     name: str
     kind: DependencyKind = DependencyKind.LOAD
     delayed: bool = False
+    weak: bool = False
+
+    @property
+    def may_be_absent(self) -> bool:
+        """Whether dyld goes on without it."""
+        return self.weak or self.kind is DependencyKind.WEAK
 
     @property
     def is_bundled(self) -> bool:
@@ -107,3 +115,21 @@ class Symbols(Struct, frozen=True, kw_only=True):
 def without_variant(symbol: str) -> str:
     """`_stat` for `_stat$INODE64`: libSystem has some functions under several symbols."""
     return re.sub(r"(\$(UNIX2003|INODE64|DARWIN_EXTSN|NOCANCEL|1050))+$", "", symbol)
+
+
+class SendStub(NamedTuple):
+    """What a selector stub sends. One for a class message has the symbol of the class too."""
+
+    selector: str
+    class_symbol: str | None
+
+
+def send_stub(symbol: str) -> SendStub | None:
+    """Take apart `_objc_msgSend$selector` or `_objc_msgSendClass$selector$_OBJC_CLASS_$_Name`."""
+    function, _, rest = symbol.partition("$")
+    if function == "_objc_msgSend" and rest:
+        return SendStub(rest, None)
+    selector, _, class_symbol = rest.partition("$")
+    if function == "_objc_msgSendClass" and class_symbol.startswith(CLASS_SYMBOL):
+        return SendStub(selector, class_symbol)
+    return None

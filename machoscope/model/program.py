@@ -8,7 +8,7 @@ from msgspec import Struct, field
 
 from ..base.demangling import readable_name, swift_spellings
 from ..base.diagnostics import Diagnostic
-from ..base.text import counted, file_name, listed, near_names
+from ..base.text import NameSearch, counted, file_name, listed
 from ..errors import UnknownNameError
 from .image import Image
 from .linking import FileType
@@ -92,6 +92,19 @@ class Program(Struct, frozen=True, eq=False, dict=True):
                 spelled.setdefault(spelling, []).extend(places)
         return spelled
 
+    def classes_like(self, name: str) -> list[str]:
+        """What a name that no class has may have meant: it in a module, or a near one."""
+        search, by_last_part = self._readable_names
+        return by_last_part.get(name.rpartition(".")[2]) or search.near(name)
+
+    @cached_property
+    def _readable_names(self) -> tuple[NameSearch, dict[str, list[str]]]:
+        names = list(map(readable_name, self._places))
+        by_last_part: dict[str, list[str]] = {}
+        for name in names:
+            by_last_part.setdefault(name.rpartition(".")[2], []).append(name)
+        return NameSearch(names), by_last_part
+
     @cached_property
     def by_install_name(self) -> dict[str | None, Image]:
         return {image.install_name: image for image in reversed(self.images)}
@@ -124,8 +137,7 @@ def unknown_class(
     name: str, programs: Sequence[Program], partial: bool = False
 ) -> UnknownNameError:
     images = [image for program in programs for image in program.images]
-    names = [readable_name(own) for image in images for own in image.all_classes.names]
-    in_a_module = [own for own in names if own.endswith(f".{name}")]
+    near = next(filter(None, (program.classes_like(name) for program in programs)), [])
     files = list(dict.fromkeys(image.file for image in images))
     where = files[0] if len(files) == 1 else counted(len(files), "image")
     where = "what could be read" if partial else where
@@ -135,4 +147,4 @@ def unknown_class(
         where += " (system classes need --sdk or --sysroot)"
     elif unread := programs[0].libraries_not_given():
         where += f" (linked, but not given: {listed(unread, 3)})"
-    return UnknownNameError(f"no class {name} in {where}", in_a_module or near_names(name, names))
+    return UnknownNameError(f"no class {name} in {where}", near)

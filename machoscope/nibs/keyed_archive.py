@@ -1,12 +1,15 @@
-"""An `NSKeyedArchiver` archive in a binary property list.
+"""An `NSKeyedArchiver` archive in a property list.
 
 plistlib decodes all at once, and objects that overlap would cost it far more than the file's size.
 This reads each one on demand, against a budget.
 """
 
+import plistlib
 import struct
 from functools import cache
+from typing import Any
 
+from ..base.plists import parse_plist
 from ..errors import FormatError
 from .graph import Budget, Node, decode_name
 
@@ -95,6 +98,27 @@ def read_keyed_archive(content: bytes, budget: Budget) -> list[Node]:
     if "$objects" not in archive or "$top" not in archive:
         raise FormatError("the property list is no keyed archive")
     return _Unarchiver(plist, plist.array(archive["$objects"])).read(archive["$top"])
+
+
+def from_xml(content: bytes) -> bytes | None:
+    """The archive as a binary property list. None if the XML is something else, such as a xib."""
+    if b"NSKeyedArchiver" not in content:
+        return None
+    try:
+        return plistlib.dumps(_with_uids(parse_plist(content)), fmt=plistlib.FMT_BINARY)
+    except (ValueError, TypeError, OverflowError, RecursionError) as error:
+        raise FormatError(f"the property list is no keyed archive ({error})") from error
+
+
+def _with_uids(value: Any) -> Any:
+    """XML has no type for a reference, and writes a dictionary in its place."""
+    if isinstance(value, list):
+        return list(map(_with_uids, value))
+    if not isinstance(value, dict):
+        return value
+    if value.keys() == {"CF$UID"}:
+        return plistlib.UID(value["CF$UID"])
+    return {key: _with_uids(inner) for key, inner in value.items()}
 
 
 class _Unarchiver:

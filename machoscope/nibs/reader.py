@@ -4,12 +4,15 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
+from ..base.plists import without_preamble
 from ..base.words import Word
 from ..errors import FormatError
 from . import keyed_archive, nib_archive
-from .graph import MAX_NAME_BYTES, MAX_NIB_BYTES, Budget, Node
+from .graph import MAX_NAME_BYTES, MAX_NIB_BYTES, Budget, Node, name_of
 
-MAGICS = (keyed_archive.MAGIC, nib_archive.MAGIC)
+_MAGICS = (keyed_archive.MAGIC, nib_archive.MAGIC)
+_TYPED_STREAMS = (b"\x04\x0btypedstream", b"\x04\x0bstreamtyped")
+_UPSTREAM = "UpstreamPlaceholder"
 _DEEPEST_NESTING = 4
 # The stand-ins for an object of a custom class, with the key of its name.
 _CUSTOM = {
@@ -41,31 +44,42 @@ _CONNECTORS = {
 class Connection(Struct, frozen=True):
     """`class_name` is that of the object which has to answer, if the nib tells.
 
-    The nib does not make its File's Owner, so that may be of a subclass.
+    The nib does not make its File's Owner, so that may be of a subclass. Nor does it make the
+    object behind a `placeholder`, which another nib of its storyboard supplies.
     """
 
     link: Link
     name: str
     class_name: str | None
     to_owner: bool = False
+    placeholder: str | None = None
 
 
 class Nib(Struct):
     """`classes` are the custom ones that it makes, and `strings` all that may be a name.
 
-    In a storyboard, `owners` gives the class of the controller that loads each nib of views.
+    In a storyboard, `owners` gives the class of the controller that loads each nib of views,
+    and `supplied` the class of what it puts in the place of each placeholder.
     """
 
     classes: dict[str, None] = {}
     connections: dict[Connection, None] = {}
     owners: dict[str, str] = {}
+    supplied: set[tuple[str, str | None]] = set()
     strings: set[str] = set()
 
 
-def read_nib(content: bytes) -> Nib:
-    """Raises FormatError for a damaged one."""
+def read_nib(content: bytes) -> Nib | None:
+    """None for one in a format that is not read. Raises FormatError for a damaged one."""
     if len(content) > MAX_NIB_BYTES:
         raise FormatError(f"it is larger than the limit of {MAX_NIB_BYTES >> 20} MiB")
+    if without_preamble(content).startswith(b"<"):
+        converted = keyed_archive.from_xml(content)
+        return read_nib(converted) if converted else None
+    if content.startswith(_TYPED_STREAMS):
+        return None
+    if not content.startswith(_MAGICS):
+        raise FormatError("it is no compiled nib")
     nib, budget = Nib(), Budget()
     pending = [(content, 0)]
     for archive, depth in pending:
@@ -87,7 +101,7 @@ def _iter_inner_nibs(nodes: list[Node]) -> Iterator[bytes]:
         if node.class_name in ("UINib", "NSNib"):
             for value in node.fields.values():
                 content = value.fields.get("NS.bytes") if isinstance(value, Node) else value
-                if isinstance(content, bytes) and content.startswith(MAGICS):
+                if isinstance(content, bytes) and content.startswith(_MAGICS):
                     yield content
 
 
@@ -95,6 +109,16 @@ def _class_of(node: Node) -> str | None:
     if node.class_name in _CUSTOM:
         return node.name(_CUSTOM[node.class_name])
     return None if node.class_name in _PLACEHOLDERS else node.class_name
+
+
+def _iter_supplied(table: Node) -> Iterator[tuple[str, str | None]]:
+    """A table that passes a placeholder on under its own name says nothing of it."""
+    for key, value in zip(table.items[::2], table.items[1::2], strict=False):
+        raw = key.fields.get("NS.bytes") if key else None
+        if value and isinstance(raw, bytes) and raw.startswith(_UPSTREAM.encode()):
+            identifier = name_of(key) or ""
+            if value.name("UIProxiedObjectIdentifier") != identifier:
+                yield identifier, _class_of(value)
 
 
 def _gather(nodes: list[Node], nib: Nib, is_outermost: bool) -> None:
@@ -108,6 +132,8 @@ def _gather(nodes: list[Node], nib: Nib, is_outermost: bool) -> None:
         views = node.name("UINibName") or node.name("NSNibName")
         if views and (name := _class_of(node)):
             nib.owners[views] = name
+        if node.class_name.endswith("Dictionary"):
+            nib.supplied.update(_iter_supplied(node))
         if node.class_name in _CONNECTORS:
             link, object_key, name_key = _CONNECTORS[node.class_name]
             target, name = node.child(object_key), node.name(name_key)
@@ -117,4 +143,6 @@ def _gather(nodes: list[Node], nib: Nib, is_outermost: bool) -> None:
             # An action for the first responder is just not sent if nothing has it.
             if identifier != "IBFirstResponder":
                 is_owner = target in roots or (is_outermost and identifier == "IBFilesOwner")
-                nib.connections[Connection(link, name, _class_of(target), is_owner)] = None
+                upstream = identifier if (identifier or "").startswith(_UPSTREAM) else None
+                connection = Connection(link, name, _class_of(target), is_owner, upstream)
+                nib.connections[connection] = None

@@ -14,7 +14,7 @@ from ..macho.strings import read_strings
 from ..model.flags import ImageFlag
 from ..model.image import Image, member_path
 from ..model.lazy import LazyList, is_whole
-from ..model.linking import CLASS_SYMBOL, FileType
+from ..model.linking import CLASS_SYMBOL, FileType, SendStub, send_stub
 from ..model.records import Category, Class, ClassRef, ImageInfo, Protocol
 from .classes import ClassReader
 from .legacy import LegacyReader
@@ -135,13 +135,26 @@ def _modern_metadata(lists: ListReader, info: ImageInfo | None) -> dict[str, Any
         own = isinstance(target, int) and classes.table.name_at(target)
         return classes.reference(target) if imported or own else None
 
+    def stubs() -> list[SendStub]:
+        """An object file leaves the references behind its selector stubs to the linker."""
+        if space.macho.file_type != FileType.OBJECT:
+            return []
+        return list(filter(None, map(send_stub, space.symbols.imported_names())))
+
     def class_refs() -> list[ClassRef | None]:
         listed = lists.section_entries("__objc_classrefs", classes.reference)
-        return listed + lists.section_entries("__got", class_in_got)
+        for name in ("__got", "__lazy_load_got"):
+            listed += lists.section_entries(name, class_in_got)
+        for symbol in dict.fromkeys(stub.class_symbol for stub in stubs() if stub.class_symbol):
+            own = space.symbols.exported_address(symbol)
+            listed.append(class_in_got(Import(symbol) if own is None else own))
+        return listed
 
     def selector_refs() -> list[str | None]:
         listed = lists.section_entries("__objc_selrefs", space.string)
-        return listed + lists.section_entries("__objc_msgrefs", space.string, step=2)
+        listed += lists.section_entries("__objc_msgrefs", space.string, step=2)
+        referred = set(listed)
+        return [*listed, *dict.fromkeys(s.selector for s in stubs() if s.selector not in referred)]
 
     listed_protocols = lists.section_list("__objc_protolist", decode=protocols.read)
     swift = {}

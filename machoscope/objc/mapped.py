@@ -4,19 +4,24 @@ from msgspec import field
 
 from ..errors import InputError
 from ..macho.address_space import AddressSpace
-from ..model.bundles import Placement
+from ..model.bundles import Placement, Unopened
 from ..model.image import Image
 from ..model.launch import UnmetLink
 from ..model.program import Program
 
 
 class MappedProgram(Program, frozen=True, eq=False):
-    """A program that was read from binaries. One from a dump has no bytes."""
+    """A program that was read from binaries. One from a dump has no bytes.
+
+    `platforms` are all those of the xcframeworks among its inputs, whichever was read.
+    """
 
     spaces: dict[Image, AddressSpace] = field(default_factory=dict)
     placements: dict[Image, Placement] = field(default_factory=dict)
     scanned_images: frozenset[Image] = frozenset()
     unmet_links: tuple[UnmetLink, ...] = ()
+    unopened: tuple[Unopened, ...] = ()
+    platforms: tuple[str, ...] = ()
 
 
 def spaces_of(program: Program) -> dict[Image, AddressSpace]:

@@ -1,22 +1,28 @@
 """`callers`: who uses a method, a selector, a class, a function or a string."""
 
+import re
 from collections.abc import Iterator, Sequence
 from typing import Unpack
 
 from ..api.code import Code
+from ..api.functions import Place, find_function, method_named
+from ..api.linking import import_uses
 from ..api.workspace import Input, LoadOptions, Report, Workspace, opened
 from ..base.files import StrPath
 from ..base.patterns import glob_matcher
-from ..code.values import Import, Selector
-from ..errors import RequestError, UnknownNameError
+from ..code.entrances import iter_branches_to
+from ..code.values import SITE_BITS, Import, Selector
 from ..model.linking import without_variant
-from ..model.messages import looks_like_message, parse_message
+from ..model.messages import looks_like_message
 from ..model.resolution import Implementation, Verdict
 from ..model.sends import Caller, Use
 from ..receivers.program import CodeProgress
 from ..receivers.sites import ImageSites, Sent
 from ..runtime.classes import RuntimeClass
 from ..runtime.lookup import search
+
+# Hexadecimal with no 0x may be a name or a string, unless it is as long as an address is printed.
+_ADDRESS = re.compile(r"0x[0-9a-f`]+|0{4}[0-9a-f]{12}|1[0-9a-f]{8}", re.IGNORECASE)
 
 
 class CallersReport(Report):
@@ -27,22 +33,28 @@ def callers(
     source: Input,
     what: str,
     *,
+    image: str | None = None,
     dsyms: Sequence[StrPath] = (),
     code_progress: CodeProgress | None = None,
     **options: Unpack[LoadOptions],
 ) -> CallersReport:
     """The places in the code that use `what`, by image and address.
 
-    For `-[Class selector]` they are the sends that do or may land on that method. Anything else is
-    a whole name or a glob, and is looked for among selectors, classes, symbols and strings.
+    For `-[Class selector]` they are the sends that do or may land on that method, and for an
+    address, the uses of the function around it. `image` chooses where several have one. Anything
+    else is a whole name or a glob, and is looked for among selectors, classes, symbols and strings.
     """
     with opened(source, **options) as workspace:
         code, report = Code(workspace, dsyms, code_progress), CallersReport([])
         if looks_like_message(what):
-            method = method_named(workspace, what)
+            method = method_named(workspace, what, image)
             report.callers = callers_of_method(code, method)
             if what.strip() != str(method):
                 report.notes.append(f"these are the callers of {method}")
+        elif _ADDRESS.fullmatch(what.strip()):
+            report.callers = _callers_of_function(
+                workspace, code, find_function(workspace, what, image)
+            )
         else:
             for sites in code.iter_sites():
                 report.callers += sorted(_iter_uses(sites, what), key=lambda c: c.address)
@@ -51,23 +63,27 @@ def callers(
         return workspace.finish(report)
 
 
-def method_named(workspace: Workspace, what: str, image: str | None = None) -> Implementation:
-    """The method that the message reaches, or the one that it names by its category."""
-    message = parse_message(what)
-    try:
-        engine, cls = workspace.find_class(message.class_name, image)
-    except UnknownNameError:  # the image may hold only a category of the class
-        engine, cls = workspace.find_class(message.class_name)
-    result = engine.resolve(cls, message, thorough=True)
-    if result.implementation is None:
-        raise UnknownNameError(f"no method {result.message}", result.suggestions)
-    candidates = [result.implementation, *result.shadowed]
-    if image is not None:
-        paths = {each.path for each in workspace.images_named(image)}
-        candidates = [method for method in candidates if method.image in paths]
-        if not candidates:
-            raise RequestError(f"{image} does not hold the code of {result.implementation}")
-    return next((method for method in candidates if str(method) == what.strip()), candidates[0])
+def _callers_of_function(workspace: Workspace, code: Code, place: Place) -> list[Caller]:
+    sites = code.sites(place.image)
+    start = sites.text.function_at(place.address) or place.address
+    name = sites.names_of(start)[0] or f"{start:#x}"
+    addresses = [*sites.facts.references.get(start, ())]
+    addresses += (site >> SITE_BITS for site in sites.facts.blocks.get(start, ()))
+    if start in sites.facts.fragments:
+        addresses += iter_branches_to(sites.text, start)
+    found = list(_iter_callers(sites, sorted(addresses), Use.SYMBOL, name))
+    for owner in sites.text.methods.get(start, ()):
+        cls = sites.inference.class_of(owner)
+        for methods in cls.lists_with(owner[2].selector) if cls else ():
+            method = methods.find(owner[2].selector)
+            if method and (method.imp, method.image) == (start, sites.path):
+                found += callers_of_method(code, method)
+    exports = sites.text.space.symbols.exports_starting("")
+    for symbol in (symbol for symbol, address in exports.items() if address == start):
+        for client in (image for image in workspace.images if symbol in image.symbols.imports):
+            uses = import_uses(code.sites(client)).get(symbol, [])
+            found += _iter_callers(code.sites(client), uses, Use.SYMBOL, symbol)
+    return found
 
 
 def callers_of_method(code: Code, method: Implementation) -> list[Caller]:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import suppress
 
+from ..code.blocks import global_block_function
 from ..code.facts import ANY_SELECTOR, Referent
 from ..code.pointers import iter_swift_targets
 from ..code.values import SITE_BITS, Import, Selector
@@ -10,9 +11,18 @@ from ..errors import FormatError
 from ..macho.entry_points import read_entry_point
 from ..receivers.sites import ImageSites
 
-_GLOBAL_BLOCK, _BLOCK_WORDS, _INVOKE_WORD = "__NSConcreteGlobalBlock", 4, 2
+_GLOBAL_BLOCK = "__NSConcreteGlobalBlock"
+_BLOCK_WORDS = {8: 4, 4: 5}  # by the size of a pointer
 # These list all that there is, or hold only what code loads, so they keep nothing alive.
-_NO_ROOTS = ("__objc_", "__got", "__auth_got", "__la_symbol_ptr", "__nl_symbol_ptr", "__cfstring")
+_NO_ROOTS = (
+    "__objc_",
+    "__got",
+    "__auth_got",
+    "__la_symbol_ptr",
+    "__nl_symbol_ptr",
+    "__cfstring",
+    "__lazy_load_got",
+)
 _MOST_CASES = 1024
 _CONSTANT_COLLECTIONS = "__objc_arraydata"
 
@@ -40,11 +50,7 @@ class Edges:
         if section and section.name in ("__objc_selrefs", "__objc_msgrefs"):
             selector = self._text.constant(address | 8 if "msg" in section.name else address)
             return selector if type(selector) is Selector else None
-        isa = self._text.pointer(address)
-        if type(isa) is not Import or isa.symbol != _GLOBAL_BLOCK:
-            return None
-        invoke = self._text.pointer(address + 8 * _INVOKE_WORD)
-        return invoke if type(invoke) is int else None
+        return global_block_function(self._text, address)
 
     def iter_tabled_strings(self, table: int) -> Iterator[int]:
         """A `switch` that picks a string may have a table of distances from its start."""
@@ -74,9 +80,9 @@ class Edges:
 
     def _iter_pointed_at(self, start: int, size: int) -> Iterator[int | Import]:
         space, skipped = self._text.space, 0
-        for target in space.pointers(start, min(size, space.room(start)) // 8):
+        for target in space.pointers(start, min(size, space.room(start)) // space.pointer_size):
             if type(target) is Import and target.symbol == _GLOBAL_BLOCK:
-                skipped = _BLOCK_WORDS
+                skipped = _BLOCK_WORDS[space.pointer_size]
             if skipped:
                 skipped -= 1
             elif target is not None:

@@ -1,6 +1,5 @@
 """What reaches a program from outside its code: the system and its resources."""
 
-import plistlib
 import re
 from collections.abc import Iterator
 from pathlib import PurePosixPath
@@ -10,8 +9,10 @@ from ..api.workspace import Workspace
 from ..base.diagnostics import Diagnostic
 from ..base.files import read_at_most
 from ..base.limits import MIB
+from ..base.plists import parse_plist
 from ..base.text import decode
 from ..containers.resources import ResourceKind, resource_kind
+from ..errors import FormatError
 from ..model.bundles import Resource
 from ..model.program import Program
 from ..runtime.classes import RuntimeClass
@@ -97,8 +98,8 @@ def _names_in(resource: Resource, workspace: Workspace) -> list[str]:
         with resource.open() as file:
             content = read_at_most(file, _LARGEST_LIST)
         if content.startswith(b"bplist"):
-            return list(_iter_strings(plistlib.loads(content)))
-    except Exception as error:  # plistlib's errors share no base
+            return list(_iter_strings(parse_plist(content)))
+    except (FormatError, OSError, RecursionError) as error:
         workspace.unreadable.append(Diagnostic(resource.path, f"it cannot be read: {error}"))
         return []
     return re.findall(r"[\w.:]+", decode(content))

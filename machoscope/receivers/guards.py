@@ -41,6 +41,8 @@ def version_tested(facts: Facts, guard: Value, platform: str | None) -> Version 
         return None
     if type(call.target) is Import and call.target.symbol in CLASS_FINDERS:
         return None
+    if type(call.target) is Import and "isVariantOSVersion" in call.target.symbol:
+        return None  # it is Mac Catalyst's version, and not this platform's
     start = 1 if call.arguments[0] in _PLATFORMS else 0
     major, minor, patch = call.arguments[start : start + 3]
     if type(major) is int and type(minor) is int and type(patch) is int:

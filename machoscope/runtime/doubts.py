@@ -16,6 +16,7 @@ from ..model.resolution import (
     Resolution,
     Verdict,
 )
+from ..system.apple import AppleClasses
 from .classes import RuntimeClass
 from .lookup import search
 from .queries import dynamic_property
@@ -107,7 +108,21 @@ def _maybe_implemented(isa: RuntimeClass, selector: str, registry: Registry) -> 
                 and cls.image
                 and (reason := apple.why_perhaps(cls.name, cls.kind, selector))
             ):
+                if cls.name == "NSObject" and (adopter := _informal_adopter(isa, selector, apple)):
+                    return adopter
                 return External(cls.name, cls.image.path, reason, DoubtKind.MAYBE_IMPLEMENTED)
+    return None
+
+
+def _informal_adopter(isa: RuntimeClass, selector: str, apple: AppleClasses) -> External | None:
+    """A framework's classes adopt its informal protocols, and no header says which."""
+    root = apple.declaration("NSObject")
+    method = root.methods.get(isa.kind.sign + selector) if root else None
+    for cls in isa.iter_chain():
+        declared = apple.declaration(cls.name) if cls.origin is Origin.SYSTEM else None
+        if method and declared and cls.image and declared.framework == method.framework:
+            reason = f"the method is in an informal protocol of {method.framework}"
+            return External(cls.name, cls.image.path, reason, DoubtKind.MAYBE_IMPLEMENTED)
     return None
 
 

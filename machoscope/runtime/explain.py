@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from itertools import islice
 
 from ..base.demangling import SWIFT_ROOTS
-from ..base.text import near_names
 from ..base.versions import parse_version
 from ..model.image import Origin
 from ..model.messages import Message
@@ -30,6 +29,7 @@ _ASSUMPTIONS = {
     Origin.SDK: "Headers omit private methods, so {} or a class above it may still answer.",
 }
 _MOST_SUGGESTIONS = 4
+_MOST_NEAR = 3
 
 
 def explain(result: Resolution, isa: RuntimeClass, registry: Registry, thorough: bool) -> None:
@@ -47,8 +47,12 @@ def explain(result: Resolution, isa: RuntimeClass, registry: Registry, thorough:
         _explain_external(result, isa)
     elif result.verdict is Verdict.UNRECOGNIZED:
         result.assumptions += _iter_assumptions(isa)
-    near = dict.fromkeys(_iter_near(isa, result.selector, thorough))
-    result.suggestions = list(islice(near, _MOST_SUGGESTIONS))
+    result.suggestions = suggestions_for(isa, result.selector, thorough)
+
+
+def suggestions_for(isa: RuntimeClass, selector: str, thorough: bool) -> list[str]:
+    """The methods that a message may have meant. Only a `thorough` search finds misspellings."""
+    return list(islice(dict.fromkeys(_iter_near(isa, selector, thorough)), _MOST_SUGGESTIONS))
 
 
 def iter_naming_notes(cls: RuntimeClass, message: Message, registry: Registry) -> Iterator[str]:
@@ -115,8 +119,14 @@ def _iter_near(isa: RuntimeClass, selector: str, thorough: bool) -> Iterator[str
         if search(start, candidate).implementation:
             yield method_name(start.kind, start.name, candidate)
     if thorough:
-        lists = (methods for cls in isa.iter_chain() for methods in cls.method_lists)
-        selectors = {name: None for methods in lists for name in methods.by_selector}
-        longer = [name for name in selectors if name.startswith(selector.rstrip(":") + ":")]
-        for name in (*near_names(selector, selectors), *longer):
+        lists = [methods for cls in isa.iter_chain() for methods in cls.method_lists]
+        scored = (
+            pair for methods in lists for pair in methods.selectors_like(selector, _MOST_NEAR)
+        )
+        near = list(dict.fromkeys(name for _, name in sorted(scored, key=lambda pair: -pair[0])))
+        stem = selector.rstrip(":") + ":"
+        longer = (
+            n for methods in lists for n in methods.selectors_starting(stem, _MOST_SUGGESTIONS)
+        )
+        for name in (*near[:_MOST_NEAR], *longer):
             yield method_name(isa.kind, isa.name, name)

@@ -33,6 +33,18 @@ def accessors_for(key: str, setter: bool) -> list[str]:
     return [f"get{name}", key, f"is{name}", f"_get{name}", f"_{key}", f"countOf{name}"]
 
 
+def _has_collection_accessors(cls: RuntimeClass, key: str) -> bool:
+    """Whether it has what must stand beside `countOf<Key>`, for an array or for a set."""
+
+    def has(selector: str) -> bool:
+        return search(cls, selector).implementation is not None
+
+    name = _capital(key)
+    if has(f"objectIn{name}AtIndex:") or has(f"{key}AtIndexes:"):
+        return True
+    return has(f"enumeratorOf{name}") and has(f"memberOf{name}:")
+
+
 def ivars_for(key: str) -> list[str]:
     return [f"_{key}", f"_is{_capital(key)}", key, f"is{_capital(key)}"]
 
@@ -58,6 +70,8 @@ def resolve_key(engine: Engine, cls: RuntimeClass, key: str, setter: bool) -> Ke
     )
     for selector in result.accessors:
         if code := search(cls, selector).implementation:
+            if selector == f"countOf{_capital(key)}" and not _has_collection_accessors(cls, key):
+                continue
             result.implementation = code
             return result
     ivars = _ivar_names(cls)
@@ -107,6 +121,8 @@ def explain_key(result: KeyResolution, cls: RuntimeClass) -> None:
         result.notes.append(f"{holder} has the Swift property {key}, which needs @objc.")
     elif result.setter and (getter := search(cls, key).implementation):
         result.notes.append(f"{getter} reads it, but nothing sets it.")
+    if not result.setter and (count := search(cls, f"countOf{_capital(key)}").implementation):
+        result.notes.append(f"{count} also needs objectIn{_capital(key)}AtIndex: or its kin.")
     if search(cls.metaclass, key).implementation and own:
         result.notes.append(f"+[{cls} {key}] belongs to the class, and not to an instance.")
     if len(own) < sum(c.origin is not Origin.BUILT_IN for c in cls.iter_chain()):

@@ -1,7 +1,9 @@
 """One of the lists that a realized class searches."""
 
+from bisect import bisect_left
 from collections.abc import Sequence
 
+from ..base.text import NameSearch
 from ..encoding.declarations import describe_method
 from ..model.image import Image, Origin
 from ..model.lazy import is_whole
@@ -29,6 +31,7 @@ class MethodList:
 
     __slots__ = (
         "_made",
+        "_names",
         "by_selector",
         "category",
         "class_name",
@@ -61,6 +64,7 @@ class MethodList:
         for method in methods:
             self.by_selector.setdefault(method.selector, method)
         self._made: dict[str, Implementation] = {}
+        self._names: tuple[NameSearch, list[str]] | None = None
 
     @property
     def compiled(self) -> bool:
@@ -74,6 +78,20 @@ class MethodList:
         if found is None:
             found = self._made[selector] = self.implementation_of(method)
         return found
+
+    def _searchable(self) -> tuple[NameSearch, list[str]]:
+        if self._names is None:
+            self._names = NameSearch(self.by_selector), sorted(self.by_selector)
+        return self._names
+
+    def selectors_like(self, selector: str, most: int) -> list[tuple[float, str]]:
+        """Those that it may be a misspelling of, each with its likeness."""
+        return self._searchable()[0].scored(selector, most)
+
+    def selectors_starting(self, prefix: str, most: int) -> list[str]:
+        ordered = self._searchable()[1]
+        first = bisect_left(ordered, prefix)
+        return [name for name in ordered[first : first + most] if name.startswith(prefix)]
 
     def repeats(self, selector: str) -> list[Implementation]:
         """Later entries for `selector`, as a linker leaves when it merges categories."""

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from ..base.demangling import SWIFT_ROOTS, swift_spellings
 from ..base.diagnostics import Diagnostic
+from ..model.architectures import baseline
 from ..model.image import Image, Origin
 from ..model.lazy import is_whole
 from ..model.linking import SYSTEM_PREFIXES
@@ -35,7 +36,7 @@ class Registry:
 
     def __init__(self, program: Program) -> None:
         self.program = program
-        self.arch = program.images[0].arch if program.images else "arm64"
+        self.arch = baseline(program.images[0].arch) if program.images else "arm64"
         self._imports = ImportResolver(program)
         self._declarations = (*root_images(), *program.declarations)
         self._realized: dict[int, RuntimeClass] = {}

@@ -29,9 +29,9 @@ class _Table(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, rena
 
 
 class Ignore(_Table, frozen=True, kw_only=True):
-    """Silences the findings that match every given glob."""
+    """Silences the findings that match every given glob. Only one for an `image` needs no rule."""
 
-    rule: Text
+    rule: Text | None = None
     reason: Text
     class_name: str = field(default="*", name="class")
     selector: str = "*"

@@ -9,7 +9,7 @@ from ..base.diagnostics import Diagnostic
 from ..base.documents import decode_document
 from ..base.text import file_name
 from ..errors import InputError
-from ..macho.architectures import pointer_size_of
+from ..model.architectures import pointer_size_of
 from ..model.class_table import ClassTable
 from ..model.flags import RO_META, RO_ROOT
 from ..model.image import Image

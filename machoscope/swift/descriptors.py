@@ -8,14 +8,22 @@ from ..errors import FormatError
 from ..macho.address_space import AddressSpace
 from ..macho.model import Import
 
-MODULE, EXTENSION, ANONYMOUS, PROTOCOL, CLASS, STRUCT, ENUM = 0, 1, 2, 3, 16, 17, 18
+MODULE, EXTENSION, ANONYMOUS, PROTOCOL, OPAQUE_TYPE = range(5)
+CLASS, STRUCT, ENUM = 16, 17, 18
 PARENT, NAME, ACCESSOR, FIELDS, SUPERCLASS = 4, 8, 12, 16, 20
 REQUIREMENT_SIZE = 12
 _UINT, _OFFSET, _GENERIC_HEADER = struct.Struct("<I"), struct.Struct("<i"), struct.Struct("<4H")
 _IS_GENERIC, _HAS_PACKS = 0x80, 1
 CLASS_SIZE = 44
 # By kind, where the generic header lies. A type has two words before it, for its instantiation.
-_GENERICS_AT = {EXTENSION: 12, ANONYMOUS: 8, CLASS: CLASS_SIZE + 8, STRUCT: 36, ENUM: 36}
+_GENERICS_AT = {
+    EXTENSION: 12,
+    ANONYMOUS: 8,
+    OPAQUE_TYPE: 8,
+    CLASS: CLASS_SIZE + 8,
+    STRUCT: 36,
+    ENUM: 36,
+}
 
 
 class Generics(NamedTuple):

@@ -14,6 +14,7 @@ from .descriptors import (
     EXTENSION,
     MODULE,
     NAME,
+    OPAQUE_TYPE,
     PARENT,
     PROTOCOL,
     STRUCT,
@@ -68,7 +69,7 @@ class Names:
         if parent is None:
             raise FormatError("a type is in no module")
         outer = self.path(parent) if isinstance(parent, int) else self.of(parent).split(".")
-        if kind == ANONYMOUS:  # around a private type, or one inside a function
+        if kind in (ANONYMOUS, OPAQUE_TYPE):  # around a private type, or one inside a function
             return tuple(outer)
         if kind not in _LETTERS:
             raise FormatError(f"a context is of the unknown kind {kind}")

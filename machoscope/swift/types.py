@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from ..base.demangling import readable_name
 from ..errors import FormatError
 from ..macho.address_space import AddressSpace, local
+from ..macho.model import Import
 from ..model.class_table import ClassTable
 from ..model.linking import FileType
 from ..model.records import Class, Protocol
@@ -57,11 +58,19 @@ class SwiftReader:
 
     @cached_property
     def listed(self) -> list[int]:
-        """The descriptor of each type and protocol."""
+        """The descriptor of each type and protocol.
+
+        Like the runtime, it passes over an empty entry, and one for an opaque type such as the
+        `some View` of a property.
+        """
         found: dict[int, None] = {}
         for entry in self.descriptors.iter_listed(*TYPE_SECTIONS) if self._is_linked else ():
             try:
-                found[local(self.descriptors.indirectable(entry))] = None
+                target = self.descriptors.indirectable(entry)
+                if target is None or (isinstance(target, Import) and target.symbol):
+                    continue
+                if self.descriptors.kind(local(target)) != layout.OPAQUE_TYPE:
+                    found[local(target)] = None
             except FormatError as error:
                 self._space.log.failed("Swift type", entry, error)
         return list(found)
@@ -178,7 +187,7 @@ class SwiftReader:
         read = self.descriptors
         while isinstance(parent := read.indirectable(descriptor + layout.PARENT), int):
             self.names.path(descriptor := parent)  # which refuses a cycle
-            if read.kind(parent) != layout.ANONYMOUS:
+            if read.kind(parent) not in (layout.ANONYMOUS, layout.OPAQUE_TYPE):
                 yield parent
             if read.kind(parent) in (layout.MODULE, layout.EXTENSION):
                 return

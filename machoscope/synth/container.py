@@ -5,9 +5,9 @@ from hashlib import sha256
 
 from ..encoding.sizes import round_up
 from ..errors import FormatError
-from ..macho.architectures import CPU_TYPES
 from ..macho.load_commands import LC
 from ..macho.model import ORDINAL_FLAT
+from ..model.architectures import CPU_TYPES
 from .blueprint import LIBOBJC, Blueprint
 from .linkedit import PAGE, SegmentSlots, Slot, chained_table, export_trie, opcode_tables, padded
 from .metadata import Metadata

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from ..errors import FormatError
-from ..macho.architectures import TRAPS, family
+from ..model.architectures import TRAPS, family
 from ..model.flags import ClassFlag, ImageFlag
 from ..model.linking import CLASS_SYMBOL, METACLASS_SYMBOL
 from ..model.records import (

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from ..api.code import Code
+from ..api.functions import Place
 from ..api.workspace import Workspace
 from ..base.demangling import readable_function
 from ..errors import RequestError
@@ -14,7 +15,6 @@ from ..model.resolution import Implementation, MethodKind, method_name
 from ..model.sends import Caller
 from ..query.calling import callers_of_method
 from .disassembly import Disassembly, disassemble
-from .functions import Place
 
 
 class MethodEntry(NamedTuple):

@@ -6,6 +6,7 @@ from typing import Unpack
 from msgspec import Struct
 
 from ..api.code import Code
+from ..api.functions import Place, find_function
 from ..api.workspace import Input, LoadOptions, Report, opened
 from ..base.files import StrPath
 from ..errors import RequestError
@@ -13,7 +14,6 @@ from ..model.sends import SendSite
 from ..model.source import Source
 from ..receivers.program import CodeProgress
 from .assembly import iter_assembly
-from .functions import Place, find_function
 from .operands import Operands
 
 

@@ -1,12 +1,17 @@
 """`info`: what each Mach-O file is."""
 
+from contextlib import suppress
+from pathlib import PurePosixPath
 from typing import Unpack
 
 from msgspec import UNSET, Struct, UnsetType
 
-from ..api.workspace import Input, LoadOptions, Report, opened
+from ..api.workspace import Input, LoadOptions, Report, Workspace, opened
+from ..base.files import read_at_most
+from ..base.limits import MAX_TEXT_FILE_BYTES
+from ..errors import FormatError
 from ..macho.address_space import AddressSpace
-from ..macho.signature import Signature, read_signature
+from ..macho.signature import INFO_PLIST, RESOURCE_SEAL, Signature, read_signature
 from ..model.image import Image
 from ..model.lazy import stated_length
 from ..model.linking import Dependency
@@ -99,9 +104,28 @@ def info(
             if strings:
                 summary.strings = list(chosen.strings)
             if signature:
-                summary.signature = read_signature(space)
+                summary.signature = read_signature(space, _signed_files(workspace, chosen))
             summaries.append(summary)
         return workspace.finish(Info(images=summaries))
+
+
+def _signed_files(workspace: Workspace, image: Image) -> dict[str, bytes]:
+    """The files of a bundle that the signature of its binary covers."""
+    placement = workspace.placement(image)
+    if placement is None:
+        return {}
+    binary = PurePosixPath(placement.location)
+    top = binary.parent.parent if binary.parent.name == "MacOS" else binary.parent
+    names = {
+        f"{top}/Info.plist": INFO_PLIST,
+        f"{top}/Resources/Info.plist": INFO_PLIST,
+        f"{top}/_CodeSignature/CodeResources": RESOURCE_SEAL,
+    }
+    files = {}
+    for resource in (r for r in placement.resources if r.location in names):
+        with suppress(FormatError, OSError), resource.open() as file:  # it then is not checked
+            files[names[resource.location]] = read_at_most(file, MAX_TEXT_FILE_BYTES)
+    return files
 
 
 def _summary(image: Image, space: AddressSpace) -> ImageSummary:
@@ -128,6 +152,6 @@ def _summary(image: Image, space: AddressSpace) -> ImageSummary:
             protocols=len(image.protocols),
             methods=sum(map(stated_length, lists)),
             selector_refs=len(image.selector_refs),
-            swift_types=stated_length(image.swift_types),
+            swift_types=len(image.swift_types),
         ),
     )

@@ -7,6 +7,7 @@ from msgspec import Struct
 from ..api.workspace import Input, LoadOptions, Report, opened
 from ..base.words import Word
 from ..errors import RequestError
+from ..model.architectures import baseline
 from ..model.image import Image
 
 
@@ -93,7 +94,7 @@ def explain_isa(
 
 def decode_isa(value: int, arch: str, platform: str | None = None) -> Isa:
     """The fields, by the layout of the system's libobjc. On newer hardware that is arm64e's."""
-    arch = "x86_64" if arch == "x86_64h" else arch
+    arch = baseline(arch)
     if arch not in _LAYOUTS:
         raise RequestError(f"{arch} has no non-pointer isa; these do: {', '.join(_LAYOUTS)}")
     on_a_mac = platform is not None and platform.endswith(_ON_A_MAC)

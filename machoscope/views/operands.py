@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from ..base.demangling import readable_name
 from ..code import operations
+from ..code.blocks import global_block_function
 from ..code.callees import Callees
 from ..code.operations import Decoded
 from ..code.text import Text
@@ -12,7 +13,6 @@ from ..receivers.sites import ImageSites
 from .own_ivars import iter_own_ivars
 
 _LONGEST_STRING = 200
-_BLOCK_FUNCTION = 16
 _TRANSFERS = (operations.CALL, operations.JUMP, operations.BRANCH)
 _KEEP_REGISTERS = (operations.STORE, operations.COMPARE)
 
@@ -128,11 +128,9 @@ class Operands:
 
     def _global_block_at(self, address: int) -> int | None:
         """The function of the block that lies there, if one does."""
-        isa = self._text.pointer(address) if address not in self._text.functions else None
-        if type(isa) is not Import or isa.symbol != "__NSConcreteGlobalBlock":
-            return None
-        function = self._text.pointer(address + _BLOCK_FUNCTION)
-        return function if type(function) is int else None
+        return (
+            None if address in self._text.functions else global_block_function(self._text, address)
+        )
 
 
 def _iter_plain_uses(text: Text, decoded: Decoded, joins: set[int]) -> Iterator[tuple[int, Value]]:

@@ -19,7 +19,7 @@ NUMBERS = {"RDI": RDI, "RSI": RSI, "RDX": RDX, "RCX": RCX, "RAX": RAX, "RBX": RB
 NUMBERS |= {"RBP": op.FRAME, "RSP": op.STACK, "R8": 4, "R9": 5, "R10": 9, "R11": 10}
 NUMBERS |= {"R12": 20, "R13": 21, "R14": 22, "R15": 23}
 ASSIGNING = {op.MOVE, op.LOAD, op.RELATIVE, op.ADD, op.CONSTANT, op.FORGET, op.SUM, op.SELECT}
-ASSIGNING |= {op.NEGATE, op.SET_IF}
+ASSIGNING |= {op.NEGATE, op.SET_IF, op.OR}
 NO_FLAGS = (op.FORGET, op.FLAGS)
 
 

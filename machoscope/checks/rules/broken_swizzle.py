@@ -117,4 +117,5 @@ RULE = Rule(
     __doc__,
     "Name two methods that exist, and give them the same types.",
     _find,
+    needs_code=True,
 )

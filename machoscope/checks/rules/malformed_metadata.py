@@ -2,19 +2,24 @@
 
 from collections.abc import Iterator
 
+from ...base.diagnostics import Diagnostic
 from ..context import Context, Rule
 from ..findings import Finding, Severity
 
 
+def finding_of(problem: Diagnostic) -> Finding:
+    return Finding(
+        rule=RULE.name,
+        severity=Severity.ERROR,
+        message=str(problem),
+        detail=str(problem),
+        images=(problem.image,),
+    )
+
+
 def _find(context: Context) -> Iterator[Finding]:
     of_archives = [problem for member in context.archives for problem in member.diagnostics]
-    for problem in context.workspace.diagnostics + of_archives:
-        yield Finding(
-            severity=Severity.ERROR,
-            message=str(problem),
-            detail=str(problem),
-            images=(problem.image,),
-        )
+    return map(finding_of, context.workspace.diagnostics + of_archives)
 
 
 RULE = Rule(

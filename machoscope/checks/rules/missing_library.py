@@ -4,7 +4,7 @@ import posixpath
 from collections.abc import Iterator
 from pathlib import PurePosixPath
 
-from ...api.linking import launched_images, unmet_links
+from ...api.linking import launched_images, loads_lazily, unmet_links
 from ...base.text import listed
 from ...model.launch import Obstacle, UnmetLink
 from ..context import Context, Rule
@@ -46,7 +46,13 @@ def _find(context: Context) -> Iterator[Finding]:
     for link in unmet_links(context.program):
         by_name.setdefault(link.name, []).append(link)
     for name, links in by_name.items():
-        links.sort(key=lambda link: (link.user not in launched, bool(link.doubt)))
+        links.sort(
+            key=lambda link: (
+                link.user not in launched,
+                bool(link.doubt),
+                loads_lazily(link.user, name),
+            )
+        )
         link = links[0]
         user = link.user.name
         if link.user is not executable:
@@ -58,6 +64,8 @@ def _find(context: Context) -> Iterator[Finding]:
             # Whoever opens a plug-in may add rpaths, or have loaded the library.
             severity = Severity.NOTE
             message += f"; nothing loads {link.user.name} at launch"
+        elif loads_lazily(link.user, name):
+            severity, message = Severity.WARNING, f"{message}; it is loaded on its first use"
         elif placement and bundle and "/Resources/" in placement.location.removeprefix(bundle):
             severity = Severity.WARNING  # such a tool may be installed elsewhere before it runs
         paths = (*(each.user.path for each in links), executable.path)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from ...api.linking import Bind, import_uses, iter_unexported, launched_images
+from ...api.linking import Bind, import_uses, iter_unexported, launched_images, loads_lazily
 from ...base.demangling import readable_name
 from ...model.image import Image
 from ...model.linking import CLASS_SYMBOL, IVAR_SYMBOL, METACLASS_SYMBOL
@@ -37,6 +37,8 @@ def _finding(image: Image, bind: Bind, library: Image, launched: set[Image]) -> 
         severity, message = Severity.NOTE, f"{message}; the app was not given"
     elif image not in launched:
         severity, message = Severity.WARNING, f"{message}; nothing loads {image.name} at launch"
+    elif loads_lazily(image, bind.library):
+        severity, message = Severity.WARNING, f"{message}; it is bound on its first use"
     return Finding(
         severity=severity,
         message=message,

@@ -7,7 +7,6 @@ from msgspec.structs import replace
 
 from ...api.nibs import NibFile, nibs_of
 from ...base.demangling import readable_name
-from ...base.text import near_names
 from ...model.resolution import MethodKind, Verdict
 from ...nibs.reader import Connection, Link
 from ...runtime.classes import RuntimeClass
@@ -44,10 +43,7 @@ def _lacking_class(context: Context, file: NibFile, name: str) -> Finding | None
     if apple and (why := apple.why_no_miss(context.program.own_images)) and name[:2].isupper():
         excuse = excuse or why[1]
     message = f"names the class {readable_name(name)}, which does not exist"
-    names = [str(cls) for cls in context.classes]
-    last = readable_name(name).rpartition(".")[2]
-    in_a_module = [other for other in names if other.rpartition(".")[2] == last]
-    if near := in_a_module or near_names(readable_name(name), names, 1):
+    if near := context.program.classes_like(readable_name(name)):
         message += f"; did you mean {near[0]}?"
     return replace(_finding(file, message, excuse), class_name=name)
 

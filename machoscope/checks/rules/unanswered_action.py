@@ -32,4 +32,5 @@ RULE = Rule(
     "Implement the method, or mend the @selector; mind its colons.",
     _find,
     defers_to=CAUSES,
+    needs_code=True,
 )

@@ -51,4 +51,5 @@ RULE = Rule(
     "Implement the method, or mend the name. For a category in a static library, link with -ObjC.",
     _find,
     defers_to=CAUSES,
+    needs_code=True,
 )

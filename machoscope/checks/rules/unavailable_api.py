@@ -73,4 +73,5 @@ RULE = Rule(
     __doc__,
     "Put it inside `if (@available(…))`, or raise the deployment target.",
     _find,
+    needs_code=True,
 )

@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ..api.workspace import Workspace
 from ..base.text import listed, near_names, parse_address
 from ..code.text import Text
 from ..errors import RequestError, UnknownNameError
 from ..model.image import Image, Origin
-from ..model.messages import looks_like_message
+from ..model.messages import looks_like_message, parse_message
+from ..model.resolution import Implementation
 from ..objc.mapped import space_of
-from ..query.calling import method_named
+from .workspace import Workspace
 
 _MOST_IMAGES_NAMED = 4
 
@@ -114,3 +114,22 @@ def _of_method(workspace: Workspace, what: str, image: str | None) -> Place:
     if str(method) != what:
         workspace.notes.append(f"{what} lands on {method}")
     return Place(home, method.imp, str(method))
+
+
+def method_named(workspace: Workspace, what: str, image: str | None = None) -> Implementation:
+    """The method that the message reaches, or the one that it names by its category."""
+    message = parse_message(what)
+    try:
+        engine, cls = workspace.find_class(message.class_name, image)
+    except UnknownNameError:  # the image may hold only a category of the class
+        engine, cls = workspace.find_class(message.class_name)
+    result = engine.resolve(cls, message, thorough=True)
+    if result.implementation is None:
+        raise UnknownNameError(f"no method {result.message}", result.suggestions)
+    candidates = [result.implementation, *result.shadowed]
+    if image is not None:
+        paths = {each.path for each in workspace.images_named(image)}
+        candidates = [method for method in candidates if method.image in paths]
+        if not candidates:
+            raise RequestError(f"{image} does not hold the code of {result.implementation}")
+    return next((method for method in candidates if str(method) == what.strip()), candidates[0])

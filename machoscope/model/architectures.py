@@ -13,6 +13,8 @@ CPU_TYPES = {
     "armv7k": (12, 12),
     "arm64": (0x0100000C, 0),
     "arm64e": (0x0100000C, 2),
+    "arm64.x1": (0x0100000C, 3),
+    "arm64e.x1": (0x0100000C, 12),
     "arm64_32": (0x0200000C, 1),
     "ppc": (18, 0),
     "ppc64": (0x01000012, 0),
@@ -23,20 +25,35 @@ BIG_ENDIAN = ("ppc", "ppc64")
 PREFERRED = ("arm64", "arm64e", "x86_64")
 
 _CPU_ARCH_ABI64 = 0x01000000
+_ARM64_V8, _SIGNS_POINTERS = 1, 0x80000000
 _BY_SUBTYPE = {cpu: name for name, cpu in CPU_TYPES.items()}
 _BY_TYPE = {cpu[0]: name for name, cpu in reversed(CPU_TYPES.items())}
 
 
 def architecture_name(cpu_type: int, cpu_subtype: int) -> str:
     # The subtype's top byte holds capability bits, such as arm64e's ABI version.
-    exact = _BY_SUBTYPE.get((cpu_type, cpu_subtype & 0xFFFFFF))
+    subtype = cpu_subtype & 0xFFFFFF
+    exact = _BY_SUBTYPE.get((cpu_type, subtype))
+    if not exact and cpu_type == CPU_TYPES["arm64"][0] and subtype != _ARM64_V8:
+        return f"{'arm64e' if cpu_subtype & _SIGNS_POINTERS else 'arm64'}.{subtype}"
     return exact or _BY_TYPE.get(cpu_type, f"cpu{cpu_type:#x}")
+
+
+def baseline(arch: str) -> str:
+    """`arm64e` for `arm64e.x1`, or `x86_64` for `x86_64h`: the same, but for newer processors."""
+    return "x86_64" if arch == "x86_64h" else arch.partition(".")[0]
 
 
 def default_architecture(available: list[str]) -> str:
     """The slice that is read when none is asked for, whatever the host."""
     readable = [name for name in available if name not in BIG_ENDIAN] or available
-    return next((name for name in PREFERRED if name in readable), readable[0])
+    ranked = (
+        name
+        for best in (*PREFERRED, "arm64_32")
+        for name in sorted(readable)
+        if baseline(name) == best
+    )
+    return next(ranked, readable[0])
 
 
 def pointer_size_of(arch: str) -> int:
@@ -46,5 +63,5 @@ def pointer_size_of(arch: str) -> int:
 
 def family(arch: str) -> str:
     """The name of an architecture's CPU type. Architectures that share it can share a process."""
-    cpu = CPU_TYPES.get(arch)
+    cpu = CPU_TYPES.get(baseline(arch))
     return _BY_TYPE[cpu[0]] if cpu else arch
