@@ -7,6 +7,12 @@ import plistlib
 import struct
 
 
+class Dictionary(list):
+    """Keys and values in turn. Only `nib_archive` writes one."""
+
+    class_name = "NSDictionary"
+
+
 def custom(name: str, original: str = "UIView", **fields: object) -> tuple:
     return "UIClassSwapper", {"UIClassName": name, "UIOriginalClassName": original, **fields}
 
@@ -56,7 +62,7 @@ def nib_archive(root: tuple) -> bytes:
             own = [("NS.bytes", b"\x08" + _number(len(raw)) + raw)]
         else:
             is_list = isinstance(value, list)
-            name = "NSArray" if is_list else value[0]
+            name = getattr(value, "class_name", "NSArray") if is_list else value[0]
             pairs = [("UINibEncoderEmptyKey", v) for v in value] if is_list else value[1].items()
             own = [(key, struct.pack("<BI", 10, numbers[id(child)])) for key, child in pairs]
         number = classes.setdefault(name, len(classes))
@@ -96,3 +102,14 @@ def keyed_archive(root: tuple) -> bytes:
     objects += [{"$classname": name} for name in classes]
     archive = {"$archiver": "NSKeyedArchiver", "$top": {"IB.objectdata": uid(root)}}
     return plistlib.dumps(archive | {"$objects": objects}, fmt=plistlib.FMT_BINARY)
+
+
+def keyed_archive_in_xml(root: tuple) -> bytes:
+    def spelled(value: object) -> object:
+        if isinstance(value, dict):
+            return {key: spelled(inner) for key, inner in value.items()}
+        if isinstance(value, list):
+            return list(map(spelled, value))
+        return {"CF$UID": value.data} if isinstance(value, plistlib.UID) else value
+
+    return plistlib.dumps(spelled(plistlib.loads(keyed_archive(root))))

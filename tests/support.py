@@ -54,6 +54,13 @@ def compiled(path, source, target=toolchain.Target(), link=("-dylib",), suffix="
     return toolchain.build(path, [source_path], target, link)
 
 
+def assembled(path, text, target=toolchain.Target()):  # noqa: B008
+    """An object file."""
+    tool("clang")
+    source = saved(Path(path).with_suffix(".s"), f"{text}\n.subsections_via_symbols\n")
+    return toolchain.compile_object(source, Path(path), target)
+
+
 def runtime_of(*paths, run_hooks=False, **options):
     return machoscope.Runtime(machoscope.load(*paths, **options), run_hooks=run_hooks)
 

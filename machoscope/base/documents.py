@@ -36,7 +36,11 @@ def decode_document(text: str, path: object, kind: type[T], description: str, ne
 
 def encode_json(document: object, *, indented: bool = True) -> bytes:
     """The document as JSON that a terminal only prints, without a last newline."""
-    encoded = msgspec.json.encode(document)
+    try:
+        encoded = msgspec.json.encode(document)
+    except UnicodeEncodeError:  # an argument or a file's name that is not UTF-8
+        text = json.dumps(msgspec.to_builtins(document), ensure_ascii=False, separators=(",", ":"))
+        encoded = text.encode(errors="replace")
     # JSON escapes only the first 32 controls, and a terminal obeys others too.
     if not encoded.isascii() or b"\x7f" in encoded:
         encoded = _UNSURE_CHARACTER.sub(_escaped, encoded.decode()).encode()

@@ -34,11 +34,6 @@ def listed(names: Collection[str], most: int) -> str:
     return f"{text} and {len(names) - most:,} more" if len(names) > most else text
 
 
-def without_surrogates(text: str) -> str:
-    """Spell out the halves of characters that JSON, YAML or a command line may hold."""
-    return text.encode("utf-8", "backslashreplace").decode()
-
-
 class NameSearch:
     """Names, ready for many questions about what a misspelt one may have meant."""
 

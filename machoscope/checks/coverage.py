@@ -69,7 +69,9 @@ class Coverage:
         for context in contexts:
             for image in _iter_undated(context):
                 why = f"the versions of Apple's methods on {image.platform} are not known"
-                self._add(image.file, "the age of what it sends", why, ["unavailable-api"], False)
+                self._add(
+                    image.file, "the availability of its sends", why, ["unavailable-api"], False
+                )
 
     def finish(self, left_out: Iterable[tuple[str, str]]) -> list[Unchecked]:
         """All of it, what blocks first. `left_out` has each slice that was not read at all."""

@@ -107,7 +107,7 @@ class FunctionRun:
             self._visit(flow, 0, entry)
             return
         states, ranks = {0: entry}, flow.ranks()
-        changes: Counter[int] = Counter()
+        changes, lose = Counter[int](), self._memory.sharing.give_away
         frame: tuple[Value, Value] = None, None
         for root, end in flow.ends.items():
             if root:
@@ -131,7 +131,7 @@ class FunctionRun:
                     elif not self._widens:
                         if not states[following].absorb(reached):
                             continue
-                    elif states[following].widen(reached, changes[following]):
+                    elif states[following].widen(reached, changes[following], lose):
                         changes[following] += 1
                     else:
                         continue

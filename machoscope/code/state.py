@@ -1,11 +1,24 @@
 """The registers, the stack slots and the guards at one point of a function."""
 
+from collections.abc import Callable
+
 from .operations import REGISTER_COUNT, STACK, ZERO
-from .values import NO_GUARDS, Guards, Stack, Value, choices_of, common_guards, join
+from .values import (
+    NO_GUARDS,
+    Guards,
+    Import,
+    Selector,
+    Stack,
+    Value,
+    choices_of,
+    common_guards,
+    join,
+)
 
 _MOST_SLOTS = 512
 # Slots may be lost one in each round, and there are far more of them than of registers.
 _CHANGES_WITH_SLOTS = 3
+_CONSTANTS = (int, Import, Selector)
 
 
 class State:
@@ -56,19 +69,37 @@ class State:
             changed, self.shared = True, self.shared | other.shared
         return changed
 
-    def widen(self, other: "State", changes: int) -> bool:
-        """Absorb so coarsely that it can change only a few times. `changes` counts them so far."""
-        before = self.registers, self.slots, self.guards, self.shared
-        pairs = zip(self.registers, other.registers, strict=True)
-        self.registers = [a if a == b else None for a, b in pairs]
-        self.slots = {at: value for at, value in self.slots.items() if other.slots.get(at) == value}
-        self.guards = common_guards(self.guards, other.guards)
-        self.shared = self.shared | other.shared if self.slots else self.shared
-        if before == (self.registers, self.slots, self.guards, self.shared):
-            return False
-        if changes >= _CHANGES_WITH_SLOTS:
+    def widen(self, other: "State", changes: int, lose: Callable[["State", Value], None]) -> bool:
+        """Absorb so coarsely that it can change only a few times. `changes` counts them so far.
+
+        `lose` gets each value that is no longer followed, since code may still write through it.
+        """
+
+        def widened(first: Value, second: Value) -> Value:
+            if first == second:
+                return first
+            are_constants = all(
+                type(c) in _CONSTANTS for v in (first, second) for c in choices_of(v)
+            )
+            both = join(first, second) if are_constants else None
+            if both is None:
+                lost.extend((first, second))
+            return both
+
+        lost: list[Value] = []
+        before = self.registers, self.slots.copy(), self.guards, self.shared
+        self.registers = list(map(widened, self.registers, other.registers))
+        offsets = self.slots.keys() | other.slots.keys()
+        slots = {at: widened(self.slots.get(at), other.slots.get(at)) for at in sorted(offsets)}
+        self.slots = {at: value for at, value in slots.items() if value is not None}
+        if changes >= _CHANGES_WITH_SLOTS and self.slots != before[1]:
+            lost += self.slots.values()
             self.slots = {}
-        return True
+        self.guards = common_guards(self.guards, other.guards)
+        self.shared |= other.shared
+        for value in filter(None, lost):
+            lose(self, value)
+        return before != (self.registers, self.slots, self.guards, self.shared)
 
     def forget(self, value: Value) -> None:
         """Make the value unknown, wherever it is held."""

@@ -59,6 +59,8 @@ class AddressSpace:
         ends += [offset + size for offset, size in self.macho.tables.values()]
         if (stated := max(ends, default=0)) > len(self.stored):
             log.add(f"cut short: it has {len(self.stored):,} of the {stated:,} bytes stated")
+        for cause in self.macho.damage:
+            log.add(cause)
         if self.macho.encrypted:
             log.add(
                 f"FairPlay-encrypted: {self.macho.encrypted.size:,} bytes are ciphertext, so only "

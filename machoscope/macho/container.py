@@ -90,7 +90,12 @@ def _describe(
         for command, parsed in paired
         if command.code in DEPENDENCY_KINDS
     ]
-    lazy_loads = list(map(read_lazy_load, _iter_lazy_load_records(commands, contents)))
+    lazy_loads, damage = [], []
+    for record in _iter_lazy_load_records(commands, contents):
+        try:
+            lazy_loads.append(read_lazy_load(record))
+        except FormatError as error:  # dyld reads one only on its first use
+            damage.append(f"lazily loaded library: {error}")
     encryption = binary.encryption_info
     encrypted = encryption is not None and encryption.crypt_id and encryption.crypt_size
     return MachO(
@@ -113,6 +118,7 @@ def _describe(
         encrypted=Span(encryption.crypt_offset, encryption.crypt_size) if encrypted else None,
         has_dyld_info=binary.has_dyld_info,
         tables=tables,
+        damage=tuple(dict.fromkeys(damage)),
     )
 
 
@@ -121,10 +127,9 @@ def _iter_lazy_load_records(commands: Iterable[LoadCommand], contents: Contents)
     for command in commands:
         if command.code == LC.LAZY_LOAD_DYLIB_INFO:
             number = decode_command(contents, command).number
-            room -= number("datasize")
-            if room < 0:
-                raise FormatError("the records of lazily loaded libraries overlap")
-            yield bytes(contents[number("dataoff") : number("dataoff") + number("datasize")])
+            size = min(number("datasize"), room)  # sound records do not overlap
+            room -= size
+            yield bytes(contents[number("dataoff") : number("dataoff") + size])
 
 
 def _text(name: str | bytes) -> str:

@@ -19,16 +19,16 @@ _MAY_BE_MISSING = 1
 def read_lazy_load(record: bytes) -> tuple[Dependency, LazyLoad]:
     """The library that one record names, and what is bound to it."""
     if len(record) < _HEADER.size:
-        raise FormatError("the record of a lazily loaded library is cut short")
+        raise FormatError("its record is cut short")
     path, _, flags, pointer_format, chain, count, names = _HEADER.unpack_from(record)
     if names + 4 * count > len(record):
-        raise FormatError(f"a lazily loaded library states {count:,} symbols, which do not fit")
+        raise FormatError(f"it states {count:,} symbols, which do not fit")
     symbols, budget = [], 16 * len(record)
     for offset in struct.unpack_from(f"<{count}I", record, names):
         symbols.append(c_string(record, offset)[0])
         budget -= len(symbols[-1])
         if budget < 0:
-            raise FormatError("the names of a lazily loaded library's symbols overlap")
+            raise FormatError("the names of its symbols overlap")
     name, weak = c_string(record, path)[0], bool(flags & _MAY_BE_MISSING)
     dependency = Dependency(name, DependencyKind.LAZY, delayed=True, weak=weak)
     return dependency, LazyLoad(tuple(symbols), pointer_format, chain)

@@ -76,7 +76,10 @@ class LazyLoad(Struct, frozen=True):
 
 
 class MachO(Struct, frozen=True, kw_only=True):
-    """The container of one image. `tables` locates the link-edit data that is not empty."""
+    """The container of one image. `tables` locates the link-edit data that is not empty.
+
+    `damage` is what is wrong with commands that the rest of the image can do without.
+    """
 
     arch: str
     pointer_size: int
@@ -97,6 +100,7 @@ class MachO(Struct, frozen=True, kw_only=True):
     encrypted: Span | None
     has_dyld_info: bool
     tables: dict[str, Span]
+    damage: tuple[str, ...]
 
     @property
     def base_address(self) -> int:

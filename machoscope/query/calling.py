@@ -1,6 +1,5 @@
 """`callers`: who uses a method, a selector, a class, a function or a string."""
 
-import re
 from collections.abc import Iterator, Sequence
 from typing import Unpack
 
@@ -10,8 +9,10 @@ from ..api.linking import import_uses
 from ..api.workspace import Input, LoadOptions, Report, Workspace, opened
 from ..base.files import StrPath
 from ..base.patterns import glob_matcher
+from ..base.text import parse_address
 from ..code.entrances import iter_branches_to
 from ..code.values import SITE_BITS, Import, Selector
+from ..errors import RequestError
 from ..model.linking import without_variant
 from ..model.messages import looks_like_message
 from ..model.resolution import Implementation, Verdict
@@ -21,8 +22,7 @@ from ..receivers.sites import ImageSites, Sent
 from ..runtime.classes import RuntimeClass
 from ..runtime.lookup import search
 
-# Hexadecimal with no 0x may be a name or a string, unless it is as long as an address is printed.
-_ADDRESS = re.compile(r"0x[0-9a-f`]+|0{4}[0-9a-f]{12}|1[0-9a-f]{8}", re.IGNORECASE)
+_FEWEST_DIGITS = 3
 
 
 class CallersReport(Report):
@@ -51,16 +51,27 @@ def callers(
             report.callers = callers_of_method(code, method)
             if what.strip() != str(method):
                 report.notes.append(f"these are the callers of {method}")
-        elif _ADDRESS.fullmatch(what.strip()):
-            report.callers = _callers_of_function(
-                workspace, code, find_function(workspace, what, image)
-            )
+        elif place := _place_at(workspace, what.strip(), image):
+            report.callers = _callers_of_function(workspace, code, place)
         else:
             for sites in code.iter_sites():
                 report.callers += sorted(_iter_uses(sites, what), key=lambda c: c.address)
         if not report.callers:
             report.notes.append(f"nothing in the code uses {what}")
         return workspace.finish(report)
+
+
+def _place_at(workspace: Workspace, what: str, image: str | None) -> Place | None:
+    """With no 0x, a number that is in no function may be a name or a string."""
+    address = parse_address(what)
+    if address is None or len(what) < _FEWEST_DIGITS or not what[0].isdigit():
+        return None
+    try:
+        return find_function(workspace, address, image)
+    except RequestError:
+        if what.lower().startswith("0x"):
+            raise
+        return None
 
 
 def _callers_of_function(workspace: Workspace, code: Code, place: Place) -> list[Caller]:

@@ -8,7 +8,17 @@ from pathlib import Path
 import pytest
 
 import toolchain
-from nib_writer import action, custom, ios_nib, keyed_archive, nib_archive, outlet, placeholder
+from nib_writer import (
+    Dictionary,
+    action,
+    custom,
+    ios_nib,
+    keyed_archive,
+    keyed_archive_in_xml,
+    nib_archive,
+    outlet,
+    placeholder,
+)
 from support import SAMPLES, compiled, implemented, run, saved
 
 IOS = toolchain.Target(platform="ios", version="16.0")
@@ -161,7 +171,33 @@ def test_a_storyboard_scene_owns_its_views():
     assert broken() == [("Screen", "gone:")]
 
 
-@pytest.mark.parametrize("archive", [keyed_archive, nib_archive])
+@pytest.mark.parametrize("supplies", [True, False])
+def test_uikit_owns_a_scene_and_its_segues(supplies):
+    compiled("My.app/My", SCREEN + implemented("Other", "- (void)gone:(id)x {}") + MAIN, IOS, ())
+    table, segue = Dictionary(), ("UIStoryboardShowSegueTemplate", {})
+    screen = custom(
+        "Screen",
+        "UIViewController",
+        UINibName="a-view-b",
+        UIExternalObjectsTableForViewLoading=table,
+    )
+    table += ["UpstreamPlaceholder-a", screen, "UpstreamPlaceholder-c", segue] * supplies
+    scene = ios_nib(
+        outlet(placeholder(), "sceneViewController", screen),
+        outlet(screen, "storyboard", placeholder("UIStoryboardPlaceholder")),
+        outlet(segue, "viewController", screen),
+    )
+    saved("My.app/Main.storyboardc/UIViewController-a.nib", scene)
+    controller, trigger = placeholder("UpstreamPlaceholder-a"), placeholder("UpstreamPlaceholder-c")
+    sound = [outlet(controller, "label"), action(controller, "save:"), action(trigger, "perform:")]
+    saved("My.app/Main.storyboardc/a-view-b.nib", ios_nib(*sound))
+    assert reported() == []
+    # Another class has it, so only the table shows that it is lost.
+    saved("My.app/Main.storyboardc/a-view-b.nib", ios_nib(action(controller, "gone:")))
+    assert broken() == [("Screen", "gone:")] * supplies
+
+
+@pytest.mark.parametrize("archive", [keyed_archive, keyed_archive_in_xml, nib_archive])
 def test_a_mac_nib_is_read_for_the_app_and_not_for_its_helper(archive):
     compiled("My.app/Contents/MacOS/My", implemented("Panel") + MAIN, link=())
     compiled("My.app/Contents/Resources/helper", MAIN, link=())
@@ -173,7 +209,7 @@ def test_a_mac_nib_is_read_for_the_app_and_not_for_its_helper(archive):
     assert len(reported()) == 1
 
 
-@pytest.mark.parametrize("archive", [keyed_archive, nib_archive])
+@pytest.mark.parametrize("archive", [keyed_archive, keyed_archive_in_xml, nib_archive])
 def test_a_damaged_nib_is_a_diagnostic(archive):
     shutil.copytree(SAMPLES / "checks/nib-connection/twin/Shop.app", "My.app")
     whole = archive(("NSObject", {"UINibConnectionsKey": [outlet(custom("PriceCell"), "tag")]}))
@@ -208,10 +244,12 @@ def manifest(reasons=("CA92.1",), style=plistlib.FMT_XML):
         (manifest(style=plistlib.FMT_BINARY), []),
         (b"\r\n" + manifest().replace(b"\n", b"\r\n"), []),
         (b"\xef\xbb\xbf" + manifest(), []),
+        (b"<!-- made -->\n" + manifest(), []),
+        (manifest().split(b"\n", 1)[1], []),
         (manifest(reasons=()), UNDECLARED),
         (manifest()[:-30], UNDECLARED),
     ],
-    ids=["xml", "binary", "crlf", "bom", "no reason", "cut"],
+    ids=["xml", "binary", "crlf", "bom", "comment", "doctype", "no reason", "cut"],
 )
 def test_a_manifest_as_people_save_it(content, expected):
     compiled("My.app/My", DEFAULTS + MAIN, IOS, ())

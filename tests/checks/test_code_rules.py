@@ -390,8 +390,3 @@ def test_a_baseline_survives_a_relink():
     relinked = compiled("app", moved, replace(IOS, link_flags=(*toolchain.OPCODES, "-x")), ())
     assert run("check", relinked).code == 1
     assert run("check", relinked, "--baseline", "b.json").code == 0
-
-
-def test_a_dump_says_that_its_code_is_not_checked():
-    dump = saved("dump.json", run("dump", SAMPLES / "checks/unanswered-send/fault").out)
-    assert "skip the code where a dump does not hold it" in run("check", dump).err

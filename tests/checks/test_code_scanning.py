@@ -1,7 +1,13 @@
 """What GitHub requires of SARIF beyond the schema."""
 
+import json
 import shutil
 
+import pytest
+from machoscope_cli.reports import github, sarif
+from msgspec.structs import replace
+
+import machoscope
 from support import SUITE, run, saved
 
 
@@ -27,3 +33,19 @@ def test_fingerprints_differ_and_survive_a_move():
     assert here == there
     assert all("machoscope/v1" in prints for prints in here)
     assert len({prints["primaryLocationLineHash"] for prints in here}) == len(here) == 6
+
+
+@pytest.mark.parametrize(
+    ("path", "uri", "file"),
+    [
+        ("build\\My.app\\My", "build/My.app/My", "build/My.app/My"),
+        ("C:\\a b\\My", "file:///C:/a%20b/My", "C%3A/a b/My"),
+        ("./build/My", "build/My", "./build/My"),
+    ],
+)
+def test_paths_have_forward_slashes(path, uri, file):
+    report = machoscope.check(SUITE)
+    report.findings = [replace(report.findings[0], images=(path,))]
+    (result,) = json.loads(sarif.render(report))["runs"][0]["results"]
+    assert result["locations"][0]["physicalLocation"]["artifactLocation"]["uri"] == uri
+    assert f" file={file},".encode() in github.render(report)

@@ -1,9 +1,12 @@
+import re
+from pathlib import Path
+
 import pytest
 
 import toolchain
 from corpus import wheel
 from machoscope.checks.rules import RULES
-from support import SAMPLES, compiled, form, run, saved
+from support import SAMPLES, compiled, form, output_of, run, saved, tool
 
 
 def findings(*arguments):
@@ -170,7 +173,7 @@ def test_two_wheels_that_each_bundle_sdl():
 
 
 @pytest.mark.corpus
-@pytest.mark.parametrize("name", ["pygame", "pyobjc-new", "sdl2"])
+@pytest.mark.parametrize("name", ["pygame", "sdl2"])
 def test_a_sound_wheel_passes(name):
     code, found = findings(wheel(name))
     assert (code, [f for f in found if f["severity"] != "note"]) == (0, [])
@@ -181,6 +184,8 @@ def test_a_real_category_that_replaces_a_system_method():
     # It dates from when Protocol did not descend from NSObject.
     found = [(f["rule"], f["class"], f["selector"]) for f in findings(wheel("pyobjc-old"))[1]]
     assert found == [("system-override", "Protocol", "self")]
+    # The newer wheel compiles it for Intel alone, as llvm-nm shows.
+    assert [f["only_in"] for f in findings(wheel("pyobjc-new"))[1]] == [["x86_64"]]
 
 
 BASE = "@interface Base : NSObject @property (readonly) int level; @end @implementation Base @end "
@@ -206,3 +211,34 @@ SET = "void set(Kid *kid) { kid.level = 1; }"
 )
 def test_properties_for_which_clang_makes_no_accessor(source, missing):
     assert [selector for _, _, selector in faults(compiled("a.dylib", source))] == missing
+
+
+TWICE = "@implementation NSObject (Extra) - (int)extra { return %d; } @end"
+
+
+def collisions(path):
+    return [f["message"] for f in findings(path)[1] if f["rule"] == "category-collision"]
+
+
+@pytest.mark.parametrize(("second", "count"), [(2, 1), (1, 0)], ids=["differ", "folded"])
+def test_two_categories_of_one_name_in_one_image(second, count):
+    tool("clang")
+    source = saved("other.m", '#import "runtime.h"\n' + TWICE % second)
+    other = toolchain.compile_object(source, Path("other.o"), toolchain.Target())
+    path = compiled("a.dylib", TWICE % 1, link=["-dylib", other, "--icf=all"])
+    addresses = re.findall(r"(\w+) t -\[NSObject\(Extra", output_of("llvm-nm", path))
+    assert len(messages := collisions(path)) == count == len(set(addresses)) - 1
+    assert all(f"at {int(at, 16):#x}" in message for at in addresses for message in messages)
+
+
+def test_two_members_of_one_name():
+    tool("clang")
+    members = []
+    for number in (1, 2):
+        source = saved(f"{number}/extra.m", '#import "runtime.h"\n' + TWICE % number)
+        members.append(
+            toolchain.compile_object(source, source.with_suffix(".o"), toolchain.Target())
+        )
+    output_of("llvm-ar", "--format=darwin", "qc", "lib.a", *members)
+    (message,) = collisions("lib.a")
+    assert "in lib.a(extra.o #2) wins over -[NSObject(Extra) extra] in lib.a(extra.o)" in message

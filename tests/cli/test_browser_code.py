@@ -110,6 +110,6 @@ def test_another_architecture_gets_a_message():
     async def script(browser, press):
         for key in "dc":
             assert await press("slash", *"sayHello", "enter", "enter", key) == ""
-            assert "only arm64, arm64e and x86_64" in said(browser)
+            assert "only arm64, arm64e, arm64_32 and x86_64" in said(browser)
 
     drive(form("armv7"), script)

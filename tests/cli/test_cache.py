@@ -161,18 +161,42 @@ def test_the_size_is_bounded_and_the_recently_used_stay(folder, monkeypatch):
     store, names = cache.Cache(folder), [f"{n:064x}.part" for n in range(30)]
     for age, name in enumerate(names):
         store.write(name, bytes(1000))
-        os.utime(folder / name, (age, age))
+        os.utime(next(folder.glob(f"{name}*")), (age, age))
         assert store.read(names[0]) == bytes(1000)
         assert store.usage().size <= 10_000
     assert (store.read(names[1]), store.read(names[-1])) == (None, bytes(1000))
 
 
+FOREIGN = ["notes.txt", "ab" * 32 + ".ipa", "ab" * 32 + ".code", ".machoscope-0123456789ab"]
+
+
 def test_clearing_spares_other_files(folder):
     run("dump", APP)
-    own = saved(folder / "notes.txt", "mine")
+    others = {saved(folder / name, "mine") for name in FOREIGN}
     assert run("cache", "--json").json["entries"] > 0
     assert run("cache", "--clear", "--json").json["entries"] == 0
-    assert list(folder.iterdir()) == [own]
+    assert set(folder.iterdir()) == others
+
+
+def test_making_room_spares_other_files(folder, monkeypatch):
+    monkeypatch.setattr(cache, "MAX_CACHE_BYTES", 10_000)
+    others = {saved(folder / name, bytes(20_000)) for name in FOREIGN}
+    store = cache.Cache(folder)
+    for number in range(30):
+        store.write(f"{number:064x}.part", bytes(1000))
+    assert others < set(folder.iterdir())
+    assert 0 < store.usage().entries < 10
+
+
+def test_entries_are_private_in_a_folder_that_is_not(folder, monkeypatch):
+    folder.mkdir(0o777, exist_ok=True)
+    store = cache.Cache(folder)
+    store.write("key.part", b"names")
+    assert [path.stat().st_mode & 0o777 for path in folder.iterdir()] == [0o600]
+    assert store.read("key.part") == b"names"
+    monkeypatch.setattr(os, "geteuid", lambda own=os.geteuid(): own + 1)  # noqa: B008
+    store.clear()
+    assert (store.read("key.part"), len(os.listdir(folder))) == (None, 1)
 
 
 def test_it_is_off_for_the_library_and_by_a_variable(folder, monkeypatch):

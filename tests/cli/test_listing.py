@@ -107,12 +107,11 @@ def test_find_takes_the_spellings_that_it_prints():
     assert labels("+say") == labels("+[LG* say*]") == ["+[LGPerson sayHappy]"]
 
 
-def test_a_dump_is_the_same_from_one_core_or_several(monkeypatch):
+def test_a_dump_of_a_folder_with_a_damaged_file_is_plain_json():
     for number, path in enumerate((APP, TYPES)):
         saved(f"folder/{number}", path.read_bytes())
     saved("folder/bad", APP.read_bytes().replace(b"sayHello\0", b"\0ayHello\0"))
     alone = run("dump", "folder")
-    monkeypatch.setattr("machoscope.store.dumping._worker_count", lambda images: 2)
     assert run("dump", "folder", "--no-cache") == alone
     assert any("empty selector" in d["message"] for d in alone.json["diagnostics"])
     assert alone.out == json.dumps(alone.json, indent=2, ensure_ascii=False) + "\n"

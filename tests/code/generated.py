@@ -527,6 +527,7 @@ class Generator:
         if self._chance(0.5):
             text = self._tested("[anything() respondsToSelector:@selector(toy)]", yes.text, no.text)
         else:
-            text = f"if (@available(macOS 15, *)) {{\n{yes.text}\n}} else {{\n{no.text}\n}}"
+            test = "@available(macOS 15, watchOS 11, *)"
+            text = f"if ({test}) {{\n{yes.text}\n}} else {{\n{no.text}\n}}"
         guard = Code(text, lambda state: joined(yes.effect(state), no.effect(state)))
         return sequence(guard, self._probe_variable(form="after a guard"))

@@ -8,7 +8,7 @@ from machoscope.code.arm64 import decode_word
 from support import bytes_of, form
 
 ASSIGNING = {op.MOVE, op.LOAD, op.RELATIVE, op.ADD, op.CONSTANT, op.FORGET, op.SUM, op.SELECT}
-ASSIGNING |= {op.NEGATE, op.SET_IF}
+ASSIGNING |= {op.NEGATE, op.SET_IF, op.OR}
 NUMBERS = {f"{width}{n}": n for width in "wx" for n in range(31)}
 NUMBERS |= {"fp": 29, "lr": 30, "sp": op.STACK, "wsp": op.STACK}
 # These leave their first operand as it is, or only sign it.

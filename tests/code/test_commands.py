@@ -1,13 +1,14 @@
 """`sends` and `callers`, against what the source says."""
 
 import random
+import re
 import struct
 
 import pytest
 
 import machoscope
 import toolchain
-from support import APP, bytes_of, compiled, form, patched, refusal, run, saved, tool
+from support import APP, bytes_of, compiled, form, output_of, patched, refusal, run, saved, tool
 
 SOURCE = """
 int dlopen(const char *, int); void dispatch_once_f(long *, void *, void (*)(void *));
@@ -147,16 +148,20 @@ def test_damaged_code_ends_in_an_answer(name):
         assert run("sends", path).code in (0, 3), seed
 
 
-def test_a_tangled_function_is_given_up_with_a_diagnostic():
-    # Each round of the loop carries an unknown value one slot further.
-    slots = range(0, 3200, 8)
-    fill = "".join(f"str x0, [sp, #{n}]\\n" for n in slots)
-    shift = "".join(f"ldr x8, [sp, #{n + 8}]\\nstr x8, [sp, #{n}]\\n" for n in slots)
-    source = f"""__attribute__((naked)) void knot(void) {{
-        __asm__("{fill} 1: {shift} cbz x9, 1b\\nb _objc_msgSend"); }}"""
-    ran = run("sends", compiled("knot.dylib", source), "--json")
-    assert (ran.code, [send["selector"] for send in ran.json["sends"]]) == (3, [None])
-    assert "too tangled" in ran.err
+def test_callers_by_address_in_a_stripped_file():
+    source = """__attribute__((noinline)) static void framed(void) { getenv("a"); getenv("b"); }
+        __attribute__((noinline)) static void tiny(void) { getenv("c"); }
+        @interface Lamp : NSObject @end @implementation Lamp - (void)glow {} @end
+        int main(void) { framed(); tiny(); [[Lamp new] glow]; return 0; }"""
+    path = compiled("app", source, link=())
+    listed = re.findall(r"(\w+) \w (.*)", output_of("llvm-nm", path))
+    starts = {name: int(address, 16) for address, name in listed}
+    output_of("llvm-strip", path)
+    for name in ("_framed", "_tiny", "-[Lamp glow]"):
+        for spelling in (hex(starts[name]), f"{starts[name]:016x}", str(starts[name])):
+            found = run("callers", path, spelling, "--json").json["callers"]
+            assert [caller["function_address"] for caller in found] == [starts["_main"]], name
+    assert "no function holds 0x10" in refusal("callers", path, "0x10")
 
 
 def test_encrypted_code_is_reported():

@@ -7,6 +7,7 @@ import pytest
 
 import machoscope
 import toolchain
+from machoscope.code.function import FunctionRun
 from machoscope.model.resolution import MethodKind
 from support import tool
 
@@ -25,7 +26,8 @@ def compile_only(folder, source, arch, level, stubs=None, arc=True):
     path = folder / "probes.m"
     path.write_text('#import "runtime.h"\n' + source)
     counting = ("-fobjc-arc",) if arc else ("-fno-objc-arc", "-fobjc-weak")
-    target = toolchain.Target(arch, compile_flags=(*counting, level))
+    platform = ("watchos", "9.0") if arch == "arm64_32" else ()
+    target = toolchain.Target(arch, *platform, compile_flags=(*counting, level))
     return toolchain.compile_object(
         path, folder / "probes.o", target, f"-DSTUBS={int(bool(stubs))}"
     )
@@ -95,6 +97,28 @@ def test_generated_receivers_are_never_wrong(tmp_path, arch, stubs, level):
         assert faults_of(program.probes, sites) == [], path.name
         known = sum(is_known(sites[selector]) for selector in program.probes)
         assert known >= LEAST_KNOWN * len(program.probes), path.name
+
+
+@pytest.mark.parametrize("level", LEVELS)
+def test_generated_receivers_with_pointers_of_32_bits(tmp_path, level):
+    program = Generator(f"arm64_32 {level}", methods=20)
+    sites = sites_by_selector(compile_only(tmp_path, program.source, "arm64_32", level))
+    assert faults_of(program.probes, sites) == []
+    known = sum(is_known(sites[selector]) for selector in program.probes)
+    assert known >= LEAST_KNOWN * len(program.probes)
+
+
+@pytest.mark.parametrize("level", ["-O0", "-Os"])
+def test_widening_loses_receivers_but_no_send_and_makes_none_wrong(tmp_path, monkeypatch, level):
+    converge = FunctionRun._converge
+
+    def only_widened(self, steps):
+        return converge(self, steps if self._widens else 0)
+
+    monkeypatch.setattr(FunctionRun, "_converge", only_widened)
+    program = Generator(f"widened {level}", methods=20)
+    sites = sites_by_selector(compile_only(tmp_path, program.source, "arm64", level))
+    assert faults_of(program.probes, sites) == []
 
 
 SMALL_PRELUDE = """

@@ -61,7 +61,7 @@ def test_a_protocol_cycle():
 
 
 @pytest.mark.parametrize("option", ["-reexport_library", "-needed_library"])
-def test_a_dependency_cycle(option):
+def test_a_dependency_cycle_is_no_damage(option):
     first = compiled("set/a.dylib", "", link=dylib("@loader_path/a.dylib"))
     link = [*dylib("@loader_path/b.dylib"), option, first]
     second = compiled("set/b.dylib", "", link=link)
@@ -72,7 +72,8 @@ def test_a_dependency_cycle(option):
         .replace(b"/b.dy", b"/a.dy")
         .replace(b"/_.dy", b"/b.dy"),
     )
-    assert "dependency cycle" in partial_dump("set")[1]
+    ran = run("check", "set")
+    assert (ran.code, "note: a dependency cycle" in ran.err) == (0, True)
 
 
 def test_a_bottomless_encoding():

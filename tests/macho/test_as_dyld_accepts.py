@@ -34,14 +34,13 @@ def test_a_fixup_table_may_list_a_dropped_segment_that_has_no_chains():
 @pytest.mark.parametrize(
     "command",
     [
-        struct.pack("<4I", 0x3A, 16, 0, 0),
         struct.pack("<4I", 0x37, 16, 1 << 30, 64),
         struct.pack("<4I", 0x26, 16, 1 << 30, 64),
         struct.pack("<4I", 0x5, 16, 99, 1 << 20),
         struct.pack("<2I", 0x7F, 8),
         struct.pack("<2I16s2Q", 0x31, 40, b"note", 1 << 40, 1 << 40),
     ],
-    ids=["lazy library", "variants", "function starts", "thread", "unknown", "note"],
+    ids=["variants", "function starts", "thread", "unknown", "note"],
 )
 def test_commands_that_dyld_passes_over_may_repeat_and_be_wrong(command):
     path = with_commands(compiled("a.dylib", LAMP, link=ROOMY), lambda cs: cs + [command] * 40)

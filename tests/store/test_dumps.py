@@ -46,9 +46,12 @@ def of_metadata(report):
 
 def assert_same(path, config=None):
     dump = dumped(path)
+    is_fat = any(len(i.slices) > 1 for program in machoscope.load_all(path) for i in program.images)
+    arch = machoscope.load(path).images[0].arch if is_fat else None  # a dump holds one slice
     for settings in (config, saved("deny.toml", EVERYTHING_DENIED)):
         live, restored = (
-            machoscope.check(source, config=settings, cache="cache") for source in (path, dump)
+            machoscope.check(source, config=settings, cache="cache", arch=arch)
+            for source in (path, dump)
         )
         assert of_metadata(restored) == of_metadata(live)
         assert restored.diagnostics == live.diagnostics

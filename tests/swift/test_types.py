@@ -129,3 +129,17 @@ def test_a_real_framework_agrees_with_its_interface():
     }
     assert {key: fields[key] for key in stored} == stored
     assert (len(declared) > 50, len(stored) > 30, "?" in fields.values()) == (True, True, False)
+
+
+@pytest.mark.parametrize(("kind", "code"), [(4, 0), (9, 3)], ids=["opaque type", "damage"])
+def test_the_list_of_types_may_have_opaque_ones_and_gaps(kind, code):
+    tool("clang"), tool("lld")
+    more = f".section __TEXT,__const\n.p2align 2\nopaque: .long {kind}, 0, 0, 0\n"
+    more += ".section __TEXT,__swift5_types\nto opaque\n.long 0\n"
+    source = saved("Opaque.s", SOURCE.read_text() + more)
+    path = toolchain.build(
+        Path("Garage"), [source], link=["-dylib", "-undefined", "dynamic_lookup"]
+    )
+    ran = run("swift", path)
+    assert (ran.code, ran.out) == (code, DECLARED)
+    assert run("info", path, "--json").json["images"][0]["counts"]["swift_types"] == 4
