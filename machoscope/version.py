@@ -1,4 +1,4 @@
 """The release number, and the version of the JSON documents."""
 
-VERSION = "0.1.0"
+VERSION = "0.2.0"
 SCHEMA_VERSION = 1

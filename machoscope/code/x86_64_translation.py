@@ -225,6 +225,14 @@ def _or(instruction: _Parsed) -> Instruction:
     return (OR, destination, destination, source, 0), _FORGET_FLAGS
 
 
+def _set_bit(instruction: _Parsed) -> Instruction:
+    destination, bit = instruction.operands
+    if type(destination) is not Register or type(bit) is not int:
+        return _effects(instruction)
+    mask = (CONSTANT, SCRATCH, 1 << bit % (8 * destination.size), 0, 0)
+    return mask, (OR, destination.number, destination.number, SCRATCH, 0), _FORGET_FLAGS
+
+
 def _xor(instruction: _Parsed) -> Instruction:
     destination = _register(instruction.operands[0])
     if destination is None:
@@ -295,6 +303,7 @@ _MNEMONICS: list[tuple[str, Callable[[_Parsed], Instruction]]] = [
     ("add sub inc dec", _add_or_subtract),
     ("and", _and),
     ("or", _or),
+    ("bts", _set_bit),
     ("xor", _xor),
     ("test", _test),
     ("cmp", _compare),

@@ -46,9 +46,12 @@ def test_a_swift_literal_is_not_its_neighbour(name):
     assert strings_used(path) == ["https://used.example/abc"]
 
 
-def test_on_intel_the_neighbour_may_be_used_as_a_c_string_too():
-    code = """.globl _f\n_f: pushq %rbp\nleaq idle(%rip), %rdi\ncallq _puts
-        leaq idle(%rip), %rsi\nmovabsq $0x8000000000000000, %rax\norq %rax, %rsi
+@pytest.mark.parametrize(
+    "tagging", ["movabsq $0x8000000000000000, %rax\norq %rax, %rsi", "btsq $63, %rsi"]
+)
+def test_on_intel_the_neighbour_may_be_used_as_a_c_string_too(tagging):
+    code = f""".globl _f\n_f: pushq %rbp\nleaq idle(%rip), %rdi\ncallq _puts
+        leaq idle(%rip), %rsi\n{tagging}
         callq _keep\npopq %rbp\nretq"""
     expected = ["https://never.example/xxxxxxxxx", "https://used.example/abc"]
     assert strings_used(linked(code + STRINGS, target=INTEL)) == expected
