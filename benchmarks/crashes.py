@@ -7,7 +7,7 @@ from pathlib import Path, PurePath
 
 import inputs
 import machoscope
-from machoscope.base.demangling import readable_function
+from machoscope.model.demangling import readable_function
 
 sys.path.insert(0, str(inputs.ROOT / "tests"))
 

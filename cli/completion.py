@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import click
 from click.shell_completion import CompletionItem
 
-from machoscope.errors import MachoscopeError
+from machoscope.base.errors import MachoscopeError
 
 # A shell shows and inserts what is offered, so an odd name from a binary is left out.
 _PLAIN = re.compile(r"\+?[\w:.]+", re.ASCII)
@@ -15,7 +15,7 @@ _PLAIN = re.compile(r"\+?[\w:.]+", re.ASCII)
 
 def _offers(words: Sequence[str], typed: str) -> list[str]:
     """After PATH, its classes. After PATH and a class, what that class answers to."""
-    from machoscope.query import completion
+    from machoscope.queries import completion
 
     path = os.path.expanduser(words[0])
     try:

@@ -6,52 +6,58 @@ from importlib import import_module
 from typing import NoReturn
 
 import click
+from click.shell_completion import CompletionItem
 
-from machoscope.errors import MachoscopeError
+from machoscope.base.errors import MachoscopeError
 from machoscope.version import VERSION
 
 from . import exits, output
 from .progress import PROGRESS
 from .results import print_remarks
 
-# By command, its module. Only the one that runs is imported.
-_COMMANDS = {
-    "classes": "listing",
-    "categories": "listing",
-    "protocols": "listing",
-    "show": "show",
-    "swift": "swift",
-    "dump": "dump",
-    "crash": "crash",
-    "resolve": "resolve",
-    "sends": "code",
-    "callers": "code",
-    "disasm": "disasm",
-    "trace": "trace",
-    "synth": "synth",
-    "info": "info",
-    "browse": "browse",
-    "find": "find",
-    "headers": "headers",
-    "graph": "graph",
-    "isa": "isa",
-    "check": "check",
-    "diff": "diff",
-    "sdk": "sdk",
-    "audit": "audit",
-    "unused": "unused",
-    "symbols": "symbols",
-    "cache": "cache",
+# Each command is the module of its name. Only the one that runs is imported, so the help has its
+# own copy of their first lines.
+JOBS = {
+    "Find where messages land": {
+        "crash": "Go from a crash report to the send that failed, and its line.",
+        "resolve": "Tell where a message would land, and why.",
+        "sends": "List the messages that the code sends, and where each lands.",
+        "callers": "List who uses a method, a selector, a class, a function or a string.",
+    },
+    "Gate a build": {
+        "check": "Find runtime faults before launch.",
+        "diff": "Tell what a release changes, and what that breaks.",
+    },
+    "Look through a binary": {
+        "classes": "List the classes.",
+        "categories": "List the categories.",
+        "protocols": "List the protocols.",
+        "swift": "Print Swift's classes, structs, enums and protocols.",
+        "show": "Show one class, category or protocol in full.",
+        "find": "Find classes, selectors, ivars, imports and strings.",
+        "disasm": "Show one function, with its sends, strings and imports named.",
+        "info": "Describe the Mach-O files, or what lies at an address.",
+        "browse": "Explore the structure in the terminal.",
+    },
+    "Audit a binary": {
+        "audit": "Report launch code, swizzles, sensitive APIs and URLs.",
+        "unused": "List the classes and methods that nothing reaches.",
+    },
+    "Learn the runtime": {
+        "trace": "Run a script of sends, queries and mutations.",
+        "graph": "Draw the isa and superclass diagram.",
+        "isa": "Decode a non-pointer isa, and name its class.",
+    },
+    "Write files": {
+        "dump": "Print the whole model as JSON.",
+        "headers": "Write headers that compile without an SDK.",
+        "symbols": "Export a stripped binary's method names, for Ghidra or LLDB.",
+        "sdk": "Describe system classes from their headers, for --sdk.",
+        "synth": "Write a real Mach-O file from a description.",
+        "cache": "Show the cache's folder and size, or clear it.",
+    },
 }
-_JOBS = {
-    "Find where messages land": "crash resolve sends callers",
-    "Gate a build": "check diff",
-    "Look through a binary": "classes categories protocols swift show find disasm info browse",
-    "Audit a binary": "audit unused",
-    "Learn the runtime": "trace graph isa",
-    "Write files": "dump headers symbols sdk synth cache",
-}
-_NAME_COLUMN = 14
+_COMMANDS = {name: line for job in JOBS.values() for name, line in job.items()}
 
 
 class _Commands(click.Group):
@@ -61,16 +67,18 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in _COMMANDS:
             return None
-        module = import_module(f".commands.{_COMMANDS[cmd_name]}", __package__)
-        command: click.Command = getattr(module, cmd_name)
+        command: click.Command = import_module(f".{cmd_name}", __package__).command
         return command
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        for job, names in _JOBS.items():
-            commands = [(name, self.get_command(ctx, name)) for name in names.split()]
-            width = formatter.width - _NAME_COLUMN
+        for job, lines in JOBS.items():
             with formatter.section(job):
-                formatter.write_dl([(n, c.get_short_help_str(width)) for n, c in commands if c])
+                formatter.write_dl(list(lines.items()))
+
+    def shell_complete(self, ctx: click.Context, incomplete: str) -> list[CompletionItem]:
+        names = (name for name in _COMMANDS if name.startswith(incomplete))
+        commands = [CompletionItem(name, help=_COMMANDS[name]) for name in names]
+        return [*commands, *click.Command.shell_complete(self, ctx, incomplete)]
 
     def resolve_command(
         self, ctx: click.Context, args: list[str]

@@ -50,6 +50,9 @@ image_option = click.option(
     "--image", metavar="NAME", help="Take the class from this image, where several define it."
 )
 
+name_option = click.option(
+    "-n", "--name", metavar="PATTERN", help="Only names that match a glob, or contain the text."
+)
 run_hooks_option = click.option(
     "--run-hooks", is_flag=True, help="Emulate the binary's resolvers and forwarding methods."
 )
@@ -75,7 +78,7 @@ def loads(command: Command) -> Command:
     @wraps(command)
     def run(**given: Any) -> int | None:
         from machoscope.base.cache import default_folder
-        from machoscope.store.config import find_config
+        from machoscope.formats.stored.config import find_config
 
         if given["as_json"] and given.get("style") not in (None, "text", "json"):
             raise click.UsageError("give --json or --format, not both")

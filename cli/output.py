@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
 
+from machoscope.base.errors import InputError
 from machoscope.base.text import printable
-from machoscope.errors import InputError
 
 from .progress import PROGRESS
 

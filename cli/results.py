@@ -9,8 +9,8 @@ from machoscope.version import SCHEMA_VERSION
 from . import exits, output
 
 if TYPE_CHECKING:
-    from machoscope.api.workspace import Report
     from machoscope.model.resolution import Verdict
+    from machoscope.workspace.programs import Report
 
 _MOST_WARNINGS = 20
 
@@ -19,7 +19,7 @@ def encode(
     content: Mapping[str, object], diagnostics: Sequence[object], indented: bool = True
 ) -> bytes:
     """A JSON document, with the keys that every one has."""
-    from machoscope.base.documents import encode_json
+    from machoscope.formats.documents import encode_json
 
     document = {"schema_version": SCHEMA_VERSION, **content, "diagnostics": diagnostics}
     return encode_json(document, indented=indented)

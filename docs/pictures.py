@@ -9,7 +9,7 @@ from pathlib import Path
 
 from machoscope_cli.browser.app import Browser
 
-from machoscope.views.explorer import explore
+from machoscope.features.browse.explorer import explore
 
 DOCS = Path(__file__).resolve().parent
 SAMPLE = "app.bin"

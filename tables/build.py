@@ -14,7 +14,7 @@ from declarations import Sdk
 
 ROOT = Path(__file__).resolve().parent.parent
 CACHE = ROOT / ".cache" / "tables"
-TABLES = ROOT / "machoscope" / "system" / "tables"
+TABLES = ROOT / "machoscope" / "loading" / "apple" / "tables"
 
 BINARIES = (
     r"package/build/RelWithDebInfo/NativeScript\.apple\.node/(ios|macos)-arm64"

@@ -10,14 +10,14 @@ import atheris
 
 with atheris.instrument_imports(include=["machoscope"]):
     from machoscope import audit, info, swift_types, unused
-    from machoscope.api.runtime import Runtime
-    from machoscope.containers.tbd import parse_stubs
-    from machoscope.encoding.declarations import describe_method, describe_property
-    from machoscope.errors import FormatError, MachoscopeError
-    from machoscope.loader.load import load
-    from machoscope.objc.mapped import space_of
-    from machoscope.query.sending import sends
-    from machoscope.views.structure.records import RecordReader
+    from machoscope.base.errors import FormatError, MachoscopeError
+    from machoscope.features.sends import sends
+    from machoscope.formats.containers.tbd import parse_stubs
+    from machoscope.loading.load import load
+    from machoscope.loading.mapped import space_of
+    from machoscope.model.encoding.declarations import describe_method, describe_property
+    from machoscope.queries.structure.records import RecordReader
+    from machoscope.runtime.public import Runtime
 
 
 def read_binary(data):

@@ -11,7 +11,7 @@ from machoscope_cli.main import cli
 
 import machoscope
 import toolchain
-from machoscope.objc.mapped import space_of
+from machoscope.loading.mapped import space_of
 
 ROOT = Path(__file__).parent.parent
 SAMPLES = ROOT / "samples"

@@ -10,9 +10,9 @@ from click.testing import CliRunner
 from machoscope_cli.main import cli
 
 import machoscope
-from machoscope.checks.rules import RULES
-from machoscope.checks.settings import validate
-from machoscope.store.config import read_config
+from machoscope.features.check.rules import RULES
+from machoscope.features.check.settings import validate
+from machoscope.formats.stored.config import read_config
 from support import ROOT, SAMPLES, run, saved
 
 PAGES = {page.name: page for page in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))}

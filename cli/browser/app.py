@@ -11,12 +11,12 @@ from textual.binding import Binding, BindingType
 from textual.containers import Horizontal, Vertical
 from textual.widgets import Footer, OptionList, Static, Tree
 
+from machoscope.base.errors import MachoscopeError
 from machoscope.base.text import counted, parse_address, printable
-from machoscope.errors import MachoscopeError
-from machoscope.views.code_explorer import MethodEntry
-from machoscope.views.explorer import MOST_MATCHES, Explorer, Referrer, View
-from machoscope.views.structure.fields import RecordView
-from machoscope.views.structure.tree import Children, ImageTree
+from machoscope.features.browse.code_explorer import MethodEntry
+from machoscope.features.browse.explorer import MOST_MATCHES, Explorer, Referrer, View
+from machoscope.queries.structure.fields import RecordView
+from machoscope.queries.structure.tree import Children, ImageTree
 
 from ..output import plain
 from ..render.resolution import iter_resolution

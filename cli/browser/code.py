@@ -11,16 +11,16 @@ from textual.widgets import Footer, OptionList, Static
 from textual.widgets.option_list import Option
 from textual.worker import Worker, WorkerState
 
+from machoscope.base.errors import MachoscopeError
 from machoscope.base.text import counted, file_name, printable
-from machoscope.errors import MachoscopeError
+from machoscope.features.browse.code_explorer import CodeExplorer, MethodEntry
 from machoscope.model.resolution import Implementation
 from machoscope.model.sends import Caller
-from machoscope.views.code_explorer import CodeExplorer, MethodEntry
-from machoscope.views.disassembly import Disassembly
+from machoscope.queries.disassembly.listing import Disassembly
 
+from ..disasm import iter_rows, title_of
 from ..output import DIM, NAME, UNSURE, Span
-from ..render.disassembly import iter_rows, title_of
-from ..render.sends import sender_of, source_text
+from ..render.places import sender_of, source_text
 from .panes import inert
 
 _NARROW_TEXT_WIDTH = 24

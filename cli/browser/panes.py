@@ -7,8 +7,8 @@ from textual.widgets import OptionList, Static, Tree
 from textual.widgets.tree import TreeNode
 
 from machoscope.base.text import printable
-from machoscope.views.structure.fields import FieldView
-from machoscope.views.structure.tree import Children, ImageTree, Node
+from machoscope.queries.structure.fields import FieldView
+from machoscope.queries.structure.tree import Children, ImageTree, Node
 
 _PAGE = 100
 _WIDE = 78

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from machoscope.views.structure.fields import FieldView, RecordView
+from machoscope.queries.structure.fields import FieldView, RecordView
 
 from .. import output
 from ..output import BAD, DIM, HEADING, Line, Span

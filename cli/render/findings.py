@@ -4,11 +4,11 @@ import os
 from collections import Counter
 from collections.abc import Iterator
 
-from machoscope.base.demangling import readable_name
 from machoscope.base.text import counted, listed
-from machoscope.checks.coverage import Unchecked
-from machoscope.checks.findings import Finding, Severity
-from machoscope.checks.run import CheckReport
+from machoscope.features.check.coverage import Unchecked
+from machoscope.features.check.findings import Finding, Severity
+from machoscope.features.check.run import CheckReport
+from machoscope.model.demangling import readable_name
 
 from .. import output
 from ..output import BAD, DIM, HEADING, UNSURE, Line

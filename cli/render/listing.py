@@ -3,10 +3,10 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
-from machoscope.base.demangling import readable_name
 from machoscope.base.text import counted, file_name
-from machoscope.query.listing import CategoryList, ClassList, ClassSummary, ProtocolList, TreeRow
-from machoscope.store.schema import CategoryRecord, ImageIdentity, ProtocolRecord
+from machoscope.features.classes import CategoryList, ClassList, ClassSummary, ProtocolList, TreeRow
+from machoscope.formats.stored.schema import CategoryRecord, ImageIdentity, ProtocolRecord
+from machoscope.model.demangling import readable_name
 
 from .. import output
 from ..output import DIM, HEADING, NAME, Line, Span

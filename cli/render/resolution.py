@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 
-from machoscope.base.demangling import SWIFT_ROOTS, readable_name
 from machoscope.base.text import counted, file_name
+from machoscope.features.resolve.run import Refusal
+from machoscope.model.demangling import SWIFT_ROOTS, readable_name
 from machoscope.model.image import Origin
 from machoscope.model.keys import KeyResolution
 from machoscope.model.resolution import (
@@ -16,7 +17,6 @@ from machoscope.model.resolution import (
     Verdict,
     class_label,
 )
-from machoscope.query.resolving import Refusal
 
 from .. import output
 from ..output import BAD, DIM, GOOD, HEADING, NAME, UNSURE, Line, Span

@@ -1,8 +1,8 @@
 """GitHub Actions workflow commands, which become annotations."""
 
 from machoscope.base.text import printable
-from machoscope.checks.findings import Severity
-from machoscope.checks.run import CheckReport
+from machoscope.features.check.findings import Severity
+from machoscope.features.check.run import CheckReport
 
 from ..render.findings import unchecked_text, undecided_summary
 

@@ -1,6 +1,6 @@
 """Our own JSON."""
 
-from machoscope.checks.run import CheckReport
+from machoscope.features.check.run import CheckReport
 
 from ..results import encode
 

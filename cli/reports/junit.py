@@ -3,7 +3,7 @@
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from machoscope.base.text import printable
-from machoscope.checks.run import CheckReport
+from machoscope.features.check.run import CheckReport
 
 
 def render(report: CheckReport) -> bytes:

@@ -8,11 +8,11 @@ from pathlib import PureWindowsPath
 from typing import Any
 from urllib.parse import quote
 
-from machoscope.base.documents import encode_json
 from machoscope.base.text import printable
-from machoscope.checks.coverage import Unchecked
-from machoscope.checks.findings import Finding
-from machoscope.checks.run import CheckReport
+from machoscope.features.check.coverage import Unchecked
+from machoscope.features.check.findings import Finding
+from machoscope.features.check.run import CheckReport
+from machoscope.formats.documents import encode_json
 from machoscope.version import VERSION
 
 from ..render.findings import unchecked_text

@@ -1,1 +1,1 @@
-"""What every layer uses: diagnostics, limits, files, text, patterns and Swift's mangled names."""
+"""What every layer uses: errors, diagnostics, limits, files, text, the cache and workers."""

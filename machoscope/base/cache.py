@@ -17,7 +17,8 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from ..version import VERSION
+from machoscope.version import VERSION
+
 from .files import StrPath, reporting_os_errors
 from .limits import MAX_CACHE_BYTES
 from .scratch import scratch_path
@@ -42,13 +43,9 @@ def default_folder() -> Path:
     """`MACHOSCOPE_CACHE_DIR`, or else a folder among the platform's caches."""
     if chosen := os.environ.get("MACHOSCOPE_CACHE_DIR"):
         return Path(chosen)
-    if sys.platform == "darwin":
-        caches = os.path.expanduser("~/Library/Caches")
-    elif sys.platform == "win32":
-        caches = os.environ.get("LOCALAPPDATA") or os.path.expanduser("~/AppData/Local")
-    else:
-        caches = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
-    return Path(caches, "machoscope")
+    import platformdirs
+
+    return platformdirs.user_cache_path("machoscope", appauthor=False, opinion=False)
 
 
 @cache
@@ -141,7 +138,7 @@ def _hash(first: bytes, second: bytes | bytearray | mmap.mmap) -> bytes:
     return blake3(first).update(memoryview(second)).digest()
 
 
-class Shelf:
+class ImageCache:
     """The entries of one image. Without a cache it keeps nothing.
 
     Nothing is kept unless the image `is_sound`, since an entry would not repeat its diagnostics.

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable
 
 from msgspec import Struct
 
-from ..errors import EncryptedError, FormatError
+from .errors import EncryptedError, FormatError
 from .limits import MAX_DIAGNOSTICS
 
 

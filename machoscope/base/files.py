@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
-from ..errors import InputError
+from .errors import InputError
 from .limits import MAX_TEXT_FILE_BYTES, MIB
 from .scratch import scratch_folder, scratch_path
 
@@ -46,25 +46,32 @@ def decode_text(raw: bytes, path: object) -> str:
 
 def read_text(path: StrPath) -> str:
     with reporting_os_errors(path), open(path, "rb") as file:
-        return _text_of(file, path)
+        return decode_text(_bytes_of(file, path), path)
 
 
-def _text_of(file: IO[bytes], path: object) -> str:
+def _bytes_of(file: IO[bytes], path: object) -> bytes:
     raw = read_at_most(file, MAX_TEXT_FILE_BYTES)
     if len(raw) > MAX_TEXT_FILE_BYTES:
         raise InputError(path, f"larger than the limit of {MAX_TEXT_FILE_BYTES // MIB} MiB")
-    return decode_text(raw, path)
+    return raw
 
 
 def shown_path(path: str) -> str:
     return "standard input" if path == "-" else path
 
 
-def read_text_or_stdin(path: str) -> str:
-    if path != "-":
-        return read_text(path)
+def read_file_or_stdin(path: str) -> bytes:
+    """The bytes of a text file; `-` is standard input."""
     with reporting_os_errors(shown_path(path)):
-        return _text_of(sys.stdin.buffer, shown_path(path))
+        if path == "-":
+            return _bytes_of(sys.stdin.buffer, shown_path(path))
+        with open(path, "rb") as file:
+            return _bytes_of(file, path)
+
+
+def read_text_or_stdin(path: str) -> str:
+    """The same as UTF-8 text."""
+    return decode_text(read_file_or_stdin(path), shown_path(path))
 
 
 def iter_script_lines(text: str) -> Iterator[tuple[int, str]]:

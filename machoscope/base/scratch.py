@@ -7,8 +7,8 @@ from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 
-from ..errors import InputError
 from .cleanup import cleaning_up
+from .errors import InputError
 
 
 def _fresh_path(folder: Path, suffix: str = "") -> Path:

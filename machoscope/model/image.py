@@ -7,9 +7,10 @@ from pathlib import PurePath
 from msgspec import Struct, field
 from msgspec.structs import asdict
 
-from ..base.cache import Shelf
-from ..base.diagnostics import Diagnostic
-from ..base.words import Word
+from machoscope.base.cache import ImageCache
+from machoscope.base.diagnostics import Diagnostic
+from machoscope.base.enums import PlainEnum
+
 from .class_table import ClassTable
 from .linking import Dependency, FileType, Symbols
 from .name_index import NameIndex, index_names
@@ -17,7 +18,7 @@ from .records import Category, Class, ClassRef, ImageInfo, Ivar, Literal, Protoc
 from .swift import SwiftExtension, SwiftIvar, SwiftObjects, SwiftType
 
 
-class Origin(Word):
+class Origin(PlainEnum):
     """Where a class or a method is known from."""
 
     BINARY = "binary"
@@ -66,7 +67,7 @@ class Image(Struct, frozen=True, eq=False, kw_only=True, dict=True):
     swift_functions: Mapping[int, str] = field(default_factory=dict)
     swift_objects: Callable[[], SwiftObjects] = SwiftObjects
     diagnostics: Collection[Diagnostic] = ()
-    shelf: Shelf = field(default_factory=Shelf)
+    cache: ImageCache = field(default_factory=ImageCache)
 
     def __repr__(self) -> str:
         return f"<Image {self.path} ({self.arch})>"
@@ -127,7 +128,7 @@ class Image(Struct, frozen=True, eq=False, kw_only=True, dict=True):
 
     @cached_property
     def _name_index(self) -> NameIndex:
-        return self.shelf.get(
+        return self.cache.get(
             "names", NameIndex, lambda: index_names((*self.all_classes, *self.categories))
         )
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from msgspec import Struct, field
 
-from ..base.demangling import readable_name
+from .demangling import readable_name
 from .resolution import Implementation, Verdict
 
 NOT_COMPLIANT = "not key value coding-compliant"

@@ -2,11 +2,12 @@
 
 from msgspec import Struct
 
-from ..base.words import Word
+from machoscope.base.enums import PlainEnum
+
 from .image import Image
 
 
-class Obstacle(Word):
+class Obstacle(PlainEnum):
     ABSENT = "absent"
     MISPLACED = "misplaced"
     ARCHITECTURE = "architecture"

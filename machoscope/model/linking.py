@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from msgspec import Struct, field
 
-from ..base.words import Word
+from machoscope.base.enums import PlainEnum
 
 CLASS_SYMBOL = "_OBJC_CLASS_$_"
 METACLASS_SYMBOL = "_OBJC_METACLASS_$_"
@@ -30,7 +30,7 @@ _CHANGING_FUNCTIONS = (
 )
 
 
-class FileType(Word):
+class FileType(PlainEnum):
     OBJECT = "object"
     EXECUTABLE = "executable"
     CORE = "core"
@@ -44,7 +44,7 @@ class FileType(Word):
     FILESET = "fileset"
 
 
-class DependencyKind(Word):
+class DependencyKind(PlainEnum):
     LOAD = "load"
     WEAK = "weak"
     REEXPORT = "reexport"

@@ -3,7 +3,8 @@
 import re
 from typing import NamedTuple
 
-from ..errors import RequestError
+from machoscope.base.errors import RequestError
+
 from .resolution import MethodKind
 
 # A class may be Swift's `Module.(Name in _HASH)`, and a symbol may add `(Category)`.

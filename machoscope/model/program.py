@@ -6,10 +6,11 @@ from itertools import chain, groupby
 
 from msgspec import Struct, field
 
-from ..base.demangling import readable_name, swift_spellings
-from ..base.diagnostics import Diagnostic
-from ..base.text import NameSearch, counted, file_name, listed
-from ..errors import UnknownNameError
+from machoscope.base.diagnostics import Diagnostic
+from machoscope.base.errors import UnknownNameError
+from machoscope.base.text import NameSearch, counted, file_name, listed
+
+from .demangling import readable_name, swift_spellings
 from .image import Image
 from .linking import FileType
 from .records import Class

@@ -8,8 +8,9 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from ..base.demangling import demangled_name
-from ..encoding.properties import PropertyAttributes, parse_attributes
+from machoscope.model.encoding.properties import PropertyAttributes, parse_attributes
+
+from .demangling import demangled_name
 from .flags import RO_HAS_IVAR_LAYOUTS, RO_META, ClassFlag, ImageFlag, flag_names
 
 # The bounds are checked only where a stored dump is read.

@@ -4,8 +4,9 @@ from enum import StrEnum
 
 from msgspec import Struct, field
 
-from ..base.demangling import readable_name
-from ..base.words import Word
+from machoscope.base.enums import PlainEnum
+
+from .demangling import readable_name
 from .image import Origin
 
 
@@ -28,7 +29,7 @@ class Verdict(StrEnum):
 _LANDING = frozenset({Verdict.FOUND, Verdict.RESOLVED, Verdict.FORWARDED})
 
 
-class MethodKind(Word):
+class MethodKind(PlainEnum):
     INSTANCE = "instance"
     CLASS = "class"
 
@@ -37,14 +38,14 @@ class MethodKind(Word):
         return "+" if self == "class" else "-"
 
 
-class StepOutcome(Word):
+class StepOutcome(PlainEnum):
     FOUND = "found"
     MISSED = "missed"
     CACHED = "cached"
     UNKNOWN = "unknown"
 
 
-class HookOutcome(Word):
+class HookOutcome(PlainEnum):
     NOT_RUN = "not run"
     UNDETERMINED = "undetermined"
     DECLINED = "declined"
@@ -52,12 +53,12 @@ class HookOutcome(Word):
     NOT_REACHED = "not reached"
 
 
-class CacheOutcome(Word):
+class CacheOutcome(PlainEnum):
     HIT = "hit"
     MISS = "miss"
 
 
-class DoubtKind(Word):
+class DoubtKind(PlainEnum):
     """Why a message that found no method may be answered after all."""
 
     NOT_LOADED = "not-loaded"

@@ -2,12 +2,13 @@
 
 from msgspec import Struct, field
 
-from ..base.words import Word
+from machoscope.base.enums import PlainEnum
+
 from .resolution import Doubt, Implementation, MethodKind, Verdict, method_name
 from .source import Source
 
 
-class Evidence(Word):
+class Evidence(PlainEnum):
     """How a receiver's class is known."""
 
     CLASS_REFERENCE = "class-reference"
@@ -63,7 +64,7 @@ class SendSite(Struct, frozen=True, gc=False, kw_only=True):
         return method_name(self.kind, self.receiver.class_name, self.selector or "?")
 
 
-class Use(Word):
+class Use(PlainEnum):
     SEND = "send"
     SELECTOR = "selector"
     CLASS = "class"

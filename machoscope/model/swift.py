@@ -2,11 +2,12 @@
 
 from msgspec import Struct
 
-from ..base.words import Word
+from machoscope.base.enums import PlainEnum
+
 from .records import Ivar
 
 
-class SwiftKind(Word):
+class SwiftKind(PlainEnum):
     CLASS = "class"
     STRUCT = "struct"
     ENUM = "enum"

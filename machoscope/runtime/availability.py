@@ -2,8 +2,9 @@
 
 from itertools import takewhile
 
-from ..base.versions import parse_version
-from ..model.image import Origin
+from machoscope.model.image import Origin
+from machoscope.model.versions import parse_version
+
 from .classes import RuntimeClass
 from .lookup import iter_candidates
 from .registry import Registry

@@ -6,10 +6,18 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from ..base.demangling import readable_name
-from ..model.image import Image, Origin
-from ..model.records import Category, Class, Property
-from ..model.resolution import CacheState, External, Implementation, MethodKind, Step, StepOutcome
+from machoscope.model.demangling import readable_name
+from machoscope.model.image import Image, Origin
+from machoscope.model.records import Category, Class, Property
+from machoscope.model.resolution import (
+    CacheState,
+    External,
+    Implementation,
+    MethodKind,
+    Step,
+    StepOutcome,
+)
+
 from .cache import MethodCache
 from .method_list import MethodList
 

@@ -2,10 +2,11 @@
 
 from itertools import islice
 
-from ..base.text import listed
-from ..model.resolution import Resolution
-from ..system.apple import AppleClasses
-from ..system.clusters import VALUE_CLASSES
+from machoscope.base.text import listed
+from machoscope.loading.apple.classes import AppleClasses
+from machoscope.loading.apple.clusters import VALUE_CLASSES
+from machoscope.model.resolution import Resolution
+
 from .classes import RuntimeClass
 from .lookup import search
 from .registry import Registry

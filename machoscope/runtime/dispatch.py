@@ -2,8 +2,9 @@
 
 from typing import Any
 
-from ..base.limits import MAX_FORWARDING_HOPS
-from ..model.resolution import Hook, HookOutcome, Implementation, StepOutcome
+from machoscope.base.limits import MAX_FORWARDING_HOPS
+from machoscope.model.resolution import Hook, HookOutcome, Implementation, StepOutcome
+
 from .classes import Receiver, RuntimeClass
 from .hooks import (
     RESOLVE_CLASS,

@@ -6,9 +6,10 @@ Every send passes through here, so no feature needs a policy of its own.
 import re
 from collections.abc import Iterator
 
-from ..base.demangling import SWIFT_ROOTS, readable_name
-from ..model.image import Origin
-from ..model.resolution import (
+from machoscope.loading.apple.classes import AppleClasses
+from machoscope.model.demangling import SWIFT_ROOTS, readable_name
+from machoscope.model.image import Origin
+from machoscope.model.resolution import (
     Doubt,
     DoubtKind,
     External,
@@ -16,7 +17,7 @@ from ..model.resolution import (
     Resolution,
     Verdict,
 )
-from ..system.apple import AppleClasses
+
 from .classes import RuntimeClass
 from .lookup import search
 from .queries import dynamic_property

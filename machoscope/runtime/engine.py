@@ -2,11 +2,12 @@
 
 from contextlib import suppress
 
-from ..errors import UnknownNameError
-from ..model.messages import Message
-from ..model.program import Program
-from ..model.resolution import DoubtKind, Implementation, Resolution, Verdict
-from ..system.clusters import public_name
+from machoscope.base.errors import UnknownNameError
+from machoscope.loading.apple.clusters import public_name
+from machoscope.model.messages import Message
+from machoscope.model.program import Program
+from machoscope.model.resolution import DoubtKind, Implementation, Resolution, Verdict
+
 from .classes import Instance, RuntimeClass
 from .diagnosis import diagnose
 from .dispatch import Dispatcher

@@ -3,11 +3,12 @@
 from collections.abc import Iterator
 from itertools import islice
 
-from ..base.demangling import SWIFT_ROOTS
-from ..base.versions import parse_version
-from ..model.image import Origin
-from ..model.messages import Message
-from ..model.resolution import (
+from machoscope.loading.apple.classes import PLATFORM_NAMES
+from machoscope.loading.apple.clusters import public_name
+from machoscope.model.demangling import SWIFT_ROOTS
+from machoscope.model.image import Origin
+from machoscope.model.messages import Message
+from machoscope.model.resolution import (
     DoubtKind,
     HookOutcome,
     Implementation,
@@ -15,8 +16,8 @@ from ..model.resolution import (
     Verdict,
     method_name,
 )
-from ..system.apple import PLATFORM_NAMES
-from ..system.clusters import public_name
+from machoscope.model.versions import parse_version
+
 from .availability import first_version
 from .classes import RuntimeClass
 from .hooks import HOOK_SELECTORS, as_hook, is_override

@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from itertools import islice
 
-from ..model.messages import Message
-from ..model.resolution import MethodKind, Resolution, Verdict, method_name
+from machoscope.model.messages import Message
+from machoscope.model.resolution import MethodKind, Resolution, Verdict, method_name
+
 from .classes import RuntimeClass
 from .queries import dynamic_property, iter_adopted
 from .registry import Registry

@@ -6,10 +6,11 @@ from typing import Any
 
 from msgspec.structs import asdict
 
-from ..base.demangling import SWIFT_ROOTS
-from ..errors import MachoscopeError
-from ..model.image import Origin
-from ..model.resolution import Hook, HookOutcome, Implementation, Resolution
+from machoscope.base.errors import MachoscopeError
+from machoscope.model.demangling import SWIFT_ROOTS
+from machoscope.model.image import Origin
+from machoscope.model.resolution import Hook, HookOutcome, Implementation, Resolution
+
 from .classes import Receiver
 
 RESOLVE_INSTANCE = "resolveInstanceMethod:"

@@ -2,10 +2,10 @@
 
 from functools import cached_property
 
-from ..model.image import Image, Origin
-from ..model.linking import DependencyKind, FileType
-from ..model.program import Program, Stub
-from ..model.records import Class, ClassRef
+from machoscope.model.image import Image, Origin
+from machoscope.model.linking import DependencyKind, FileType
+from machoscope.model.program import Program, Stub
+from machoscope.model.records import Class, ClassRef
 
 
 class ImportResolver:

@@ -2,9 +2,10 @@
 
 from msgspec import Struct
 
-from ..base.demangling import SWIFT_ROOTS
-from ..encoding.sizes import round_up
-from ..model.image import Origin
+from machoscope.model.demangling import SWIFT_ROOTS
+from machoscope.model.encoding.sizes import round_up
+from machoscope.model.image import Origin
+
 from .classes import RuntimeClass
 
 

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 
-from ..base.text import near_names
-from ..model.image import Origin
-from ..model.keys import KeyResolution
-from ..model.resolution import Verdict
+from machoscope.base.text import near_names
+from machoscope.model.image import Origin
+from machoscope.model.keys import KeyResolution
+from machoscope.model.resolution import Verdict
+
 from .classes import RuntimeClass
 from .engine import Engine
 from .lookup import search

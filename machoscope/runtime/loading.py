@@ -3,11 +3,12 @@
 from collections.abc import Iterator
 from itertools import chain
 
-from ..model.image import Image
-from ..model.linking import DependencyKind
-from ..model.program import Program
-from ..model.records import Category, Class
-from ..model.resolution import Implementation, MethodKind
+from machoscope.model.image import Image
+from machoscope.model.linking import DependencyKind
+from machoscope.model.program import Program
+from machoscope.model.records import Category, Class
+from machoscope.model.resolution import Implementation, MethodKind
+
 from .classes import RuntimeClass
 from .method_list import MethodList
 from .registry import Registry

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
-from ..model.resolution import DoubtKind, External, Hook, Implementation, Step, StepOutcome
+from machoscope.model.resolution import DoubtKind, External, Hook, Implementation, Step, StepOutcome
+
 from .classes import RuntimeClass
 from .method_list import MethodList
 

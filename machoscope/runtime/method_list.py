@@ -3,13 +3,13 @@
 from bisect import bisect_left
 from collections.abc import Sequence
 
-from ..base.text import NameSearch
-from ..encoding.declarations import describe_method
-from ..model.image import Image, Origin
-from ..model.lazy import is_whole
-from ..model.records import Method, SystemMethod
-from ..model.resolution import Implementation, MethodKind
-from ..system.apple import framework_path
+from machoscope.base.text import NameSearch
+from machoscope.loading.apple.classes import framework_path
+from machoscope.model.encoding.declarations import describe_method
+from machoscope.model.image import Image, Origin
+from machoscope.model.lazy import is_whole
+from machoscope.model.records import Method, SystemMethod
+from machoscope.model.resolution import Implementation, MethodKind
 
 
 def added_implementation(

@@ -3,9 +3,10 @@
 from collections.abc import Iterable, Iterator
 from itertools import takewhile
 
-from ..base.patterns import is_spelling_of
-from ..model.image import Origin
-from ..model.records import Protocol
+from machoscope.model.image import Origin
+from machoscope.model.patterns import is_spelling_of
+from machoscope.model.records import Protocol
+
 from .classes import RuntimeClass
 from .dispatch import Dispatcher
 from .hooks import is_override

@@ -4,18 +4,19 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import NamedTuple
 
-from ..base.demangling import SWIFT_ROOTS, swift_spellings
-from ..base.diagnostics import Diagnostic
-from ..model.architectures import baseline
-from ..model.image import Image, Origin
-from ..model.lazy import is_whole
-from ..model.linking import SYSTEM_PREFIXES
-from ..model.program import Program, unknown_class
-from ..model.records import Class, ClassRef, Method, Protocol
-from ..model.resolution import DoubtKind, External
-from ..system.apple import AppleClasses, apple_classes_for
-from ..system.clusters import FOUNDATION, VALUE_CLASSES
-from ..system.roots import root_images, swift_root
+from machoscope.base.diagnostics import Diagnostic
+from machoscope.loading.apple.classes import AppleClasses, apple_classes_for
+from machoscope.loading.apple.clusters import FOUNDATION, VALUE_CLASSES
+from machoscope.loading.apple.roots import root_images, swift_root
+from machoscope.model.architectures import baseline
+from machoscope.model.demangling import SWIFT_ROOTS, swift_spellings
+from machoscope.model.image import Image, Origin
+from machoscope.model.lazy import is_whole
+from machoscope.model.linking import SYSTEM_PREFIXES
+from machoscope.model.program import Program, unknown_class
+from machoscope.model.records import Class, ClassRef, Method, Protocol
+from machoscope.model.resolution import DoubtKind, External
+
 from .classes import RuntimeClass
 from .imports import ImportResolver
 from .method_list import MethodList

@@ -1,9 +1,9 @@
 """A whole send: lookup, then the forwarding that CoreFoundation's handler does."""
 
-from ..base.limits import MAX_FORWARDING_HOPS
-from ..errors import RequestError
-from ..model.image import Origin
-from ..model.resolution import (
+from machoscope.base.errors import RequestError
+from machoscope.base.limits import MAX_FORWARDING_HOPS
+from machoscope.model.image import Origin
+from machoscope.model.resolution import (
     DoubtKind,
     External,
     HookOutcome,
@@ -13,6 +13,7 @@ from ..model.resolution import (
     Verdict,
     method_name,
 )
+
 from .classes import Instance, Receiver, RuntimeClass
 from .dispatch import Dispatcher
 from .doubts import settle

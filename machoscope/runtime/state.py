@@ -4,9 +4,10 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 
-from ..base.text import counted
-from ..model.records import Method
-from ..model.resolution import Implementation, class_label
+from machoscope.base.text import counted
+from machoscope.model.records import Method
+from machoscope.model.resolution import Implementation, class_label
+
 from .cache import MethodCache
 from .classes import RuntimeClass
 from .hooks import Undetermined

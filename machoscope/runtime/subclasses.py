@@ -5,9 +5,10 @@ from functools import cached_property
 
 from msgspec import Struct
 
-from ..model.image import Origin
-from ..model.records import Class
-from ..model.resolution import Doubt, Implementation, Verdict
+from machoscope.model.image import Origin
+from machoscope.model.records import Class
+from machoscope.model.resolution import Doubt, Implementation, Verdict
+
 from .classes import RuntimeClass
 from .engine import Engine
 from .hooks import FORWARD_INVOCATION, FORWARDING_TARGET, RESOLVE_CLASS, RESOLVE_INSTANCE

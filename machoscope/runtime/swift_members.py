@@ -3,9 +3,10 @@
 import re
 from collections.abc import Iterator
 
-from ..base.demangling import readable_function
-from ..model.image import Image
-from ..model.swift import SwiftType
+from machoscope.model.demangling import readable_function
+from machoscope.model.image import Image
+from machoscope.model.swift import SwiftType
+
 from .classes import RuntimeClass
 
 _CLASS_DESCRIPTOR = "CMn"

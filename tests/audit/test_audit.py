@@ -2,7 +2,7 @@ import pytest
 
 import machoscope
 import toolchain
-from machoscope.receivers import program
+from machoscope.analysis.infer import program
 from support import compiled, form, output_of, refusal, run, saved
 
 SOURCE = """

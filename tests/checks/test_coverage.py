@@ -1,5 +1,6 @@
 """A pass means that every rule that is on ran on all that ships."""
 
+import gzip
 import io
 import json
 import plistlib
@@ -259,3 +260,57 @@ def test_a_nul_in_the_path_of_a_member_ends_it():
             archive.addfile(member, io.BytesIO(content))
     paths = [image["path"] for image in run("dump", "a.tar").json["images"]]
     assert paths == ["a.tar/A.app/A", "a.tar/A.app/Fra"]
+
+
+def bundle(folder, content):
+    Path(folder).mkdir()
+    saved(f"{folder}/Info.plist", plistlib.dumps({"CFBundleExecutable": "Shop"}))
+    saved(f"{folder}/Shop", content)
+    compiled(f"{folder}/libKit.dylib", "")
+    return folder
+
+
+@pytest.mark.parametrize(("content", "code"), [(b"", 1), (b"junk" * 99, 1), (b"#!/bin/sh", 0)])
+def test_an_executable_that_is_no_program_fails_whatever_the_bundle_is_called(content, code):
+    assert outcome(bundle("Renamed.app", content))[0] == code
+
+
+@pytest.mark.parametrize("name", ["a.tipa", "a.jar", "a.ipa.bak", "a.dylib.gz"])
+@pytest.mark.parametrize("has_code", [True, False])
+def test_an_archive_is_known_by_its_content(name, has_code):
+    program = Path(compiled("app", SOUND, link=())).read_bytes()
+    inner = program if has_code else b"text"
+    folder = bundle("Shop.app", program)
+    saved(f"{folder}/{name}", gzip.compress(inner) if name[-2:] == "gz" else zipped({"x": inner}))
+    with tarfile.open("all.tar", "w") as archive:
+        archive.add(folder)
+    expected = (3, [(name, True)]) if has_code else (0, [])
+    assert outcome(folder) == outcome("all.tar") == expected
+
+
+def test_a_platform_that_an_xcframework_lists_and_lacks_is_unchecked():
+    Path("Kit.xcframework/macos-arm64").mkdir(parents=True)
+    compiled("Kit.xcframework/macos-arm64/libKit.dylib", "")
+    libraries = [{"LibraryIdentifier": name} for name in ("ios-arm64", "macos-arm64")]
+    saved("Kit.xcframework/Info.plist", plistlib.dumps({"AvailableLibraries": libraries}))
+    assert outcome("Kit.xcframework") == (3, [("ios-arm64", True)])
+    assert outcome("Kit.xcframework", "--platform", "macos") == (0, [])
+
+
+UNKEPT = "@protocol P - (void)one; @end @interface K : NSObject <P> @end @implementation K @end\n"
+
+
+def test_members_that_are_named_by_slice_share_their_findings():
+    for target in (ARM, INTEL):
+        member = Path(f"Kit-{target.arch}.o")
+        toolchain.compile_object(saved("Kit.m", f'#import "runtime.h"\n{UNKEPT}'), member, target)
+        output_of("llvm-ar", "--format=darwin", "rc", f"{target.arch}.a", member)
+    report = machoscope.check(fat("libKit.a", "arm64.a", "x86_64.a"))
+    assert [(f.selector, f.only_in) for f in report.findings] == [("one", ())]
+
+
+def test_two_files_of_one_name_are_no_slices_of_each_other():
+    for target in (ARM, INTEL):
+        Path("both", target.arch).mkdir(parents=True)
+        compiled(f"both/{target.arch}/Shop", UNKEPT + SOUND, target, link=())
+    assert [f.only_in for f in machoscope.check("both").failing] == [(), ()]

@@ -5,7 +5,7 @@ import pytest
 
 import toolchain
 from corpus import wheel
-from machoscope.checks.rules import RULES
+from machoscope.features.check.rules import RULES
 from support import SAMPLES, compiled, form, output_of, run, saved, tool
 
 

@@ -3,7 +3,7 @@ import asyncio
 from machoscope_cli.browser.app import Browser
 
 import machoscope
-from machoscope.views.explorer import explore
+from machoscope.features.browse.explorer import explore
 from support import APP, refusal
 
 TO_CLASS_LIST = [*["down"] * 6, "enter", "down", "enter", "down"]

@@ -6,9 +6,9 @@ from machoscope_cli.browser.app import Browser
 from machoscope_cli.browser.code import Reading
 
 import machoscope
-from machoscope.receivers import program
-from machoscope.views.explorer import explore
-from machoscope.views.structure.fields import Link
+from machoscope.analysis.infer import program
+from machoscope.features.browse.explorer import explore
+from machoscope.queries.structure.fields import Link
 from support import compiled, form
 
 SOURCE = """

@@ -86,7 +86,7 @@ def test_damage_in_a_file_is_reported_every_time():
 def test_a_repeated_question_imports_no_lief_and_analyses_nothing():
     script = """
 import sys
-from machoscope.code import analysis
+from machoscope.analysis.dataflow import analysis
 from machoscope_cli.main import run_command
 if sys.argv.pop() == "again":
     analysis.run_functions = analysis.run_group = None

@@ -1,6 +1,6 @@
 import pytest
 from click.testing import CliRunner
-from machoscope_cli.main import cli
+from machoscope_cli.main import JOBS, cli
 
 from support import APP, saved
 
@@ -18,7 +18,7 @@ def offers(*words):
 @pytest.mark.parametrize(
     ("words", "expected"),
     [
-        (["c"], ["classes", "categories", "crash", "callers", "check", "cache"]),
+        (["c"], ["crash", "callers", "check", "classes", "categories", "cache"]),
         (["classes", "--tr"], ["--tree"]),
         (["resolve", "sam"], ["file,sam"]),
         (["resolve", APP, "LGT"], ["LGTeacher"]),
@@ -39,3 +39,8 @@ def test_what_is_offered(words, expected):
 def test_a_name_that_a_shell_would_act_on_is_not_offered():
     hostile = saved("a.bin", APP.read_bytes().replace(b"LGTeacher\0", b"LGT$(id)r\0"))
     assert offers("show", hostile, "LGT") == []
+
+
+def test_the_help_gives_each_command_its_own_first_line():
+    for name, line in (entry for job in JOBS.values() for entry in job.items()):
+        assert cli.get_command(None, name).help.splitlines()[0] == line

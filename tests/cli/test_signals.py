@@ -95,7 +95,7 @@ def test_a_helper_ends_with_its_parent(number):
     setup = f"""
 import functools, subprocess, time
 from machoscope.base import workers
-from machoscope.store import dumping
+from machoscope.features.dump import encoding as dumping
 subprocess.Popen = functools.partial(subprocess.Popen, pass_fds=[{held}])
 dumping._CLASSES_PER_HELPER, workers.usable_cores = 1, lambda: 2
 workers.SharedJobs._hand_out = lambda *_: (send(), time.sleep(60))

@@ -113,6 +113,7 @@ methods = ["-表示"]
 def test_a_pipe_in_cp1252(arguments, code, expected):
     saved("類", machoscope.synthesize(FOREIGN))
     options = ["-X", "warn_default_encoding", "-W", "error::EncodingWarning"]
+    options += ["-W", "ignore::EncodingWarning:lazy_loader"]  # it reads only our stub, in ASCII
     command = [sys.executable, *options, "-m", "machoscope_cli", *arguments]
     names = os.environ | {"PYTHONIOENCODING": "cp1252"}
     done = subprocess.run(command, env=names, capture_output=True)

@@ -3,8 +3,8 @@ import struct
 
 import capstone
 
-from machoscope.code import operations as op
-from machoscope.code.arm64 import decode_word
+from machoscope.analysis.decode import operations as op
+from machoscope.analysis.decode.arm64 import decode_word
 from support import bytes_of, form
 
 ASSIGNING = {op.MOVE, op.LOAD, op.RELATIVE, op.ADD, op.CONSTANT, op.FORGET, op.SUM, op.SELECT}

@@ -6,9 +6,9 @@ import time
 import pytest
 
 import machoscope
+from machoscope.analysis.dataflow import analysis
 from machoscope.base import workers
-from machoscope.code import analysis
-from machoscope.store import dumping
+from machoscope.features.dump import encoding as dumping
 from support import APP, bytes_of, patched, run, saved
 
 

@@ -5,7 +5,7 @@ import pytest
 
 import machoscope
 import toolchain
-from machoscope.views.assembly import iter_assembly
+from machoscope.analysis.decode.assembly import iter_assembly
 from support import APP, compiled, form, output_of, refusal, run, saved, tool
 
 SOURCE = r"""

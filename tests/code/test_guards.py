@@ -3,8 +3,8 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from machoscope.code.state import State
-from machoscope.code.values import SOME_GUARD, Result, choices_of, guards_before
+from machoscope.analysis.dataflow.state import State
+from machoscope.analysis.dataflow.values import SOME_GUARD, Result, choices_of, guards_before
 
 GUARDS = st.frozensets(st.sampled_from([Result(1), Result(2), Result(3)]))
 PATHS = st.lists(st.tuples(st.integers(0, 3), GUARDS), min_size=1, max_size=6)

@@ -7,8 +7,8 @@ import pytest
 import corpus
 import machoscope
 import toolchain
-from machoscope.code import operations as op
-from machoscope.code.arm64 import PROCESSOR
+from machoscope.analysis.decode import operations as op
+from machoscope.analysis.decode.arm64 import PROCESSOR
 from support import assembled, bytes_of, compiled, form, output_of, patched, run, saved
 
 UNDEFINED = ["-dylib", "-undefined", "dynamic_lookup"]
@@ -181,7 +181,7 @@ def test_a_function_that_does_not_converge_is_widened():
 
 
 def test_one_that_widening_does_not_settle_is_unchecked(monkeypatch):
-    monkeypatch.setattr("machoscope.code.function._WIDENED_FACTOR", 0)
+    monkeypatch.setattr("machoscope.analysis.dataflow.function._WIDENED_FACTOR", 0)
     path = compiled("knot", knot("[held absent]"), link=())
     ran = run("check", path, "--no-cache")
     assert (ran.code, "did not converge" in ran.out) == (3, True)

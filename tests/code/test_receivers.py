@@ -7,7 +7,7 @@ import pytest
 
 import machoscope
 import toolchain
-from machoscope.code.function import FunctionRun
+from machoscope.analysis.dataflow.function import FunctionRun
 from machoscope.model.resolution import MethodKind
 from support import tool
 

@@ -4,8 +4,8 @@ import random
 
 import pytest
 
-from machoscope.code import operations as op
-from machoscope.code import x86_64
+from machoscope.analysis.decode import operations as op
+from machoscope.analysis.decode import x86_64
 from support import bytes_of, form, need
 
 try:

@@ -145,3 +145,9 @@ def test_the_image_that_stands_for_no_image_claims_no_frame():
 def test_a_frame_from_crashlytics_is_no_sign_of_another_build(shop, rest, function):
     story = machoscope.crash(f"0  Shop  0x104a3b870 {rest}".encode(), shop)
     assert (story.frames[0].function, story.diagnostics) == (function, [])
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+def test_a_report_reads_alike_however_it_was_saved(encoding):
+    log = "*** Terminating app due to uncaught exception 'CaféError', reason: 'déjà vu'\r\n"
+    assert machoscope.crash(log.encode(encoding)).exception.reason == "déjà vu"

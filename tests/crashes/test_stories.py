@@ -10,7 +10,7 @@ import pytest
 import machoscope
 import toolchain
 from crash_reports import FORWARDING, Binary, Crash, calls_in, symbolized, unrecognized
-from machoscope.receivers import program
+from machoscope.analysis.infer import program
 from support import SAMPLES, output_of, run, saved, tool
 
 SOURCE = Path(__file__).with_name("Crashy.m")

@@ -7,10 +7,10 @@ from types import SimpleNamespace
 import pytest
 
 import toolchain
-from machoscope.debuginfo import nearby
-from machoscope.debuginfo.finder import DebugFiles
-from machoscope.errors import InputError, RequestError
-from machoscope.macho.container import parse_container
+from machoscope.base.errors import InputError, RequestError
+from machoscope.formats.dsym import nearby
+from machoscope.formats.dsym.finder import DebugFiles
+from machoscope.formats.macho.container import parse_container
 from machoscope.model.source import Frame, Source
 from support import output_of, saved, tool
 
@@ -227,7 +227,7 @@ def test_without_the_extra(built, monkeypatch):
 
 def test_on_windows_the_message_names_no_extra(built, monkeypatch):
     given, found = DebugFiles([built / "Kit.dSYM"]), DebugFiles([])
-    monkeypatch.setattr("machoscope.debuginfo.lines.sys", SimpleNamespace(platform="win32"))
+    monkeypatch.setattr("machoscope.formats.dsym.lines.sys", SimpleNamespace(platform="win32"))
     with pytest.raises(RequestError, match=r"cannot be read on Windows.*use WSL"):
         ask(given, built / "Kit")
     assert ask(found, built / "Kit") is None

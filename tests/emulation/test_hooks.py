@@ -140,7 +140,7 @@ def test_other_architectures_stay_dynamic():
 
 
 def test_a_missing_extra_is_named(monkeypatch):
-    for name in [name for name in sys.modules if name.startswith("machoscope.emulation")]:
+    for name in [name for name in sys.modules if name.startswith("machoscope.runtime.emulation")]:
         monkeypatch.delitem(sys.modules, name)
     monkeypatch.setitem(sys.modules, "unicorn", None)
     assert "[emulate]" in refusal("resolve", "LGRelay", "teach", "--run-hooks")

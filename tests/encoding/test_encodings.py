@@ -5,10 +5,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import machoscope
-from machoscope.encoding.declarations import describe_method, describe_property, describe_variable
-from machoscope.encoding.parser import EncodingError, parse_signature, parse_type
-from machoscope.encoding.properties import parse_attributes
-from machoscope.encoding.sizes import size_and_alignment
+from machoscope.model.encoding.declarations import (
+    describe_method,
+    describe_property,
+    describe_variable,
+)
+from machoscope.model.encoding.parser import EncodingError, parse_signature, parse_type
+from machoscope.model.encoding.properties import parse_attributes
+from machoscope.model.encoding.sizes import size_and_alignment
 from support import TYPES
 
 

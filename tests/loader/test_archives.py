@@ -106,14 +106,14 @@ def test_the_last_member_of_a_name_counts():
 
 @pytest.mark.parametrize("start", [APP.read_bytes(), b"text"], ids=["binary", "other"])
 def test_a_bomb_is_refused(start, monkeypatch):
-    monkeypatch.setattr("machoscope.containers.packed.ZIP_RATIO_ALLOWANCE", 0)
+    monkeypatch.setattr("machoscope.formats.containers.packed.ZIP_RATIO_ALLOWANCE", 0)
     path = saved("a.tgz", gzip.compress(tar_of(("a", start + bytes(8 << 20)))))
     assert "zip bomb" in refusal("classes", path)
 
 
 @pytest.mark.parametrize(("limit", "value"), [("MAX_FILES", 2), ("MAX_ZIP_BYTES", 1000)])
 def test_the_limits_of_a_zip_hold(limit, value, monkeypatch):
-    monkeypatch.setattr(f"machoscope.containers.packed.{limit}", value)
+    monkeypatch.setattr(f"machoscope.formats.containers.packed.{limit}", value)
     assert "the limit of" in refusal("classes", saved("a.tgz", PACKED))
 
 

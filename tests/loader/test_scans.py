@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 
 import machoscope
-from machoscope.containers.sources import Source
-from machoscope.containers.xcframework import choose_platform
+from machoscope.formats.containers.sources import Source
+from machoscope.formats.containers.xcframework import choose_platform
 from support import APP, SAMPLES, SUITE, TYPES, form, run, saved
 
 CODE_PLACES = [

@@ -7,10 +7,10 @@ import pytest
 
 import toolchain
 from machoscope.base.diagnostics import DiagnosticLog
-from machoscope.errors import FormatError
-from machoscope.macho.address_space import AddressSpace
-from machoscope.macho.code_relocations import link_code
-from machoscope.macho.model import Import
+from machoscope.base.errors import FormatError
+from machoscope.formats.macho.address_space import AddressSpace
+from machoscope.formats.macho.code_relocations import link_code
+from machoscope.formats.macho.model import Import
 from support import output_of, tool
 
 DATA = """

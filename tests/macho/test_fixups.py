@@ -5,10 +5,10 @@ import lief
 import pytest
 
 import machoscope
-from machoscope.macho.chained_table import ChainedTable
-from machoscope.macho.import_slots import read_import_slots
-from machoscope.macho.model import Import
-from machoscope.macho.opcodes import BindStream
+from machoscope.formats.macho.chained_table import ChainedTable
+from machoscope.formats.macho.import_slots import read_import_slots
+from machoscope.formats.macho.model import Import
+from machoscope.formats.macho.opcodes import BindStream
 from machoscope.model.program import Image
 from support import APP, FORMS_64, bytes_of, form, output_of, patched, saved, with_commands
 

@@ -61,5 +61,5 @@ def test_fields_are_those_of_llvm_objdump(path):
 @pytest.mark.parametrize("name", ALL_FORMS)
 def test_a_list_read_at_once_equals_one_read_entry_by_entry(name, monkeypatch):
     at_once = run("dump", form(name), "--no-cache")
-    monkeypatch.setattr("machoscope.objc.lists.READERS", {})
+    monkeypatch.setattr("machoscope.formats.objc.lists.READERS", {})
     assert run("dump", form(name), "--no-cache") == at_once

@@ -1,7 +1,7 @@
 import pytest
 
 import machoscope
-from machoscope.base.demangling import class_name_of_metadata, demangled_name
+from machoscope.model.demangling import class_name_of_metadata, demangled_name
 from support import compiled, run
 
 

@@ -9,8 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import machoscope
-from machoscope.errors import FormatError
-from machoscope.macho.der_entitlements import read_der_entitlements
+from machoscope.base.errors import FormatError
+from machoscope.formats.macho.der_entitlements import read_der_entitlements
 from support import APP, run, saved, with_commands
 
 ALLOWED = {"get-task-allow": False, "groups": ["one", "two"], "nested": {"count": 300}}

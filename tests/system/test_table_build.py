@@ -12,7 +12,7 @@ import pytest
 
 from support import ROOT, need
 
-TABLES = ROOT / "machoscope" / "system" / "tables"
+TABLES = ROOT / "machoscope" / "loading" / "apple" / "tables"
 BOTH = pytest.mark.parametrize("platform", ["ios", "macos"])
 
 Block = namedtuple("Block", "superclass framework introduced protocols members")

@@ -1,0 +1,122 @@
+"""`machoscope swift`: its options and its output."""
+
+import re
+from collections.abc import Iterator
+from itertools import groupby
+
+import click
+
+from machoscope.base.text import file_name
+from machoscope.features.swift import SwiftReport, swift_types
+from machoscope.model.swift import SwiftField, SwiftKind, SwiftType
+from machoscope.workspace.programs import LoadOptions
+
+from . import output, results
+from .options import loads, path_argument
+from .output import DIM, NAME, Line, Span
+
+_KINDS = ("class", "struct", "enum", "protocol")
+_LAZY = "$__lazy_storage_$_"
+_INDENT = "    "
+
+
+@click.command("swift")
+@path_argument
+@click.argument("name", required=False)
+@click.option("-k", "--kind", "kinds", type=click.Choice(_KINDS), multiple=True, help="Only these.")
+@click.option("-l", "--list", "as_list", is_flag=True, help="One line for each type.")
+@loads
+def command(
+    load: LoadOptions,
+    as_json: bool,
+    path: str,
+    name: str | None,
+    kinds: tuple[str, ...],
+    as_list: bool,
+) -> int:
+    """Print Swift's classes, structs, enums and protocols.
+
+    NAME may be a glob, and may leave out the module.
+
+    \b
+    Examples:
+      machoscope swift My.app --list
+      machoscope swift My.app Checkout.State
+    """
+    found = swift_types(path, name, kinds=kinds, **load)
+    content = {"types": found.types, "extensions": found.extensions}
+    lines = iter_list(found) if as_list else iter_declarations(found)
+    return results.present(found, as_json, content, lines)
+
+
+def short(spelled: str) -> str:
+    """Without the standard library's module, which source leaves out too."""
+    return re.sub(r"(?<![\w.])Swift\.", "", spelled).replace(" : ", ": ")
+
+
+def iter_list(report: SwiftReport) -> Iterator[Line]:
+    several = len({found.image for found in report.types}) > 1
+    rows: list[list[Span]] = [
+        [found.kind, (found.name, NAME), (file_name(found.image) if several else "", DIM)]
+        for found in report.types
+    ]
+    return output.table(rows)
+
+
+def iter_declarations(report: SwiftReport) -> Iterator[Line]:
+    blocks: list[list[Line]] = []
+    several = len({found.image for found in report.types}) > 1
+    for image, group in groupby(report.types, lambda found: found.image):
+        types = list(group)
+        names, inner = {found.name for found in types}, dict[str | None, list[SwiftType]]()
+        for found in types:
+            inner.setdefault(found.parent if found.parent in names else None, []).append(found)
+        blocks += [[(f"// {image}", DIM)]] * several
+        blocks += (list(iter_type(found, inner, "")) for found in inner.pop(None, ()))
+    extensions: list[Line] = [
+        ["extension ", (short(each.name), NAME), short(f": {', '.join(each.conformances)} {{}}")]
+        for each in report.extensions
+    ]
+    return output.separated(filter(None, [*blocks, extensions]))
+
+
+def iter_type(
+    found: SwiftType, inner: dict[str | None, list[SwiftType]], indent: str
+) -> Iterator[Line]:
+    name = found.name.rpartition(".")[2] if indent else found.name
+    rest = f"<{', '.join(found.generics)}>" if found.generics else ""
+    if parents := [*filter(None, [found.superclass]), *found.conformances]:
+        rest += f": {', '.join(parents)}"
+    if found.requirements:
+        rest += f" where {', '.join(found.requirements)}"
+    renamed = found.objc_name and not found.objc_name.startswith("_Tt")
+    attribute = f"@objc({found.objc_name}) " if renamed else ""
+    body: list[Line] = [f"{indent}{_INDENT}associatedtype {own}" for own in found.associated_types]
+    body += (indent + _INDENT + short(_field(found, field)) for field in found.fields)
+    for nested in inner.pop(found.name, ()):
+        body += iter_type(nested, inner, indent + _INDENT)
+    yield [f"{indent}{attribute}{found.kind} ", (name, NAME), short(rest), " {" if body else " {}"]
+    if body:
+        yield from (*body, indent + "}")
+
+
+def _field(owner: SwiftType, field: SwiftField) -> str:
+    modifier = f"{field.modifier} " if field.modifier else ""
+    if owner.kind is SwiftKind.ENUM:
+        payload = field.type or ""
+        if payload and not _is_tuple(payload):
+            payload = f"({payload})"
+        return f"{modifier}case {field.name}{payload}"
+    if field.name.startswith(_LAZY):
+        return f"lazy var {field.name.removeprefix(_LAZY)}: {(field.type or '?').removesuffix('?')}"
+    return f"{modifier}{'var' if field.mutable else 'let'} {field.name}: {field.type or '?'}"
+
+
+def _is_tuple(spelled: str) -> bool:
+    """Whether one pair of parentheses holds all of it, unlike `(Int) -> ()`."""
+    depth = 0
+    for character in spelled[:-1]:
+        depth += (character == "(") - (character == ")")
+        if depth == 0:
+            return False
+    return spelled.endswith(")")

@@ -1,0 +1,102 @@
+from .base.diagnostics import Diagnostic
+from .base.errors import InputError, MachoscopeError, RequestError, UnknownNameError
+from .features.audit.report import AuditReport
+from .features.audit.run import audit
+from .features.callers import CallersReport, callers
+from .features.check.coverage import Unchecked
+from .features.check.findings import Finding, Severity
+from .features.check.run import CheckReport, check
+from .features.crash.frames import CrashFrame
+from .features.crash.report import CrashReport
+from .features.crash.run import crash
+from .features.diff.changes import Change
+from .features.diff.run import DiffReport, diff
+from .features.headers.writing import Headers, headers
+from .features.info.run import Info, info
+from .features.sends import SendsReport, sends
+from .features.swift import SwiftReport, swift_types
+from .features.symbols import SymbolFile, symbols
+from .features.synth import synthesize
+from .features.unused.run import UnusedReport, unused
+from .loading.load import load, load_all
+from .model.image import Image
+from .model.program import Program
+from .model.records import Category, Class, ClassRef, Ivar, Method, Property, Protocol
+from .model.resolution import Doubt, DoubtKind, Implementation, Resolution, Send, Verdict
+from .model.sends import Caller, SendReceiver, SendSite
+from .model.source import Source
+from .model.swift import SwiftField, SwiftType
+from .queries.disassembly.listing import CodeAddress, Disassembly, Instruction, disasm
+from .runtime.classes import Instance, RuntimeClass
+from .runtime.hooks import Invocation, Undetermined
+from .runtime.public import Runtime
+
+__version__: str
+__all__ = [
+    "AuditReport",
+    "Caller",
+    "CallersReport",
+    "Category",
+    "Change",
+    "CheckReport",
+    "Class",
+    "ClassRef",
+    "CodeAddress",
+    "CrashFrame",
+    "CrashReport",
+    "Diagnostic",
+    "DiffReport",
+    "Disassembly",
+    "Doubt",
+    "DoubtKind",
+    "Finding",
+    "Headers",
+    "Image",
+    "Implementation",
+    "Info",
+    "InputError",
+    "Instance",
+    "Instruction",
+    "Invocation",
+    "Ivar",
+    "MachoscopeError",
+    "Method",
+    "Program",
+    "Property",
+    "Protocol",
+    "RequestError",
+    "Resolution",
+    "Runtime",
+    "RuntimeClass",
+    "Send",
+    "SendReceiver",
+    "SendSite",
+    "SendsReport",
+    "Severity",
+    "Source",
+    "SwiftField",
+    "SwiftReport",
+    "SwiftType",
+    "SymbolFile",
+    "Unchecked",
+    "Undetermined",
+    "UnknownNameError",
+    "UnusedReport",
+    "Verdict",
+    "__version__",
+    "audit",
+    "callers",
+    "check",
+    "crash",
+    "diff",
+    "disasm",
+    "headers",
+    "info",
+    "load",
+    "load_all",
+    "sends",
+    "swift_types",
+    "symbols",
+    "synthesize",
+    "unused",
+]

@@ -1,0 +1,1 @@
+"""What machine code does: `decode`, then `dataflow`, then `infer`, then `calls`."""

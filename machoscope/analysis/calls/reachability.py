@@ -1,0 +1,253 @@
+"""Walk a program from its roots. A method is reached once both its class and its selector are."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from typing import NamedTuple
+
+from machoscope.analysis.dataflow.facts import Referent
+from machoscope.analysis.dataflow.values import Import, Selector
+from machoscope.analysis.infer.sites import DecidedSend, ImageSites
+from machoscope.model.image import Image
+from machoscope.model.linking import FileType
+from machoscope.model.records import Category, Class, Method, Protocol
+from machoscope.model.resolution import Verdict
+from machoscope.model.sends import Evidence
+from machoscope.runtime.classes import RuntimeClass
+from machoscope.runtime.engine import Engine
+
+from . import by_name
+from .edges import Edges
+from .lookups import KEY_TAKERS
+from .system import System
+
+# No cast can make these wrong.
+_FIRM = (Evidence.SUPER, Evidence.CLASS_REFERENCE, Evidence.ALLOCATION)
+_BY_NAME = ("_NSSelectorFromString", "_NSClassFromString", "_sel_registerName", "_objc_getClass")
+# These reach properties by keys that the code need not spell.
+_BY_ANY_KEY = ("setValuesForKeysWithDictionary:", "dictionaryWithValuesForKeys:")
+_LISTS_PROPERTIES = "_class_copyPropertyList"
+
+
+class Entry(NamedTuple):
+    """One method of the program, with the class or the metaclass that has it."""
+
+    isa: RuntimeClass
+    owner: Class | Category
+    method: Method
+    image: Image
+
+
+class Walk:
+    """`called` is the code that is reached by its address, and not only as some method's."""
+
+    def __init__(self, engine: Engine, sites_of: Callable[[Image], ImageSites]) -> None:
+        self._registry, self._program = engine.registry, engine.program
+        self._system = System(engine.registry)
+        self._edges = {image: Edges(sites_of(image)) for image in self._program.own_images}
+        self._imports = {name for image in self._edges for name in image.symbols.imports}
+        # A method that is given to another class runs with that one's object as `self`.
+        lends = any(image.symbols.changes_methods for image in self._edges)
+        self._firm = _FIRM if lends else (*_FIRM, Evidence.SELF)
+        self._pending: list[Callable[[], None]] = []
+        self._selectors: set[str] = set()
+        self._targets: dict[str, set[RuntimeClass]] = {}
+        self._seen: set[object] = set()
+        self.classes: set[RuntimeClass] = set()
+        self.methods: set[int] = set()
+        self.functions: set[tuple[Image, int]] = set()
+        self.called: set[tuple[Image, int]] = set()
+        self.entries = list(self._iter_entries())
+        self._by_selector: dict[str, list[Entry]] = {}
+        self._by_class: dict[RuntimeClass, list[Entry]] = {}
+        for entry in self.entries:
+            self._by_selector.setdefault(entry.method.selector, []).append(entry)
+            self._by_class.setdefault(entry.isa.base, []).append(entry)
+        self._protocols = {(i, p.address): p for i in self._edges for p in i.protocols}
+
+    def _iter_entries(self) -> Iterator[Entry]:
+        for image in self._edges:
+            owners: list[tuple[RuntimeClass, Class | Category]] = []
+            owners += ((self._registry.realize(cls, image), cls) for cls in image.all_classes)
+            owners += ((self._registry.follow(c.target, image), c) for c in image.categories)
+            for cls, owner in owners:
+                yield from (Entry(cls, owner, method, image) for method in owner.instance_methods)
+                yield from (Entry(cls.metaclass, owner, m, image) for m in owner.class_methods)
+
+    def run(self, resource_names: Iterable[str]) -> None:
+        has_executable = self._program.images[0].file_type == FileType.EXECUTABLE
+        for image, edges in self._edges.items():
+            for root in edges.iter_roots():
+                self._use(image, root)
+            if not has_executable or image not in self._program.launch_images:
+                self._offer(image)
+            modules = {found.name.partition(".")[0] for found in image.swift_types}
+            for category in image.categories:
+                # Swift calls its own methods directly, and names their category for its module.
+                if category.name.rstrip("0123456789") in ("", *modules):
+                    self._name_all(category)
+        for cls in {*self._by_class, *self._registry.iter_classes()}:
+            if cls.image not in self._edges or self._system.makes(cls):
+                self._class(cls)
+        for entry in self._by_selector.get("load", ()):
+            if entry.isa.is_meta:
+                self._class(entry.isa.base)
+        for name in resource_names:
+            self._string(name)
+        if _LISTS_PROPERTIES in self._imports:
+            self._any_key()
+        while self._pending:
+            self._pending.pop()()
+
+    def _is_new(self, thing: object) -> bool:
+        is_new = thing not in self._seen
+        self._seen.add(thing)
+        return is_new
+
+    def _offer(self, image: Image) -> None:
+        """A client that was not given may use all that the image exports, and its categories."""
+        for address in filter(None, self._edges[image].exports.values()):
+            self._use(image, address)
+            record = image.all_classes.at(address) if image.all_classes.name_at(address) else None
+            for cls in self._registry.realize(record, image).iter_chain() if record else ():
+                for entry in self._by_class.get(cls, ()):
+                    self._aim(entry.isa, entry.method.selector)
+        for category in (c for c in image.categories if c.target.address is None):
+            self._name_all(category)
+        for protocol in image.protocols:
+            self._name_all(protocol)
+
+    def _name_all(self, owner: Category | Protocol) -> None:
+        methods = [*owner.instance_methods, *owner.class_methods]
+        if isinstance(owner, Protocol):
+            methods += (*owner.optional_instance_methods, *owner.optional_class_methods)
+        for method in methods:
+            self._selector(method.selector)
+
+    def _use(self, image: Image, used: Referent) -> None:
+        if type(used) is Selector:
+            self._selector(used.name)
+        elif isinstance(used, int | Import) and self._is_new((image, used)):
+            self._pending.append(partial(self._follow, image, used))
+
+    def _follow(self, image: Image, used: int | Import) -> None:
+        edges = self._edges[image]
+        if cls := edges.sites.inference.constants.class_at(used):
+            self._class(cls.base)
+        elif isinstance(used, Import):
+            self._symbol(used.symbol)
+        elif (start := edges.sites.text.function_at(used)) is not None:
+            self.called.add((image, start))
+            self._function(image, start)
+        elif (text := edges.sites.text.string_at(used)) is not None:
+            self._string(text)
+        elif protocol := self._protocols.get((image, used)):  # as XPC and proxies are given one
+            for inherited in self._registry.iter_protocols([protocol.name]):
+                self._name_all(inherited)
+        elif (held := edges.held_at(used)) is not None:
+            self._use(image, held)
+        else:
+            for string in edges.iter_tabled_strings(used):
+                self._use(image, string)
+
+    def _symbol(self, symbol: str) -> None:
+        if self._is_new(("symbol", symbol)):
+            for image, edges in self._edges.items():
+                if (address := edges.exports.get(symbol)) is not None:
+                    self._use(image, address)
+
+    def _function(self, image: Image, start: int) -> None:
+        if (image, start) not in self.functions:
+            self.functions.add((image, start))
+            self._pending.append(partial(self._read, image, start))
+
+    def _read(self, image: Image, start: int) -> None:
+        edges = self._edges[image]
+        for used in edges.used.get(start, ()):
+            self._use(image, used)
+        sent = edges.sent.get(start, ())
+        wanted = {name for name in sent if name in self._by_selector} - self._selectors
+        wanted.update(name for name in sent if name in KEY_TAKERS or name in _BY_ANY_KEY)
+        for send in edges.sites.iter_sends(wanted.__contains__, start) if wanted else ():
+            self._send(edges.sites, send)
+
+    def _send(self, sites: ImageSites, send: DecidedSend) -> None:
+        (site, known, fact), selector = send, send.site.selector or ""
+        if known and known.isa and known.evidence in self._firm and site.verdict is Verdict.FOUND:
+            self._aim(known.isa, selector)
+        else:
+            self._selector(selector)
+        if selector in KEY_TAKERS:
+            if sites.text.string_at(fact.arguments[KEY_TAKERS[selector][1]]) is None:
+                self._any_key()
+        elif selector in _BY_ANY_KEY:
+            self._any_key()
+
+    def _any_key(self) -> None:
+        if self._is_new("any key"):
+            owners = (o for i in self._edges for o in (*i.all_classes, *i.categories, *i.protocols))
+            for entry in (entry for owner in owners for entry in owner.properties):
+                for selector in entry.decoded.accessors(entry.name):
+                    self._selector(selector)
+
+    def _string(self, text: str) -> None:
+        if not self._is_new(("string", text)):
+            return
+        for selector in by_name.iter_selectors(text):
+            self._selector(selector)
+        self._classes_named(text)
+        if "_dlsym" in self._imports:
+            self._symbol(f"_{text}")
+        if not self._imports.isdisjoint(_BY_NAME) and (pattern := by_name.as_pattern(text)):
+            self._all_like(pattern)
+
+    def _all_like(self, pattern: re.Pattern[str]) -> None:
+        for selector in filter(pattern.fullmatch, self._by_selector):
+            self._selector(selector)
+        for image in self._edges:
+            for name in filter(pattern.fullmatch, image.all_classes.names):
+                self._classes_named(name)
+
+    def _classes_named(self, name: str) -> None:
+        for image, record in self._program.classes_named(name):
+            self._class(self._registry.realize(record, image))
+
+    def _selector(self, selector: str) -> None:
+        """It may be sent to any object."""
+        if selector in self._by_selector and selector not in self._selectors:
+            self._selectors.add(selector)
+            for entry in self._by_selector[selector]:
+                if entry.isa.base in self.classes:
+                    self._method(entry)
+
+    def _aim(self, isa: RuntimeClass, selector: str) -> None:
+        """It is sent to an object of this class or of a subclass, as an `init` may give one."""
+        if isa not in self._targets.setdefault(selector, set()):
+            self._targets[selector].add(isa)
+            for entry in self._by_selector.get(selector, ()):
+                is_waiting = entry.isa.base in self.classes and id(entry.method) not in self.methods
+                if is_waiting and _are_kin(isa, entry.isa):
+                    self._method(entry)
+
+    def _class(self, first: RuntimeClass) -> None:
+        for cls in first.iter_chain():
+            if cls in self.classes:
+                return
+            self.classes.add(cls)
+            for entry in self._by_class.get(cls, ()):
+                selector, is_swifts = entry.method.selector, cls.record and cls.record.swift
+                targets = self._targets.get(selector, ())
+                is_sent = selector in self._selectors or any(
+                    _are_kin(t, entry.isa) for t in targets
+                )
+                if is_swifts or is_sent or self._system.may_call(entry.isa, selector):
+                    self._method(entry)
+
+    def _method(self, entry: Entry) -> None:
+        self.methods.add(id(entry.method))
+        if entry.method.imp is not None:
+            self._function(entry.image, entry.method.imp)
+
+
+def _are_kin(first: RuntimeClass, second: RuntimeClass) -> bool:
+    return first in second.iter_chain() or second in first.iter_chain()

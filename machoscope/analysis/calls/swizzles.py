@@ -1,0 +1,142 @@
+"""The methods that code exchanges, replaces or adds at run time."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import NamedTuple
+
+from machoscope.analysis.dataflow.values import Value
+from machoscope.analysis.infer.sites import ImageSites
+from machoscope.base.enums import PlainEnum
+
+from .graph import Entry, iter_calls_to_import
+from .tracing import Holder, Traced, iter_traced, symbol_called
+
+
+class Change(PlainEnum):
+    EXCHANGE = "exchange"
+    REPLACE = "replace"
+    ADD = "add"
+
+
+class NamedMethod(NamedTuple):
+    """A method as the code names it. The class may differ by path, or be unknown."""
+
+    holders: tuple[Holder, ...] = ()
+    selector: str | None = None
+
+
+class MethodChange(NamedTuple):
+    """`chain` has the call to the runtime, then the calls that lead to its helper function."""
+
+    change: Change
+    method: NamedMethod
+    replacement: NamedMethod
+    chain: tuple[Entry, ...]
+
+    @property
+    def place(self) -> Entry:
+        """The call that names the methods."""
+        return self.chain[-1]
+
+    @property
+    def is_certain(self) -> bool:
+        return all(entry.certain for entry in self.chain)
+
+    @property
+    def is_guarded(self) -> bool:
+        return any(entry.call.guards for entry in self.chain)
+
+
+_Tracer = Callable[[Value], Traced]
+_Read = tuple[NamedMethod, NamedMethod]
+_METHOD_GETTERS = ("_class_getInstanceMethod", "_class_getClassMethod")
+
+
+def _named(cls: Traced, selector: Traced, of_class: bool = False) -> NamedMethod:
+    name = selector.selector()  # first, since a helper's callers then tell its `self` too
+    holders = cls.holders()
+    if of_class:
+        holders = [holder._replace(cls=holder.cls and holder.cls.metaclass) for holder in holders]
+    return NamedMethod(tuple(holders), name)
+
+
+def _method(value: Traced) -> NamedMethod:
+    """What a `Method` stands for."""
+    found = []
+    for choice in value.choices():
+        call = choice.call()
+        if call is None or symbol_called(call) not in _METHOD_GETTERS:
+            return NamedMethod()
+        cls, selector = map(choice.beside, call.arguments[:2])
+        found.append(_named(cls, selector, symbol_called(call) == "_class_getClassMethod"))
+    if len({method.selector for method in found}) != 1:
+        return NamedMethod()
+    holders = [holder for method in found for holder in method.holders]
+    is_known = all(method.holders for method in found)
+    return NamedMethod(tuple(dict.fromkeys(holders)) if is_known else (), found[0].selector)
+
+
+def _source_of(imp: Traced) -> NamedMethod:
+    """The method that an `IMP` was taken from."""
+    origin = imp.origin()
+    call = origin.call()
+    if call and symbol_called(call) == "_method_getImplementation":
+        return _method(origin.beside(call.arguments[0]))
+    if call and symbol_called(call) == "_class_getMethodImplementation":
+        return _named(origin.beside(call.arguments[0]), origin.beside(call.arguments[1]))
+    return NamedMethod()
+
+
+def _exchanged(arguments: Sequence[Value], trace: _Tracer) -> _Read:
+    return _method(trace(arguments[0])), _method(trace(arguments[1]))
+
+
+def _set(arguments: Sequence[Value], trace: _Tracer) -> _Read:
+    return _method(trace(arguments[0])), _source_of(trace(arguments[1]))
+
+
+def _given(arguments: Sequence[Value], trace: _Tracer) -> _Read:
+    return _named(trace(arguments[0]), trace(arguments[1])), _source_of(trace(arguments[2]))
+
+
+_FUNCTIONS = {
+    "_method_exchangeImplementations": (Change.EXCHANGE, _exchanged),
+    "_method_setImplementation": (Change.REPLACE, _set),
+    "_class_replaceMethod": (Change.REPLACE, _given),
+    "_class_addMethod": (Change.ADD, _given),
+}
+
+
+def iter_distinct_changes(program: Sequence[ImageSites]) -> Iterator[MethodChange]:
+    """By address. The usual swizzle first tries to add and to replace, and counts as one."""
+    changes = list(iter_method_changes(program))
+    exchanged: dict[object, set[str | None]] = {}
+    for change in (change for change in changes if change.change is Change.EXCHANGE):
+        exchanged.setdefault(_caller(change), set()).update(_selectors(change))
+    of_known_classes = {_gist(change) for change in changes if change.method.holders}
+    for change in sorted(changes, key=lambda c: (program.index(c.place.sites), c.place.address)):
+        is_part = exchanged.get(_caller(change), set()).issuperset(_selectors(change))
+        is_vaguer = not change.method.holders and _gist(change) in of_known_classes
+        if not is_vaguer and (change.change is Change.EXCHANGE or not is_part):
+            yield change
+
+
+def _caller(change: MethodChange) -> object:
+    return change.place.sites, change.place.call.function
+
+
+def _selectors(change: MethodChange) -> tuple[str | None, str | None]:
+    return change.method.selector, change.replacement.selector
+
+
+def _gist(change: MethodChange) -> object:
+    return change.place.sites, change.place.address, _selectors(change)
+
+
+def iter_method_changes(program: Sequence[ImageSites]) -> Iterator[MethodChange]:
+    for sites in program:
+        for symbol, (change, read) in _FUNCTIONS.items():
+            for entry in iter_calls_to_import(sites, symbol):
+                reader = partial(read, entry.call.arguments)
+                for (method, replacement), chain in iter_traced(program, entry, reader):
+                    yield MethodChange(change, method, replacement, chain)

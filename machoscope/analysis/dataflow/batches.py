@@ -1,0 +1,53 @@
+"""Run some of an image's functions, and gather what they show."""
+
+from collections.abc import Iterable
+
+from .callees import Callees
+from .calls import Calls
+from .code_section import CodeSection
+from .facts import ANY_SELECTOR, Batch, Body, Referent, pack
+from .function import DidNotConverge, FunctionRun
+from .guards import GuardTests
+from .interpreter import Interpreter
+from .memory import Memory
+from .values import SITE_BITS, Selector
+
+# What a group of functions showed, and the fragments among them, which have to wait.
+Outcome = tuple[Batch, list[int]]
+
+
+def run_group(text: CodeSection, callees: Callees, group: list[int]) -> Outcome:
+    fragments = dict.fromkeys(filter(callees.is_fragment, group))
+    others = (start for start in group if start not in fragments)
+    return run_functions(text, callees, others), list(fragments)
+
+
+def run_functions(text: CodeSection, callees: Callees, starts: Iterable[int]) -> Batch:
+    batch, body = Batch(), Body()
+    memory = Memory(text, batch, body)
+    calls = Calls(text, batch, body, memory)
+    interpreter = Interpreter(text, memory, calls, callees, GuardTests(body, callees))
+    references: dict[Referent, list[int]] = {}
+    for start in starts:
+        calls.function, calls.passed, calls.sent, memory.uses = start, set(), set(), {}
+        function = FunctionRun(text, memory, callees, interpreter, start)
+        try:
+            returned = function.follow()
+        except DidNotConverge:
+            batch.unconverged.append(start)
+            function.run_blocks_apart()
+            returned = None
+        if body.calls or body.loads or returned is not None:
+            batch.bodies[start] = pack(Body(dict(sorted(body.calls.items())), body.loads, returned))
+            body.calls.clear()
+            body.loads.clear()
+        for name in {s.name if type(s) is Selector else ANY_SELECTOR for s in calls.sent}:
+            batch.senders.setdefault(name, []).append(start)
+        memory.literals.correct(memory.uses)
+        only_sent = calls.sent - calls.passed  # loading a selector to send it is no `@selector`
+        for site, used in memory.uses.items():
+            if type(used) is not Selector or used not in only_sent:
+                references.setdefault(used, []).append(site >> SITE_BITS)
+    batch.references = list(references.items())
+    batch.fragments = callees.take_fragments()
+    return batch

@@ -1,0 +1,178 @@
+"""What a call does to the state, and what is recorded of it."""
+
+from machoscope.analysis.decode.operations import FLAGS, PRESERVED, STACK
+from machoscope.formats.macho.model import Import
+
+from .blocks import read_stack_block
+from .callees import Callee
+from .code_section import CodeSection
+from .facts import Batch, Body, CallFact, SendFact
+from .memory import Memory
+from .runtime_functions import RUN_ONCE, SHORTCUTS, Role
+from .state import State
+from .values import (
+    Either,
+    Inside,
+    IvarOffset,
+    Result,
+    Selector,
+    Stack,
+    Value,
+    choices_of,
+    guards_unless_nil,
+)
+
+DESTROYED: list[Value] = [None] * PRESERVED
+_KEPT_ARGUMENTS = 6
+_MANY = 99
+_ARGUMENT_BYTES_ON_THE_STACK = 32
+
+
+class Calls:
+    """`function` is the one being run, with the selectors that it has `sent` and `passed` on."""
+
+    def __init__(self, text: CodeSection, batch: Batch, body: Body, memory: Memory) -> None:
+        self._text = text
+        self._blocks = batch.blocks
+        self._calls = body.calls
+        self._memory = memory
+        self._processor = text.processor
+        self._word = text.pointer_size
+        self.function = 0
+        self.sent: set[Value] = set()
+        self.passed: set[Value] = set()
+
+    def make(self, state: State, callee: Callee, address: int) -> None:
+        registers, target = state.registers, callee.target
+        site = self._memory.next_site(address)
+        if callee.selector is not None:
+            registers[1] = callee.selector
+        if callee.receiver is not None:
+            registers[0] = self._memory.uses[self._memory.next_site(address)] = callee.receiver
+        role, first = callee.role, callee.first
+        if type(target) is Import or type(target) is int:
+            self._memory.uses[site] = target
+        if role is Role.KEEP:
+            result = registers[first]
+        elif role is Role.IGNORE:
+            result = None
+        elif role is None or type(target) is not Import:
+            result = self._call(state, target, site)
+        elif role is Role.SEND or role is Role.SEND_SUPER:
+            result = self._send(state, target.symbol, role is Role.SEND_SUPER, first, site)
+        else:
+            result = self._helper(state, target, role, site, address)
+        registers[:PRESERVED] = DESTROYED
+        registers[FLAGS] = None
+        registers[self._processor.result] = result
+
+    def _call(self, state: State, target: Value, site: int) -> Value:
+        arguments = tuple(state.registers[:_KEPT_ARGUMENTS])
+        context = state.registers[self._processor.context] if type(target) is int else None
+        self._calls[site] = CallFact(self.function, target, arguments, context, state.guards)
+        # The token of a `dispatch_once` is one word, and says nothing of the globals beside it.
+        is_once = type(target) is Import and target.symbol in RUN_ONCE
+        self._pass_arguments(state, 1 if is_once else 0, _MANY, site)
+        if state.shared:
+            self._memory.sharing.forget_shared(state)
+        return Result(site)
+
+    def _send(self, state: State, symbol: str, is_super: bool, first: int, site: int) -> Value:
+        registers = state.registers
+        receiver, selector = registers[first : first + 2]
+        if type(selector) is int and symbol.endswith("_fixup"):
+            selector = self._text.constant(selector + 8)
+        count = selector.name.count(":") if type(selector) is Selector else _MANY
+        last = min(first + 2 + count, self._processor.argument_count)
+        arguments = tuple(registers[first + 2 : last]) if count else ()
+        self.sent.update(choices_of(selector))
+        cls, skips = None, is_super and "2" in symbol
+        if is_super:
+            record, receiver = receiver, None
+            if type(record) is Stack:
+                receiver = state.slots.get(record.offset)
+                cls = state.slots.get(record.offset + self._word)
+        elif type(receiver) is Stack:  # as in [block copy]
+            self._pass(state, receiver, site)
+        guards = state.guards
+        if type(receiver) is Either:
+            guards |= guards_unless_nil(receiver)
+        self._calls[site] = SendFact(
+            self.function, receiver, selector, arguments, guards, is_super, cls, skips
+        )
+        if first:
+            self._memory.sharing.give_away(state, registers[0])
+        # Registers past the last argument hold leftovers, unless the method is variadic.
+        if count:
+            self._pass_arguments(state, first + 2, count, site)
+        else:
+            self._pass_result_address(state)
+        if state.shared:
+            self._memory.sharing.forget_shared(state)
+        return Result(site)
+
+    def _pass_arguments(self, state: State, first: int, count: int, site: int) -> None:
+        registers, stack = state.registers, state.registers[STACK]
+        arguments = registers[first : self._processor.argument_count]
+        self._pass_result_address(state)
+        if type(stack) is Stack and count > len(arguments):
+            for offset in range(0, _ARGUMENT_BYTES_ON_THE_STACK, self._word):
+                if type(spilled := state.slots.get(stack.offset + offset)) is Stack:
+                    arguments.append(spilled)
+        for argument in arguments:
+            if argument is not None:
+                self._pass(state, argument, site)
+
+    def _pass_result_address(self, state: State) -> None:
+        """arm64 has a register for it, which most often holds a leftover."""
+        register = self._processor.result_address
+        if register and type(state.registers[register]) is Stack:
+            self._memory.sharing.give_away(state, state.registers[register])
+
+    def _pass(self, state: State, argument: Value, site: int) -> None:
+        if type(argument) is Selector:
+            self.passed.add(argument)
+        elif type(argument) is Either:
+            for choice in argument.choices:
+                self._pass(state, choice, site)
+        elif type(argument) is Stack and (found := read_stack_block(self._text, state, argument)):
+            invoke, block = found
+            self._blocks.setdefault(invoke, {})[site] = block
+            for captured in block.captures.values():
+                self._memory.sharing.give_away(state, captured)
+        else:
+            self._memory.sharing.give_away(state, argument)
+
+    def _helper(self, state: State, target: Import, role: Role, site: int, address: int) -> Value:
+        first, second, third = state.registers[:3]
+        memory = self._memory
+        if role is Role.SHORTCUT:
+            if type(second) is Selector and target.symbol.endswith("Selector"):
+                self.passed.add(second)
+            for name in SHORTCUTS[target.symbol]:
+                arguments = (second,) if name.endswith(":") else ()
+                send = SendFact(self.function, first, Selector(name), arguments, state.guards)
+                self._calls[site] = send
+                self.sent.add(send.selector)
+                first, site = Result(site), memory.next_site(address)
+            return first
+        if role is Role.COPY_BLOCK:
+            self._pass(state, first, site)
+            return None
+        if role is Role.LOAD:
+            return memory.load(state, first, 0, self._word, address)
+        if role is Role.GET_PROPERTY and (type(third) is IvarOffset or type(third) is int):
+            return memory.load(
+                state, Inside(first, third) if first else None, 0, self._word, address
+            )
+        if role is Role.COPY_WEAK:
+            second = memory.load(state, second, 0, self._word, address)
+        if role is Role.COPY_WEAK or role is Role.STORE:
+            memory.store(state, first, 0, self._word, second, address)
+            return second
+        result = self._call(state, target, site)
+        if role is Role.NAME_SELECTOR and (spelled := self._text.string_at(first)):
+            return Selector(spelled)
+        if role is Role.SET_CLASS:
+            state.forget(first)
+        return result

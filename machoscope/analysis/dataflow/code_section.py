@@ -1,0 +1,258 @@
+"""One image's code: its functions, and what the addresses in it stand for."""
+
+import struct
+from bisect import bisect_right
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from functools import cached_property
+
+from machoscope.analysis.decode.load_helpers import HELPER_SECTIONS, LoadHelpers
+from machoscope.analysis.decode.operations import Decoded, Processor
+from machoscope.base.errors import FormatError, InputError
+from machoscope.formats.macho.address_space import AddressSpace
+from machoscope.formats.macho.function_starts import read_function_starts
+from machoscope.formats.macho.handlers import read_exception_tables, read_handlers
+from machoscope.formats.macho.import_slots import read_import_slots
+from machoscope.formats.macho.model import Import, Section, Target
+from machoscope.model.image import Image
+from machoscope.model.linking import CONSTANT_STRING_SYMBOL, FileType
+from machoscope.model.records import Category, Class, Ivar
+
+from .by_address import Owner, by_address, methods_by_address
+from .pointers import iter_swift_targets, pointed_at
+from .values import IvarOffset, Selector, Value
+
+_STUB_SECTIONS = ("__stubs", "__auth_stubs", "__objc_stubs", "__stub_helper", "__symbol_stub1")
+_VARIABLE_SECTIONS = ("__data", "__bss", "__common")
+_DATA_IN_CODE = struct.Struct("<IHH")
+_C_STRINGS = 0x2
+
+
+def can_read(image: Image) -> bool:
+    """Whether there is a decoder for its architecture."""
+    return image.arch.startswith(("arm64", "x86_64"))
+
+
+def _processor(image: Image) -> Processor:
+    if image.arch.startswith("arm64"):
+        from machoscope.analysis.decode.arm64 import PROCESSOR
+    elif image.arch.startswith("x86_64"):
+        from machoscope.analysis.decode.x86_64 import PROCESSOR
+    else:
+        cause = (
+            f"its code is {image.arch}; only arm64, arm64e, arm64_32 and x86_64 code can be read"
+        )
+        raise InputError(image.path, cause)
+    return PROCESSOR
+
+
+class CodeSection:
+    """Reads here never raise: what is damaged is unknown."""
+
+    def __init__(self, image: Image, space: AddressSpace) -> None:
+        self.image = image
+        self.space = space
+        self.processor = _processor(image)
+        self.pointer_size = space.pointer_size
+        # An object file's undefined symbols, at the addresses that were made up for them.
+        self.imports: dict[int, Import] = {}
+        self._slots: dict[int, int | Import] = {}
+        self._exception_tables: dict[int, int] = {}
+        self._code: list[tuple[Section, bytes]] = []
+        try:
+            self._read_code()
+            self._exception_tables = read_exception_tables(space)
+        except FormatError as error:
+            space.log.failed("code", None, error)
+        self._code.sort(key=lambda entry: entry[0].address)
+        self._code_starts = [section.address for section, _ in self._code]
+        self._constants: dict[int, Value] = {}
+        helpers = [s for s, _ in self._code if s.name in HELPER_SECTIONS]
+        self._helpers = LoadHelpers(helpers, self._decode_as_stored) if helpers else None
+
+    def _read_code(self) -> None:
+        space = self.space
+        sections = [s for s in space.macho.sections if s.holds_code and s.size]
+        if sum(section.size for section in sections) > len(space.stored):
+            raise FormatError("its sections hold more than the file does")
+        if space.macho.file_type == FileType.OBJECT:
+            from machoscope.formats.macho.code_relocations import link_code
+
+            code, self.imports, self._slots = link_code(space)
+            self._code = list(code.items())
+            return
+        self._code = [(section, space.read(section.address, section.size)) for section in sections]
+        self._slots = read_import_slots(space)
+
+    def bytes_at(self, start: int, end: int) -> bytes:
+        """The code from `start`, cut short at the end of its section."""
+        index = bisect_right(self._code_starts, start) - 1
+        if index < 0:
+            return b""
+        section, code = self._code[index]
+        return code[start - section.address : max(start, end) - section.address]
+
+    def decode(self, start: int, end: int) -> Decoded:
+        decoded = self._decode_as_stored(start, end)
+        return self._helpers.bypassed(decoded) if self._helpers else decoded
+
+    def _decode_as_stored(self, start: int, end: int) -> Decoded:
+        return self.processor.decode(self.bytes_at(start, end), start)
+
+    @cached_property
+    def methods(self) -> Mapping[int, list[Owner]]:
+        """By address, the methods that it implements, each with whether it is a class method."""
+        return methods_by_address(self.image)
+
+    @cached_property
+    def ivars(self) -> Mapping[int, list[tuple[Class, Ivar]]]:
+        """The ivars, by the address of the variable that holds the offset."""
+        return by_address(self.image, "ivars", self._iter_ivars)
+
+    def _iter_ivars(self, owner: Class | Category) -> Iterator[tuple[int, tuple[Class, Ivar]]]:
+        if isinstance(owner, Class):
+            for ivar in owner.ivars:
+                if ivar.address is not None and type(address := self.pointer(ivar.address)) is int:
+                    yield address, (owner, ivar)
+
+    def ivar_at(self, address: int) -> tuple[Class, Ivar]:
+        return self.ivars[address][-1]
+
+    @cached_property
+    def functions(self) -> dict[int, int]:
+        """The end of each function, by its start, ascending. Stubs are none."""
+        kept = self.image.cache.get("functions", tuple[list[int], list[int]], self._read_functions)
+        return dict(zip(*kept, strict=True))
+
+    def _read_functions(self) -> tuple[list[int], list[int]]:
+        starts = {*read_function_starts(self.space), *self.methods}
+        starts.update(self.space.symbols.defined_addresses)
+        ordered, tables = sorted(starts), sorted(self._iter_data_starts())
+        functions = {}
+        for section, _ in self._code:
+            if section.name not in (*_STUB_SECTIONS, *HELPER_SECTIONS):
+                end = section.address + section.size
+                low, high = bisect_right(ordered, section.address), bisect_right(ordered, end - 1)
+                inside = [section.address, *ordered[low:high]]
+                for start, following in zip(inside, [*inside[1:], end], strict=True):
+                    table = bisect_right(tables, start)
+                    functions[start] = min([following, *tables[table : table + 1]])
+        return list(functions), list(functions.values())
+
+    def _iter_data_starts(self) -> Iterator[int]:
+        """Where the jump tables lie that x86_64 code has after a function."""
+        macho = self.space.macho
+        with suppress(FormatError):  # a file that is cut short has been reported
+            table = macho.table(self.space.stored, "data in code")
+            for offset, _, _ in _DATA_IN_CODE.iter_unpack(table[: len(table) & ~7]):
+                yield offset if macho.file_type == FileType.OBJECT else macho.base_address + offset
+
+    @cached_property
+    def _function_starts(self) -> list[int]:
+        return sorted(self.functions)
+
+    @cached_property
+    def pointed_at(self) -> set[int]:
+        """What is exported, and what data points at."""
+        return self.image.cache.get("pointed", set[int], self._read_pointed_at)
+
+    def _read_pointed_at(self) -> set[int]:
+        found = pointed_at(self.space)
+        found.update(filter(self.functions.__contains__, iter_swift_targets(self.space)))
+        return found
+
+    def read_indexes(self) -> None:
+        """Read what every function needs, ahead of the first."""
+        len(self.ivars), len(self.functions), self.symbol_at(0)
+
+    def handlers(self, function: int) -> list[tuple[int, int, int]]:
+        """(start, end, handler) of each range of the function in which a throw is caught."""
+        if function not in self._exception_tables:
+            return []
+        most_bytes = 16 * (self.functions[function] - function)
+        try:
+            ranges = read_handlers(self.space, self._exception_tables[function], most_bytes)
+        except FormatError as error:
+            self.space.log.failed("exception table", function, error)
+            return []
+        return sorted(
+            (function + start, function + end, function + to) for start, end, to in ranges
+        )
+
+    def function_at(self, address: int) -> int | None:
+        index = bisect_right(self._function_starts, address) - 1
+        if index < 0 or address >= self.functions[self._function_starts[index]]:
+            return None
+        return self._function_starts[index]
+
+    def symbol_at(self, address: int) -> str | None:
+        """Its name, other than a label that the assembler made up."""
+        return next((n for n in self.space.symbols.names_at(address) if n[:4] != "ltmp"), None)
+
+    def pointer(self, address: int) -> Target:
+        try:
+            return self._slots[address] if address in self._slots else self.space.pointer(address)
+        except FormatError:
+            return None
+
+    def number(self, address: int, size: int, signed: bool = False) -> int | None:
+        try:
+            raw = self.bytes_at(address, address + size) or self.space.read(address, size)
+        except FormatError:
+            return None
+        return int.from_bytes(raw, "little", signed=signed)
+
+    def c_string(self, address: Value) -> str | None:
+        try:
+            return self.space.string(address) if type(address) is int else None
+        except FormatError:
+            return None
+
+    def holds_c_string(self, address: int) -> bool:
+        """Whether the address lies among the C string literals."""
+        section = self.space.regions.section_at(address)
+        return section is not None and section.flags & 0xFF == _C_STRINGS
+
+    def string_at(self, address: Value) -> str | None:
+        """The text of a constant NSString or of a C string literal."""
+        section = self.space.regions.section_at(address) if type(address) is int else None
+        if section is None or type(address) is not int:
+            return None
+        if section.flags & 0xFF == _C_STRINGS:
+            return self.c_string(address)
+        isa = self.pointer(address)
+        if not (type(isa) is Import and isa.symbol == CONSTANT_STRING_SYMBOL):
+            return None
+        word = self.pointer_size
+        characters, length = self.pointer(address + 2 * word), self.number(address + 3 * word, word)
+        home = self.space.regions.section_at(characters) if type(characters) is int else None
+        if home and home.name == "__ustring" and type(characters) is int:
+            with suppress(FormatError):
+                return self.space.read(characters, 2 * (length or 0)).decode("utf-16-le", "replace")
+        return self.c_string(characters)
+
+    def is_variable(self, address: int) -> bool:
+        section = self.space.regions.section_at(address)
+        return section is not None and section.name in _VARIABLE_SECTIONS
+
+    def constant(self, address: int) -> Value:
+        """What a load from `address` always gives."""
+        if address not in self._constants:
+            self._constants[address] = self._read_constant(address)
+        return self._constants[address]
+
+    def _read_constant(self, address: int) -> Value:
+        if address in self._slots:
+            return self._slots[address]
+        if address in self.ivars:
+            return IvarOffset(address)
+        section = self.space.regions.section_at(address)
+        if section is None or section.segment == "__TEXT" or section.name in _VARIABLE_SECTIONS:
+            return None
+        target = self.pointer(address)
+        if section.name == "__objc_selrefs" or (section.name == "__objc_msgrefs" and address & 8):
+            name = self.c_string(target)
+            return None if name is None else Selector(name)
+        if section.name.endswith(("refs", "_got", "__const")):
+            return target
+        return None

@@ -1,0 +1,127 @@
+"""Run a block's operations on symbolic values."""
+
+from collections.abc import Sequence
+
+from machoscope.analysis.decode.operations import (
+    ADD,
+    CALL,
+    CALL_REGISTER,
+    COMPARE,
+    CONSTANT,
+    EQUAL,
+    FLAGS,
+    FORGET,
+    LOAD,
+    MOVE,
+    NEGATE,
+    NOT_EQUAL,
+    OR,
+    PRESERVED,
+    RELATIVE,
+    SCRATCH,
+    SELECT,
+    SET_IF,
+    STORE,
+    SUM,
+    Instruction,
+)
+
+from .callees import Callee, Callees, plain_callee
+from .calls import DESTROYED, Calls
+from .code_section import CodeSection
+from .guards import GuardTests
+from .memory import Memory
+from .runtime_functions import Role
+from .state import State
+from .values import SITE_BITS, Compared, Either, Stack, Value, join, negated, truth_of
+
+_KEEP, _IGNORE = Role.KEEP, Role.IGNORE
+
+
+class Interpreter:
+    def __init__(
+        self, text: CodeSection, memory: Memory, calls: Calls, callees: Callees, tests: GuardTests
+    ) -> None:
+        self.tests = tests
+        self._imports = text.imports
+        self._result = text.processor.result
+        self._memory = memory
+        self._calls = calls
+        self._callees = callees
+
+    def run(
+        self, state: State, addresses: Sequence[int], instructions: Sequence[Instruction]
+    ) -> None:
+        """Change `state` as the instructions would. What leaves the block is for the caller."""
+        registers, memory, called = state.registers, self._memory, self._callees.called
+        for address, instruction in zip(addresses, instructions, strict=True):
+            # The most frequent kinds come first.
+            for kind, a, b, c, d in instruction:
+                if kind == MOVE:
+                    registers[a] = registers[b]
+                elif kind == LOAD:
+                    base = registers[b]
+                    if type(base) is Stack:
+                        registers[a] = state.slots.get(base.offset + c)
+                    else:
+                        registers[a] = memory.load(state, base, c, d, address)
+                elif kind == CALL:
+                    callee = called.get(address + a) or self._callees.at(address + a)
+                    if callee.role is _KEEP or callee.role is _IGNORE:  # two calls in three
+                        memory.uses[address << SITE_BITS] = callee.target  # type: ignore[assignment]
+                        kept = registers[callee.first] if callee.role is _KEEP else None
+                        registers[:PRESERVED] = DESTROYED
+                        registers[FLAGS], registers[self._result] = None, kept
+                    else:
+                        self.call(state, callee, address)
+                elif kind == STORE:
+                    memory.store(state, registers[b], c, d, registers[a], address)
+                elif kind == RELATIVE:
+                    registers[a] = formed = (address & c) + b
+                    if c == -1 and a != SCRATCH:
+                        memory.uses[address << SITE_BITS] = formed
+                        registers[a] = self._imports.get(formed, formed)
+                elif kind == ADD:
+                    base = registers[b]
+                    if type(base) is Stack:
+                        registers[a] = Stack(base.offset + c)
+                    else:
+                        registers[a] = memory.add(state, base, c, address)
+                elif kind == CONSTANT:
+                    registers[a] = b
+                elif kind == FORGET:
+                    registers[a] = None
+                elif kind == SUM:
+                    registers[a] = memory.sum(state, registers[b], registers[c], d)
+                elif kind == COMPARE:
+                    registers[FLAGS] = Compared(registers[a], b)
+                elif kind == SELECT:
+                    registers[a] = self._select(registers[FLAGS], d, registers[c], registers[b])
+                elif kind == NEGATE:
+                    registers[a] = negated(registers[b])
+                elif kind == SET_IF:
+                    truth = truth_of(registers[FLAGS]) if b in (EQUAL, NOT_EQUAL) else None
+                    registers[a] = negated(truth) if b == EQUAL else truth
+                elif kind == OR:
+                    memory.literals.note_tag(registers[b], registers[c], address)
+                    registers[a] = None
+                elif kind == CALL_REGISTER:
+                    self.call(state, self.callee_of(state, registers[a]), address)
+
+    def _select(self, flags: Value, condition: int, if_met: Value, otherwise: Value) -> Value:
+        return join(if_met, otherwise, *self.tests.guards_in(truth_of(flags), condition))
+
+    def callee_of(self, state: State, target: Value) -> Callee:
+        callee = self._callees.at(target) if type(target) is int else plain_callee(target)
+        if callee.operations:  # running it here could recurse
+            self._memory.sharing.give_away(state, target)
+            return Callee(target)
+        if type(target) is Either:
+            self._memory.sharing.give_away(state, target)
+        return callee
+
+    def call(self, state: State, callee: Callee, address: int) -> None:
+        if callee.operations:
+            self.run(state, (address,), (callee.operations,))
+        else:
+            self._calls.make(state, callee, address)

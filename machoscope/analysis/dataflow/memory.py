@@ -1,0 +1,164 @@
+"""Loads, stores and address arithmetic on symbolic values."""
+
+from functools import reduce
+
+from machoscope.analysis.decode.operations import FLAGS
+from machoscope.formats.macho.model import Import
+
+from .code_section import CodeSection
+from .facts import Batch, Body, Referent
+from .sharing import Sharing
+from .state import State
+from .swift_literals import SwiftLiterals
+from .values import (
+    SITE_BITS,
+    Argument,
+    Case,
+    Compared,
+    Either,
+    Element,
+    Inside,
+    IvarOffset,
+    Loaded,
+    Result,
+    Stack,
+    TableEntry,
+    Value,
+    join,
+)
+
+_OBJECTS = {Argument, Result, Loaded, Import}
+
+
+class Memory:
+    """`uses` has what the instructions of the current function load, form or call, by site."""
+
+    def __init__(self, text: CodeSection, batch: Batch, body: Body) -> None:
+        self._text = text
+        self._stores = batch.stores
+        self._loads = body.loads
+        self._word = text.pointer_size
+        self.sharing = Sharing(text, batch)
+        self.literals = SwiftLiterals(text)
+        self.uses: dict[int, Referent] = {}
+        self.last_site = 0
+
+    def next_site(self, address: int) -> int:
+        site = address << SITE_BITS
+        if site <= self.last_site:
+            site = self.last_site + 1
+        self.last_site = site
+        return site
+
+    def add(self, state: State, base: Value, amount: int, address: int) -> Value:
+        if type(base) is int:
+            if amount < 0 and self.literals.is_biasing(base, amount):
+                return base + amount
+            self.uses[self.next_site(address)] = formed = base + amount
+            return self._text.imports.get(formed, formed)
+        if type(base) in _OBJECTS:
+            return Inside(base, amount)
+        if type(base) is Inside and type(base.offset) is int:
+            return Inside(base.base, base.offset + amount)
+        if type(base) is Either:
+            self.sharing.give_away(state, base)
+        if type(base) is Element:
+            return Element(_moved(base.array, amount), base.count)
+        return None
+
+    def sum(self, state: State, first: Value, second: Value, shift: int) -> Value:
+        if type(first) is IvarOffset or type(first) is TableEntry:
+            first, second = second, first
+        if type(second) is IvarOffset:
+            return None if shift else Inside(first if type(first) in _OBJECTS else None, second)
+        if type(second) is TableEntry and type(first) is int:
+            return Case(first, second, shift)
+        if not shift and _is_array(second) and not (_is_array(first) and _outranks(first, second)):
+            first, second = second, first
+        if type(first) is Either:
+            for choice in first.choices:
+                self.sharing.give_away(state, self.sum(state, choice, None, 0))
+        if type(first) is Element:
+            return first
+        if type(first) is int or type(first) is Stack:
+            if type(second) is Element and type(second.array) is int and not shift:
+                first = _moved(first, second.array)  # the displacement was added to the index
+            # Even a known index is one of several, as in the first round of a loop.
+            flags = state.registers[FLAGS]
+            return Element(first, flags.number + 1 if type(flags) is Compared else None)
+        return None
+
+    def load(self, state: State, base: Value, offset: int, size: int, address: int) -> Value:
+        if type(base) is Stack:
+            return state.slots.get(base.offset + offset)
+        site = self.next_site(address)
+        place: tuple[Value, int | IvarOffset]
+        if type(base) is int:
+            value = self._text.constant(base + offset)
+            if value is not None and (size == self._word or type(value) is IvarOffset):
+                self.uses[site] = value  # type: ignore[assignment]
+                return value
+            if not self._text.is_variable(base + offset):
+                return None
+            place = None, base + offset
+        elif type(base) in _OBJECTS:
+            place = base, offset
+        elif type(base) is Inside and type(base.offset) is int:
+            place = base.base, base.offset + offset
+        elif type(base) is Inside and not offset:
+            place = base.base, base.offset
+        elif type(base) is Element and type(base.array) is int:
+            return TableEntry(base.array + offset, base.count, size) if size <= 4 else None
+        elif type(base) is Either:
+            return self._either_constant(base, offset)
+        else:
+            return None
+        if size != self._word:
+            return None
+        self._loads[site] = place
+        return Loaded(site)
+
+    def _either_constant(self, base: Either, offset: int) -> Value:
+        constants = {choice: self._constant(choice, offset) for choice in base.choices}
+        loaded = reduce(join, constants.values())
+        if type(loaded) is Either and base.passed and len(loaded.choices) == len(constants):
+            return Either(loaded.choices, frozenset((constants[c], g) for c, g in base.passed))
+        return loaded
+
+    def _constant(self, base: Value, offset: int) -> Value:
+        return self._text.constant(base + offset) if type(base) is int else None
+
+    def store(
+        self, state: State, base: Value, offset: int, size: int, value: Value, address: int
+    ) -> None:
+        if type(base) is Stack:
+            state.store(base.offset + offset, size, value, self._word)
+            return
+        self.sharing.give_away(state, value)
+        if type(base) is int:
+            for covered in range(base + offset & -self._word, base + offset + size, self._word):
+                stored = self._stores.setdefault(covered, {})
+                stored[self.next_site(address)] = value if size == self._word else None
+            return
+        if type(base) is Element:
+            self.sharing.give_away(state, Element(_moved(base.array, offset), None))
+        elif type(base) is Either:
+            for choice in base.choices:
+                if type(choice) is int or type(choice) is Stack:
+                    self.sharing.give_away(state, _moved(choice, offset))
+        self.sharing.forget_shared(state)
+
+
+def _moved(address: int | Stack, amount: int) -> int | Stack:
+    return Stack(address.offset + amount) if isinstance(address, Stack) else address + amount
+
+
+def _is_array(value: Value) -> bool:
+    return type(value) is int or type(value) is Stack or type(value) is Either
+
+
+def _outranks(first: Value, second: Value) -> bool:
+    """Whether the first is likelier than the second to be the address, and not the index."""
+    if type(first) is int and type(second) is int:
+        return first > second
+    return type(first) is Stack or (type(first) is int and type(second) is Either)

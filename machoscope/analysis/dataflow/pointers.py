@@ -1,0 +1,31 @@
+"""The addresses that an image's data and exports give to other code."""
+
+from array import array
+from collections.abc import Iterator
+from contextlib import suppress
+
+from machoscope.base.errors import FormatError
+from machoscope.formats.macho.address_space import AddressSpace
+
+_HOLD_POINTERS = ("__data", "__const", "__objc_data", "__got", "__auth_ptr", "__mod_init_func")
+_HOLD_DISTANCES = ("__const", "__constg_swiftt")
+
+
+def pointed_at(space: AddressSpace) -> set[int]:
+    found = {*space.symbols.exports_starting("").values()}
+    for section in space.macho.sections:
+        if section.name in _HOLD_POINTERS and section.segment != "__TEXT":
+            with suppress(FormatError):
+                count = min(section.size, space.room(section.address)) // space.pointer_size
+                found.update(p for p in space.pointers(section.address, count) if type(p) is int)
+    return {address for address in found if address is not None}
+
+
+def iter_swift_targets(space: AddressSpace) -> Iterator[int]:
+    """Where each word of Swift's descriptors would lead, were it a relative pointer."""
+    sections = [section for section in space.macho.sections if section.segment == "__TEXT"]
+    if any(section.name.startswith("__swift5") for section in sections):
+        for section in (section for section in sections if section.name in _HOLD_DISTANCES):
+            with suppress(FormatError):
+                distances = array("i", space.read(section.address, section.size & ~3))
+                yield from (section.address + 4 * i + step for i, step in enumerate(distances))

@@ -1,0 +1,128 @@
+"""The registers, the stack slots and the guards at one point of a function."""
+
+from collections.abc import Callable
+
+from machoscope.analysis.decode.operations import REGISTER_COUNT, STACK, ZERO
+
+from .values import (
+    NO_GUARDS,
+    Guards,
+    Import,
+    Selector,
+    Stack,
+    Value,
+    choices_of,
+    common_guards,
+    join,
+)
+
+_MOST_SLOTS = 512
+# Slots may be lost one in each round, and there are far more of them than of registers.
+_CHANGES_WITH_SLOTS = 3
+_CONSTANTS = (int, Import, Selector)
+
+
+class State:
+    """`shared` are the variables on the stack whose address other code may have."""
+
+    __slots__ = ("guards", "registers", "shared", "slots")
+
+    def __init__(
+        self,
+        registers: list[Value],
+        slots: dict[int, Value],
+        guards: Guards,
+        shared: frozenset[int] = frozenset(),
+    ) -> None:
+        self.registers = registers
+        self.slots = slots
+        self.guards = guards
+        self.shared = shared
+
+    @classmethod
+    def unknown(cls, stack: Value = None) -> "State":
+        registers: list[Value] = [None] * REGISTER_COUNT
+        registers[ZERO], registers[STACK] = 0, stack
+        return cls(registers, {}, NO_GUARDS)
+
+    def copy(self) -> "State":
+        return State(self.registers.copy(), self.slots.copy(), self.guards, self.shared)
+
+    def absorb(self, other: "State") -> bool:
+        """Keep what also holds on another path. Gives whether anything changed."""
+        changed, own, others = False, NO_GUARDS, NO_GUARDS
+        if self.guards != other.guards:
+            guards = common_guards(self.guards, other.guards)
+            own, others = self.guards - guards, other.guards - guards
+            changed, self.guards = guards != self.guards, guards
+        if self.registers != other.registers:
+            pairs = zip(self.registers, other.registers, strict=True)
+            joined = [a if a is b or a is None else join(a, b, own, others) for a, b in pairs]
+            changed, self.registers = changed or joined != self.registers, joined
+        if self.slots != other.slots:
+            slots: dict[int, Value] = {
+                offset: both
+                for offset, value in self.slots.items()
+                if (both := join(value, other.slots.get(offset), own, others)) is not None
+            }
+            changed, self.slots = changed or slots != self.slots, slots
+        if not other.shared <= self.shared:
+            changed, self.shared = True, self.shared | other.shared
+        return changed
+
+    def widen(self, other: "State", changes: int, lose: Callable[["State", Value], None]) -> bool:
+        """Absorb so coarsely that it can change only a few times. `changes` counts them so far.
+
+        `lose` gets each value that is no longer followed, since code may still write through it.
+        """
+
+        def widened(first: Value, second: Value) -> Value:
+            if first == second:
+                return first
+            are_constants = all(
+                type(c) in _CONSTANTS for v in (first, second) for c in choices_of(v)
+            )
+            both = join(first, second) if are_constants else None
+            if both is None:
+                lost.extend((first, second))
+            return both
+
+        lost: list[Value] = []
+        before = self.registers, self.slots.copy(), self.guards, self.shared
+        self.registers = list(map(widened, self.registers, other.registers))
+        offsets = self.slots.keys() | other.slots.keys()
+        slots = {at: widened(self.slots.get(at), other.slots.get(at)) for at in sorted(offsets)}
+        self.slots = {at: value for at, value in slots.items() if value is not None}
+        if changes >= _CHANGES_WITH_SLOTS and self.slots != before[1]:
+            lost += self.slots.values()
+            self.slots = {}
+        self.guards = common_guards(self.guards, other.guards)
+        self.shared |= other.shared
+        for value in filter(None, lost):
+            lose(self, value)
+        return before != (self.registers, self.slots, self.guards, self.shared)
+
+    def forget(self, value: Value) -> None:
+        """Make the value unknown, wherever it is held."""
+        gone = set(choices_of(value))
+        if type(value) is not Stack:
+            self.registers[:ZERO] = [
+                held if gone.isdisjoint(choices_of(held)) else None
+                for held in self.registers[:ZERO]
+            ]
+            self.slots = {at: v for at, v in self.slots.items() if gone.isdisjoint(choices_of(v))}
+
+    def store(self, offset: int, size: int, value: Value, word: int) -> None:
+        """`word` is the size of a pointer, and so of a slot."""
+        slots = self.slots
+        if size != word or offset & word - 1:
+            for covered in range(offset & -word, offset + size, word):
+                slots.pop(covered, None)
+            if type(value) is int and (
+                size < word or offset & word - 1
+            ):  # half of a number says nothing of the slot
+                value = None
+        if value is None or len(slots) >= _MOST_SLOTS:
+            slots.pop(offset, None)
+        else:
+            slots[offset] = value

@@ -1,0 +1,1 @@
+"""From instructions to `operations`, with a decoder for each processor."""

@@ -1,0 +1,151 @@
+"""The classes that ivars, properties, protocols and Apple's methods are declared with."""
+
+import re
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+
+from machoscope.model.encoding.parser import EncodingError, parse_signature
+from machoscope.model.encoding.sizes import size_and_alignment
+from machoscope.model.encoding.types import (
+    Object,
+    Primitive,
+    Record,
+    Signature,
+    Type,
+    unqualified,
+    walk,
+)
+from machoscope.model.image import Image, Origin
+from machoscope.model.sends import Evidence
+from machoscope.runtime.classes import RuntimeClass
+from machoscope.runtime.registry import Registry
+
+from .types import InferredType
+
+INSTANCETYPE = '@"instancetype"'
+_LEADING_OBJECT = re.compile(r'[rnNoORV]*@"([^"<]*)((?:<[^>"]*>)*)"')
+_MOST_CLASSES_KEPT = 4096
+_FLOATS = "fdD"
+_LARGEST_IN_REGISTERS = 16
+
+# A method's extended type encoding, and where that is stated.
+Declaration = tuple[str, Evidence]
+
+
+class Declared:
+    def __init__(self, registry: Registry) -> None:
+        self._registry = registry
+        self._classes: dict[str, RuntimeClass | None] = {}
+        self._of_classes: dict[RuntimeClass, dict[str, list[Declaration]]] = {}
+        self._of_protocols: dict[str, dict[str, str]] = {}
+
+    def class_named(self, name: str, image: Image) -> RuntimeClass | None:
+        """The class that code in `image` means by the name."""
+        if record := image.all_classes.named(name):
+            return self._registry.realize(record, image)
+        if name not in self._classes:
+            self._classes[name] = None
+            if self._registry.knows(name):
+                self._classes[name] = self._registry.class_named(name)
+        return self._classes[name]
+
+    def of_encoding(self, encoding: str, evidence: Evidence, image: Image) -> InferredType | None:
+        """The object type that an encoding starts with, which for a method is its result."""
+        match = _LEADING_OBJECT.match(encoding)
+        if match is None:
+            return None
+        protocols = tuple(filter(None, match[2].replace(">", "").split("<")))
+        return self.of_type(Object(match[1] or None, protocols), evidence, image)
+
+    def of_type(self, type_: Type, evidence: Evidence, image: Image) -> InferredType | None:
+        type_ = unqualified(type_)
+        if not isinstance(type_, Object):
+            return None
+        cls = self.class_named(type_.class_name, image) if type_.class_name else None
+        return (
+            InferredType(cls, False, evidence, type_.protocols) if cls or type_.protocols else None
+        )
+
+    def iter_declarations(self, known: InferredType, selector: str) -> Iterator[Declaration]:
+        """What declares a method of such an object with class names, the nearest first."""
+        for cls in known.isa.iter_chain() if known.isa else ():
+            yield from self._stated_by(cls).get(selector, ())
+            for methods in cls.lists_with(selector):
+                if methods.origin in (Origin.SYSTEM, Origin.BUILT_IN):
+                    yield methods.by_selector[selector].types, Evidence.RETURN_TYPE
+        sign = known.isa.kind.sign if known.isa else "-"
+        for methods_of_protocol in self._iter_protocols(known.protocols):
+            if types := methods_of_protocol.get(sign + selector):
+                yield types, Evidence.RETURN_TYPE
+
+    def _iter_protocols(self, names: Iterable[str]) -> Iterator[dict[str, str]]:
+        for protocol in self._registry.iter_protocols(names):
+            if protocol.name not in self._of_protocols:
+                types = {sign + m.selector: m.types for sign, _, m in protocol.methods}
+                self._of_protocols[protocol.name] = types
+            yield self._of_protocols[protocol.name]
+
+    def _stated_by(self, cls: RuntimeClass) -> dict[str, list[Declaration]]:
+        """By selector, what the class's own properties and protocols declare."""
+        if cls not in self._of_classes:
+            if len(self._of_classes) >= _MOST_CLASSES_KEPT:
+                self._of_classes.clear()
+            stated = self._of_classes[cls] = {}
+            for entry in (entry for listed in cls.property_lists for entry in listed):
+                type_ = entry.decoded.type
+                accessors = entry.decoded.accessors(entry.name)
+                for selector, types in zip(accessors, (f"{type_}@:", f"v@:{type_}"), strict=False):
+                    stated.setdefault(selector, []).append((types, Evidence.PROPERTY))
+            adopted = (name for names in cls.protocol_lists for name in names)
+            for methods in self._iter_protocols(adopted):
+                for signed, types in methods.items():
+                    if signed[0] == cls.kind.sign:
+                        stated.setdefault(signed[1:], []).append((types, Evidence.RETURN_TYPE))
+        return self._of_classes[cls]
+
+
+@lru_cache(maxsize=4096)
+def signature_of(types: str) -> Signature | None:
+    try:
+        return parse_signature(types)
+    except EncodingError:
+        return None
+
+
+@lru_cache(maxsize=4096)
+def argument_positions(types: str, arch: str) -> dict[int, int]:
+    """By register, the position of the argument that arrives in it, as far as that is plain."""
+    signature = signature_of(types)
+    if signature is None:
+        return {}
+    register, positions = 0, {}
+    if arch.startswith("x86") and isinstance(unqualified(signature.returns), Record):
+        measured = size_and_alignment(signature.returns, arch)
+        if measured is None:
+            return {}
+        if measured[0] > _LARGEST_IN_REGISTERS:
+            register = 1  # the first holds the address for the result
+    for position, argument in enumerate(map(unqualified, signature.arguments)):
+        taken = _registers_taken(argument, arch)
+        if taken is None:
+            break
+        if taken == 1:
+            positions[register] = position
+        register += taken
+    return positions
+
+
+def _registers_taken(type_: Type, arch: str) -> int | None:
+    measured = size_and_alignment(type_, arch)
+    if measured is None:
+        return None
+    if isinstance(type_, Primitive) and type_.code in _FLOATS:
+        return 0
+    if not isinstance(type_, Record):
+        return 1 if measured[0] <= 8 else None
+    scalars = [part for part in walk(type_) if not isinstance(part, Record)]
+    if all(part == Primitive("d") for part in scalars) and len(scalars) <= 4:
+        return 0  # a point or a rectangle
+    if scalars == [Primitive("Q")] * 2:
+        return 2  # a range
+    return None

@@ -1,0 +1,50 @@
+"""Tell what the guards before a call have tested."""
+
+from machoscope.analysis.dataflow.facts import CallFact, Facts, SendFact
+from machoscope.analysis.dataflow.runtime_functions import CLASS_FINDERS
+from machoscope.analysis.dataflow.values import Guards, Import, Result, Selector, Value
+from machoscope.model.versions import Version
+
+ASKS = (Selector("respondsToSelector:"), Selector("instancesRespondToSelector:"))
+KIND_TESTS = (Selector("isKindOfClass:"), Selector("isMemberOfClass:"))
+# clang passes the platform before the version, and Swift does not. No version is this low.
+_PLATFORMS = (1, 2)
+# Apple renumbered these releases, and their old numbers still stand for them.
+_RENUMBERED: dict[tuple[str | None, int, int], Version] = {
+    ("macos", 10, 16): (11, 0, 0),
+    ("macos", 16, 0): (26, 0, 0),
+    ("ios", 19, 0): (26, 0, 0),
+}
+
+
+def call_of(facts: Facts, guard: Value) -> SendFact | CallFact | None:
+    return facts.calls[guard.site] if type(guard) is Result else None
+
+
+def tests_only_kinds(facts: Facts, guards: Guards) -> bool:
+    calls = [call_of(facts, guard) for guard in guards]
+    return all(type(call) is SendFact and call.selector in KIND_TESTS for call in calls)
+
+
+def is_kind_tested(facts: Facts, send: SendFact) -> bool:
+    """Whether the sender asks for the class of the same object, before the send or after."""
+    return send.receiver is not None and any(
+        type(call) is SendFact and call.selector in KIND_TESTS and call.receiver == send.receiver
+        for call in facts.calls_in(send.function).values()
+    )
+
+
+def version_tested(facts: Facts, guard: Value, platform: str | None) -> Version | None:
+    """The version that an `@available` asks for. None for any other guard."""
+    call = call_of(facts, guard)
+    if type(call) is not CallFact:
+        return None
+    if type(call.target) is Import and call.target.symbol in CLASS_FINDERS:
+        return None
+    if type(call.target) is Import and "isVariantOSVersion" in call.target.symbol:
+        return None  # it is Mac Catalyst's version, and not this platform's
+    start = 1 if call.arguments[0] in _PLATFORMS else 0
+    major, minor, patch = call.arguments[start : start + 3]
+    if type(major) is int and type(minor) is int and type(patch) is int:
+        return _RENUMBERED.get((platform, major, minor), (major, minor, patch))
+    return None

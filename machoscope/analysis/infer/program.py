@@ -1,0 +1,62 @@
+"""The code of one program's images, analysed when it is first asked for."""
+
+from collections.abc import Callable
+
+from machoscope.analysis.dataflow.analysis import analyse
+from machoscope.analysis.dataflow.code_section import CodeSection, can_read
+from machoscope.analysis.dataflow.facts import Facts
+from machoscope.analysis.dataflow.partial import PartialFacts
+from machoscope.loading.mapped import space_of, spaces_of
+from machoscope.model.image import Image
+from machoscope.runtime.engine import Engine
+from machoscope.runtime.subclasses import Subclasses
+
+from .declared import Declared
+from .inference import Inference
+
+# So little code is analysed whole in a moment, and globals and arguments then get their classes.
+QUICK_CODE_BYTES = 1 << 17
+# Told the image's path, and how many of how many functions are done.
+CodeProgress = Callable[[str, int, int], None]
+
+
+class ProgramCode:
+    """`analysed` may be shared between programs: facts do not depend on what else is loaded.
+
+    With `on_demand`, a large image's functions are analysed only as they are asked for.
+    """
+
+    def __init__(
+        self,
+        engine: Engine,
+        analysed: dict[Image, tuple[CodeSection, Facts]],
+        progress: CodeProgress | None = None,
+        on_demand: bool = False,
+    ) -> None:
+        self._on_demand = on_demand
+        self.engine = engine
+        self.declared = Declared(engine.registry)
+        self.subclasses = Subclasses(engine)
+        self.depth = 0
+        self._analysed = analysed
+        self._progress = progress
+        self._inferences: dict[Image, Inference] = {}
+        program = engine.program
+        self._by_path = {i.path: i for i in program.own_images if i in spaces_of(program)}
+
+    def inference(self, image: Image) -> Inference:
+        """Raises InputError for an image with no bytes, or of another architecture."""
+        if image not in self._inferences:
+            if image not in self._analysed:
+                text = CodeSection(image, space_of(self.engine.program, image))
+                self._analysed[image] = text, self._facts_of(text)
+            self._inferences[image] = Inference(self, *self._analysed[image])
+        return self._inferences[image]
+
+    def _facts_of(self, text: CodeSection) -> Facts:
+        size = sum(end - start for start, end in text.functions.items()) if self._on_demand else 0
+        return PartialFacts(text) if size > QUICK_CODE_BYTES else analyse(text, self._progress)
+
+    def inference_at(self, path: str | None) -> Inference | None:
+        image = self._by_path.get(path or "")
+        return self.inference(image) if image and can_read(image) else None

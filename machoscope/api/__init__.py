@@ -1,1 +1,0 @@
-"""The engine's two faces: `runtime.Runtime` for users, and `workspace.Workspace` for commands."""

@@ -1,0 +1,1 @@
+"""What `browse` asks of the library."""

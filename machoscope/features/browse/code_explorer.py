@@ -1,0 +1,101 @@
+"""What `browse` asks of the code. The first question about an image takes seconds."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from machoscope.base.errors import RequestError
+from machoscope.features.callers import callers_of_method
+from machoscope.model.demangling import readable_function
+from machoscope.model.image import Image
+from machoscope.model.messages import Message
+from machoscope.model.records import Class
+from machoscope.model.resolution import Implementation, MethodKind, method_name
+from machoscope.model.sends import Caller
+from machoscope.queries.disassembly.listing import Disassembly, disassemble
+from machoscope.queries.functions import Place
+from machoscope.workspace.code import Code
+from machoscope.workspace.programs import Workspace
+
+
+class MethodEntry(NamedTuple):
+    """An address in code. Of the methods that share it, the one listed at `entry` is meant."""
+
+    image: Image
+    address: int
+    entry: int | None = None
+
+
+class _Named(NamedTuple):
+    message: Message
+    name: str
+    address: int
+
+
+class CodeExplorer:
+    """Answers one question at a time. Another thread may read `progress` and set `stopping`."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self._code: Code | None = None
+        self.progress: tuple[str, int, int] | None = None
+        self.stopping = False
+
+    def _report(self, path: str, done: int, total: int) -> None:
+        if self.stopping:
+            self._code = None  # an inference that was cut short is not to be trusted
+            raise RequestError("Stopped reading the code.")
+        self.progress = path, done, total
+
+    def _opened(self) -> Code:
+        if self._code is None:
+            self._code = Code(self._workspace, progress=self._report)
+        return self._code
+
+    def place(self, path: str, address: int) -> MethodEntry:
+        image = next((each for each in self._workspace.homes if each.path == path), None)
+        if image is None:
+            raise RequestError(f"That code is in {path}, which was not given.")
+        return MethodEntry(image, address)
+
+    def disassembly(self, chosen: MethodEntry) -> Disassembly:
+        named = self._named(chosen)
+        place = Place(chosen.image, chosen.address, named.name if named else None)
+        return disassemble(self._opened(), place)
+
+    def callers(self, chosen: MethodEntry) -> tuple[Implementation, list[Caller]]:
+        named = self._named(chosen)
+        if named is None:
+            raise RequestError("This code is no method's; `machoscope callers` takes a symbol.")
+        engine = self._workspace.engine(self._workspace.homes[chosen.image])
+        class_name = named.message.class_name
+        home = chosen.image.path if chosen.image.all_classes.named(class_name) else None
+        result = engine.resolve(engine.get_class(class_name, home), named.message, thorough=True)
+        for method in (result.implementation, *result.shadowed):
+            if method and (method.image, method.imp) == (chosen.image.path, named.address):
+                return method, callers_of_method(self._opened(), method)
+        raise RequestError(f"No send can land on {named.name}.")
+
+    def uses_of(self, image: Image, address: int) -> Iterator[tuple[int, str]]:
+        """Each instruction that calls, loads or forms the address, with its function."""
+        if not self._opened().why_unreadable(image):
+            sites = self._opened().sites(image)
+            for use in sites.facts.references.get(address, ()):
+                function, within = sites.names_at(use)
+                yield use, f"code in {readable_function(function or within or 'a function')}"
+
+    def _named(self, chosen: MethodEntry) -> _Named | None:
+        text = self._opened().sites(chosen.image).text
+        start = text.function_at(chosen.address)
+        if start is None or start not in text.methods:
+            return None
+        owners = text.methods[start]
+        owner, of_class, method = next(
+            (each for each in owners if each[2].address == chosen.entry), owners[0]
+        )
+        if isinstance(owner, Class):
+            class_name, category = owner.name, None
+        else:
+            class_name, category = owner.target.name or "?", owner.name
+        kind = MethodKind.CLASS if of_class else MethodKind.INSTANCE
+        name = method_name(kind, class_name, method.selector, category)
+        return _Named(Message(class_name, method.selector, of_class), name, start)

@@ -1,0 +1,151 @@
+"""What a rule is, and what it is given."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+from machoscope.analysis.infer.sites import ImageSites
+from machoscope.base.text import file_name
+from machoscope.formats.stored.config import CheckSettings
+from machoscope.model.image import Image
+from machoscope.model.linking import FileType
+from machoscope.model.versions import Version, parse_version
+from machoscope.runtime.classes import RuntimeClass
+from machoscope.runtime.engine import Engine
+from machoscope.runtime.explain import suggestions_for
+from machoscope.runtime.queries import family_tree
+from machoscope.workspace.code import Code
+from machoscope.workspace.programs import Workspace
+
+from .answerers import Answerers
+from .findings import Finding
+
+
+def may_send(image: Image) -> bool:
+    """Whether its code can act on a selector, and names or is given one."""
+    symbols = image.symbols
+    return not symbols.calls_nothing and bool(image.selector_refs or symbols.changes_methods)
+
+
+class Context:
+    """One program under check. `workspace` holds all the programs that were given."""
+
+    def __init__(
+        self,
+        engine: Engine,
+        workspace: Workspace,
+        settings: CheckSettings,
+        archives: Sequence[Image],
+        code: Code,
+    ) -> None:
+        self.engine = engine
+        self.workspace = workspace
+        self.settings = settings
+        self.archives = archives
+        self.code = code
+        self.program = engine.program
+        self.registry = engine.registry
+        self._suggestions: dict[tuple[RuntimeClass, str], list[str]] = {}
+
+    @cached_property
+    def images(self) -> list[Image]:
+        """The images that are checked with this program. One that two share goes with the first."""
+        return [image for image, home in self.workspace.homes.items() if home is self.program]
+
+    def sites_of(self, image: Image) -> ImageSites | None:
+        """The image's analysed code. None if that cannot be read, which `coverage` reports."""
+        return None if self.code.why_unreadable(image) else self.code.sites(image)
+
+    @cached_property
+    def senders(self) -> list[ImageSites]:
+        """The code of each image that may send."""
+        return list(filter(None, map(self.sites_of, filter(may_send, self.images))))
+
+    @cached_property
+    def why_incomplete(self) -> str | None:
+        """Why code that was not given may share the process, and add methods. It is a clause."""
+        return self._why_incomplete(self.program.libraries_not_given())
+
+    @cached_property
+    def why_incomplete_as_shipped(self) -> str | None:
+        """The same, for a fault that a library which the bundle lacks would hardly mend."""
+        absent = set(map(file_name, self.program.absent_libraries))
+        unread = self.program.libraries_not_given()
+        return self._why_incomplete([name for name in unread if name not in absent])
+
+    def why_incomplete_for(self, cls: RuntimeClass | None) -> str | None:
+        """For an action, an outlet or a swizzle, which a class of the program supplies itself."""
+        return self.why_incomplete_as_shipped if cls and cls.compiled else self.why_incomplete
+
+    def _why_incomplete(self, unread: list[str]) -> str | None:
+        if self.program.images[0].file_type != FileType.EXECUTABLE:
+            return "the app was not given"
+        if unread:
+            return f"{unread[0]} was not given"
+        return "part of the program could not be read" if self.program.diagnostics else None
+
+    @cached_property
+    def answerers(self) -> Answerers:
+        return Answerers(self.engine, self.holders, self.senders)
+
+    def suggestions(self, isa: RuntimeClass, selector: str) -> list[str]:
+        """The methods that a message which is not answered may have meant."""
+        if (isa, selector) not in self._suggestions:
+            self._suggestions[isa, selector] = suggestions_for(isa, selector, thorough=True)
+        return self._suggestions[isa, selector]
+
+    def deployment_target(self, image: Image) -> Version:
+        """The oldest system on which the image runs. A library runs only where its app does."""
+        host = self.program.images[0]
+        stated = (image, host) if host.file_type == FileType.EXECUTABLE else (image,)
+        return max(parse_version(each.minimum_os) for each in stated)
+
+    @cached_property
+    def classes(self) -> list[RuntimeClass]:
+        """The program's own classes, without those that the runtime disables."""
+        return [cls for cls in self.registry.iter_classes() if not cls.disabled_by]
+
+    @cached_property
+    def holders(self) -> list[RuntimeClass]:
+        """Every class and metaclass that the program gives methods to."""
+        bases = dict.fromkeys([*self.classes, *self.registry.iter_extended()])
+        return [cls for base in bases if not base.missing for cls in (base, base.metaclass)]
+
+    @cached_property
+    def selectors_used(self) -> dict[str, Image]:
+        """Each selector that the program refers to, with one image that does."""
+        return {name: image for image in self.program.own_images for name in image.selector_refs}
+
+    @cached_property
+    def _children(self) -> dict[RuntimeClass | None, list[RuntimeClass]]:
+        return family_tree(self.classes)
+
+    def iter_leaves(self, cls: RuntimeClass) -> Iterator[RuntimeClass]:
+        """The descendants that have none of their own."""
+        pending = list(self._children.get(cls.base, ()))
+        for child in pending:
+            pending += self._children.get(child, ())
+            if child not in self._children:
+                yield child.metaclass if cls.is_meta else child
+
+
+class Rule(NamedTuple):
+    """One kind of fault.
+
+    A rule that runs `once` looks at every program together. A note usually lacks evidence, which no
+    setting can supply; a rule with `certain_notes` lets the config raise them. In a baseline, a
+    finding also matches an entry of the rule that this one is `same_as`. A rule that `defers_to`
+    others leaves a selector to them if they warn of it, and lends them its place in the code.
+    One that `needs_code` sees nothing in an image whose code cannot be read.
+    """
+
+    name: str
+    summary: str
+    fix: str
+    find: Callable[[Context], Iterable[Finding]]
+    once: bool = False
+    can_be_silenced: bool = True
+    certain_notes: bool = False
+    same_as: str | None = None
+    defers_to: tuple[str, ...] = ()
+    needs_code: bool = False

@@ -1,0 +1,69 @@
+"""Tie a finding to an instruction, and to its line in the repository."""
+
+import os
+import re
+from pathlib import Path, PurePosixPath
+
+from msgspec.structs import replace
+
+from machoscope.analysis.infer.sites import ImageSites
+from machoscope.model.source import Frame, Source
+
+from .findings import Finding
+
+_METHOD = re.compile(r"([-+]\[[^ (]+)(?:\(\w*\))?( .+\])")
+
+
+def sender_at(sites: ImageSites, address: int) -> str:
+    """Such as `-[Cart pay] at 0x1040`."""
+    return f"{_function_label(sites, address)} at {address:#x}"
+
+
+def _function_label(sites: ImageSites, address: int) -> str:
+    name, within = sites.names_at(address)
+    if within:
+        return f"a block in {within}"
+    return name or f"a function of {sites.text.image.name}"
+
+
+def method_at(sites: ImageSites, address: int) -> str | None:
+    """The method around an instruction, as a `detail`: stripping and merging do not change it."""
+    name, within = sites.names_at(address)
+    method = _METHOD.fullmatch(within or name or "")
+    return method[1] + method[2] if method else None
+
+
+def placed(finding: Finding, sites: ImageSites, address: int) -> Finding:
+    name, within = sites.names_at(address)
+    images = tuple(dict.fromkeys((sites.path, *finding.images)))
+    source = sites.source_at(address)
+    return replace(finding, address=address, function=within or name, source=source, images=images)
+
+
+def repository_root() -> Path:
+    """The checkout around the working folder, or else that folder."""
+    start = Path.cwd()
+    return next((folder for folder in (start, *start.parents) if (folder / ".git").exists()), start)
+
+
+def in_repository(source: Source, root: Path) -> Source:
+    """The innermost frame whose file is under `root`, with paths that count from there.
+
+    The build may have run in another folder, so a file is known by the end of its path.
+    """
+    frames = [Frame(source.function, source.file, source.line), *source.inlined_into]
+    found = [_relative(frame.file, root) for frame in frames]
+    first = next((index for index, path in enumerate(found) if path), 0)
+    inner, *outer = (
+        replace(frame, file=path or frame.file)
+        for frame, path in zip(frames[first:], found[first:], strict=True)
+    )
+    return Source(inner.file, inner.line, inner.function, tuple(outer))
+
+
+def _relative(file: str, root: Path) -> str | None:
+    parts = [
+        part for part in PurePosixPath(os.path.normpath(file)).parts if part not in ("/", "..")
+    ]
+    endings = ("/".join(parts[start:]) for start in range(len(parts)))
+    return next((ending for ending in endings if os.path.isfile(root / ending)), None)

@@ -1,0 +1,36 @@
+"""A selector is handed to the system for a target that lacks it."""
+
+from collections.abc import Iterator
+
+from machoscope.analysis.infer.actions import iter_actions
+from machoscope.features.check.context import Context, Rule
+from machoscope.features.check.findings import Finding
+from machoscope.features.check.places import sender_at
+from machoscope.features.check.unanswered import CAUSES, finding_for, miss_of
+
+
+def _find(context: Context) -> Iterator[Finding]:
+    for sites in context.senders:
+        for sent, selector, target, target_is_nil in iter_actions(sites):
+            site = sent.site
+            miss = miss_of(context, sites, target, selector, site.guarded)
+            if miss is None:
+                continue
+            if target_is_nil and not miss.excuse:
+                miss = miss._replace(
+                    excuse="with no target, an action that nothing has is not sent"
+                )
+            act = (
+                f"{sender_at(sites, site.address)} gives {site.selector} the action {miss.message}"
+            )
+            yield finding_for(context, sites, sent, miss, act)
+
+
+RULE = Rule(
+    "unanswered-action",
+    __doc__,
+    "Implement the method, or mend the @selector; mind its colons.",
+    _find,
+    defers_to=CAUSES,
+    needs_code=True,
+)

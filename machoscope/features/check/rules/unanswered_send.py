@@ -1,0 +1,55 @@
+"""The code sends a message that nothing answers."""
+
+from collections.abc import Iterator
+
+from machoscope.analysis.calls.tracing import symbol_called
+from machoscope.analysis.dataflow.facts import SendFact
+from machoscope.analysis.dataflow.runtime_functions import CLASS_FINDERS
+from machoscope.analysis.dataflow.values import Result, Value, choices_of
+from machoscope.analysis.infer.guards import is_kind_tested
+from machoscope.analysis.infer.sites import ImageSites
+from machoscope.features.check.context import Context, Rule
+from machoscope.features.check.findings import Finding
+from machoscope.features.check.places import sender_at
+from machoscope.features.check.unanswered import CAUSES, finding_for, miss_of
+
+_MOST_ORIGINS = 32
+
+
+def _comes_from_a_name(sites: ImageSites, receiver: Value) -> bool:
+    """Whether it stems from a class that was looked up by name, which is nil if it is absent."""
+    pending = list(choices_of(receiver))
+    for value in pending:
+        call = sites.facts.calls[value.site] if type(value) is Result else None
+        if call and symbol_called(call) in CLASS_FINDERS:
+            return True
+        if type(call) is SendFact and len(pending) < _MOST_ORIGINS:
+            pending += choices_of(call.receiver)
+    return False
+
+
+def _find(context: Context) -> Iterator[Finding]:
+    for sites in context.senders:
+        for sent in sites.iter_sends():
+            site = sent.site
+            if site.selector is None or (site.verdict and site.verdict.lands):
+                continue
+            miss = miss_of(context, sites, sent.searched, site.selector, site.guarded)
+            if miss is None:
+                continue
+            if not (miss.excuse or site.receiver) and _comes_from_a_name(sites, sent.fact.receiver):
+                miss = miss._replace(excuse="its class is looked up by name, and may be absent")
+            if not miss.excuse and site.receiver and is_kind_tested(sites.facts, sent.fact):
+                miss = miss._replace(excuse="the code tests its class, and may never get here")
+            act = f"{sender_at(sites, site.address)} sends {miss.message}"
+            yield finding_for(context, sites, sent, miss, act)
+
+
+RULE = Rule(
+    "unanswered-send",
+    __doc__,
+    "Implement the method, or mend the name. For a category in a static library, link with -ObjC.",
+    _find,
+    defers_to=CAUSES,
+    needs_code=True,
+)

@@ -1,0 +1,80 @@
+"""The code uses, with no guard, a method that is newer than its deployment target."""
+
+from collections.abc import Iterator
+
+from machoscope.analysis.dataflow.facts import Facts
+from machoscope.analysis.dataflow.values import NO_GUARDS, Guards
+from machoscope.analysis.infer.guards import tests_only_kinds, version_tested
+from machoscope.features.check.context import Context, Rule
+from machoscope.features.check.exposure import Exposure, class_version
+from machoscope.features.check.findings import Finding, Severity
+from machoscope.features.check.places import method_at, placed, sender_at
+from machoscope.model.versions import Version, parse_version, spell_version
+from machoscope.runtime.availability import first_version
+
+# AppKit's text classes, which iOS shares, carry it as a whole.
+_BLANKET_VERSION = ("macos", "10.7")
+# Several controls had these before UIView did, and the table keeps no such redeclaration.
+_MOVED_UP = ("tintColor", "setTintColor:")
+
+
+def _without_earlier(facts: Facts, guards: Guards, platform: str | None, needed: Version) -> Guards:
+    """An `@available` of too early a version protects nothing."""
+    return frozenset(g for g in guards if (version_tested(facts, g, platform) or needed) >= needed)
+
+
+def _find(context: Context) -> Iterator[Finding]:
+    apple = context.registry.apple if context.senders else None
+    if apple is None or apple.borrowed:
+        return
+    exposure = Exposure(context, apple)
+    for sites in context.senders:
+        target = context.deployment_target(sites.text.image)
+        if target == parse_version(None):
+            continue
+        for site, known, fact in sites.iter_sends(apple.selectors_newer_than(target).__contains__):
+            isa, selector = known.isa if known else None, site.selector or ""
+            if isa is None:
+                continue
+            since = first_version(isa, selector, context.registry)
+            # Where the class itself is absent, the receiver is nil.
+            if parse_version(since) <= max(target, class_version(isa, apple)):
+                continue
+            guards = fact.guards_of(selector) if site.guarded else NO_GUARDS
+            guards = _without_earlier(sites.facts, guards, apple.platform, parse_version(since))
+            if not tests_only_kinds(sites.facts, guards):
+                continue
+            excuse = context.why_incomplete_as_shipped
+            if not excuse and guards:
+                excuse = "a test of a class stands before it"
+            is_moved = selector in _MOVED_UP and isa.name != "UIView"
+            if not excuse and (is_moved or (apple.platform, since) == _BLANKET_VERSION):
+                excuse = "Apple's headers give that version to older methods too"
+            if not excuse and context.answerers.is_tested_or_added(selector):
+                excuse = "the code tests for it elsewhere, or adds it at run time"
+            excuse = excuse or exposure.why_shielded(
+                sites, site.function_address, parse_version(since)
+            )
+            message = (
+                f"{sender_at(sites, site.address)} sends {site.message}, which needs "
+                f"{apple.title} {since}, and the deployment target is {spell_version(target)}"
+            )
+            finding = Finding(
+                severity=Severity.NOTE if excuse else Severity.WARNING,
+                message=f"{message}; but {excuse}" if excuse else message,
+                class_name=isa.name,
+                kind=isa.kind,
+                selector=selector,
+                detail=method_at(sites, site.address),
+                verdict=site.verdict,
+            )
+            yield placed(finding, sites, site.address)
+
+
+RULE = Rule(
+    "unavailable-api",
+    __doc__,
+    "Put it inside `if (@available(…))`, or raise the deployment target.",
+    _find,
+    needs_code=True,
+)

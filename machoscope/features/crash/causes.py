@@ -1,0 +1,180 @@
+"""Name the likely cause of an unrecognized selector."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from msgspec import Struct
+
+from machoscope.base.enums import PlainEnum
+from machoscope.base.text import listed
+from machoscope.loading.apple.clusters import VALUE_CLASSES
+from machoscope.model.resolution import Resolution, Verdict, method_name
+from machoscope.model.versions import parse_version
+from machoscope.runtime.availability import first_version
+from machoscope.runtime.classes import RuntimeClass
+from machoscope.runtime.engine import Engine
+from machoscope.runtime.lookup import search
+from machoscope.runtime.queries import iter_adopted
+from machoscope.runtime.subclasses import Subclasses
+from machoscope.runtime.swift_members import missing_objc_hint
+
+_FROM_A_COLLECTION = ("objectForKey", "valueForKey", "objectAtIndex", "firstObject", "lastObject")
+
+
+class CauseKind(PlainEnum):
+    NULL = "json-null"
+    IMMUTABLE = "immutable"
+    NEWER_API = "newer-api"
+    WRONG_SIDE = "class-or-instance"
+    MISSING_OBJC = "missing-objc"
+    DROPPED_CATEGORY = "dropped-category"
+    NOT_IMPLEMENTED = "not-implemented"
+    WRONG_TYPE = "wrong-type"
+    FREED = "freed-object"
+    UNDEFINED_KEY = "undefined-key"
+
+
+class Cause(Struct, frozen=True):
+    kind: CauseKind
+    text: str
+
+
+A_NULL = Cause(
+    CauseKind.NULL,
+    "A null, as in JSON, became NSNull. Unlike nil it is an object, so test for its class.",
+)
+
+
+class Failure(NamedTuple):
+    """What is known of a failed send.
+
+    `got` is the receiver's class or metaclass, if the report names one and the files have it.
+    `resolution` is for that class, or else for the one that the code `expected`.
+    """
+
+    engine: Engine
+    selector: str
+    got_name: str | None
+    got: RuntimeClass | None
+    expected: RuntimeClass | None
+    resolution: Resolution | None
+    origin: str | None
+    os_version: str | None
+
+
+def likely_cause(failure: Failure) -> Cause | None:
+    return next(_iter_causes(failure), None)
+
+
+def _iter_causes(failure: Failure) -> Iterator[Cause]:
+    got, selector, result = failure.got, failure.selector, failure.resolution
+    isa = got if failure.got_name else failure.expected
+    if got and got.name == "NSNull":
+        yield A_NULL
+    if isa and (newer := newer_api(failure.engine, isa, selector, failure.os_version)):
+        yield newer
+    if isa and result and not result.verdict.lands:
+        yield from _iter_lacks(failure, isa, result)
+    elif got is None and failure.got_name and has_it(failure.engine, selector):
+        yield _freed(failure)
+    elif failure.got_name is None and any(s in (failure.origin or "") for s in _FROM_A_COLLECTION):
+        text = "The value came out of a collection, so it was probably NSNull, or of another type."
+        yield Cause(CauseKind.WRONG_TYPE, text)
+
+
+def newer_api(
+    engine: Engine, isa: RuntimeClass, selector: str, running: str | None
+) -> Cause | None:
+    since, apple = first_version(isa, selector, engine.registry), engine.registry.apple
+    oldest = running or engine.program.images[0].minimum_os
+    if apple is None or oldest is None or parse_version(since) <= parse_version(oldest):
+        return None
+    ran = f"the crash was on {running}" if running else f"the app runs from {oldest} on"
+    name = method_name(isa.kind, isa.name, selector)
+    text = f"{name} needs {apple.title} {since}, and {ran}. Guard it with @available."
+    return Cause(CauseKind.NEWER_API, text)
+
+
+def _iter_lacks(failure: Failure, isa: RuntimeClass, result: Resolution) -> Iterator[Cause]:
+    selector, engine = failure.selector, failure.engine
+    mutable = isa.name.replace("NS", "NSMutable", 1)
+    if result.expected == (mutable,):
+        text = f"The object is immutable, and {selector} needs an {mutable}. "
+        text += "A `copy` property gives such an object, and so does parsed JSON."
+        yield Cause(CauseKind.IMMUTABLE, text)
+    other_side = isa.base if isa.is_meta else isa.metaclass
+    if search(other_side, selector).implementation:
+        meant = method_name(other_side.kind, isa.name, selector)
+        went = (
+            "an instance message went to the class"
+            if isa.is_meta
+            else "a class message went to an instance"
+        )
+        yield Cause(CauseKind.WRONG_SIDE, f"There is {meant}, so {went}.")
+    if hint := missing_objc_hint(isa, selector):
+        yield Cause(CauseKind.MISSING_OBJC, f"{hint}.")
+    for protocol in iter_adopted(engine.registry, isa):
+        for sign, required, method in protocol.methods:
+            if (sign, method.selector) == (isa.kind.sign, selector):
+                need = (
+                    "requires it" if required else "has it as optional, and the sender did not ask"
+                )
+                text = f"{isa} does not implement it. Its protocol {protocol.name} {need}."
+                yield Cause(CauseKind.NOT_IMPLEMENTED, text)
+    if result.verdict is Verdict.EXTERNAL and not has_it(engine, selector):
+        return  # the part that is not loaded may tell another story
+    fits = failure.expected is not None and failure.expected in isa.iter_chain()
+    below = Subclasses(engine).overriders(isa, selector)
+    if below:
+        names = listed([str(cls) for cls in below], 3)
+        text = f"Only the subclass {names} has it, so a cast or a nib's custom class is wrong."
+        yield Cause(CauseKind.WRONG_TYPE, text)
+    elif not has_it(engine, selector) or (
+        fits and failure.expected and failure.expected.superclass
+    ):
+        yield _never_implemented(isa, result)
+    elif failure.got and isa.name in VALUE_CLASSES and _wants_a_value(failure, result):
+        value = VALUE_CLASSES[isa.name]
+        text = f"The code assumes another type than {value}. Test the class of what JSON gives."
+        yield Cause(CauseKind.WRONG_TYPE, text)
+    elif failure.got:
+        yield _freed(failure)
+
+
+def _wants_a_value(failure: Failure, result: Resolution) -> bool:
+    if failure.expected:
+        return failure.expected.name in VALUE_CLASSES
+    from_a_collection = any(name in (failure.origin or "") for name in _FROM_A_COLLECTION)
+    return from_a_collection or any(name in VALUE_CLASSES for name in result.expected)
+
+
+def has_it(engine: Engine, selector: str) -> bool:
+    """Whether anything loaded or public has such a method."""
+    apple = engine.registry.apple
+    public = apple is not None and any(any(apple.table.declarers(s + selector)) for s in "-+")
+    return public or bool(Subclasses(engine).implementers(selector))
+
+
+def _never_implemented(isa: RuntimeClass, result: Resolution) -> Cause:
+    if isa.compiled and result.suggestions:
+        text = (
+            f"{isa} does not implement it. The selector may be a slip for {result.suggestions[0]}."
+        )
+        return Cause(CauseKind.NOT_IMPLEMENTED, text)
+    text = (
+        f"No category gives {isa} that method, so one was probably dropped from the link. "
+        "For a static library, link with -ObjC."
+    )
+    if isa.compiled:
+        text = f"{isa} does not implement it. "
+        text += "If a category should, it was dropped from the link; link with -ObjC."
+    return Cause(CauseKind.DROPPED_CATEGORY, text)
+
+
+def _freed(failure: Failure) -> Cause:
+    text = (
+        f"{failure.got_name} has nothing to do with that message, so the object that was meant may "
+        "have been freed, and its memory reused. Look for an `assign` or `unsafe_unretained` "
+        "reference, and run with zombies."
+    )
+    return Cause(CauseKind.FREED, text)

@@ -1,0 +1,47 @@
+"""What `crash` tells. These records are also its JSON."""
+
+from msgspec import field
+
+from machoscope.formats.crash_reports.parsed import CrashException
+from machoscope.model.keys import KeyResolution
+from machoscope.model.resolution import Resolution
+from machoscope.model.sends import SendSite
+from machoscope.workspace.programs import Report
+
+from .causes import Cause
+from .frames import CrashFrame
+from .symptoms import CrashKind
+
+
+class CrashReport(Report, kw_only=True):
+    """The story of one crash.
+
+    `send` is the one that failed, and if that is not `certain`, the likeliest. `candidates` are the
+    others that it can have been. Where Apple's code made the send, `last_call` is the app's last.
+    `expected` are the classes that the code had in mind, `origin` tells where it had the object
+    from, and `received` is the class that it got. `remarks` are sentences for the reader.
+    """
+
+    kind: CrashKind
+    exception: CrashException
+    frames: list[CrashFrame]
+    selector: str | None = None
+    send: SendSite | None = None
+    certain: bool = False
+    candidates: list[SendSite] = field(default_factory=list)
+    last_call: SendSite | None = None
+    expected: list[str] = field(default_factory=list)
+    origin: str | None = None
+    received: str | None = None
+    cause: Cause | None = None
+    resolution: Resolution | KeyResolution | None = None
+    remarks: list[str] = field(default_factory=list)
+
+    @property
+    def explained(self) -> bool:
+        """Whether it tells what failed, or that dispatch was not the cause."""
+        if self.kind is CrashKind.UNRECOGNIZED_SELECTOR:
+            return self.selector is not None and (self.send is not None or self.cause is not None)
+        if self.kind is CrashKind.UNDEFINED_KEY:
+            return self.resolution is not None
+        return self.kind is CrashKind.OTHER

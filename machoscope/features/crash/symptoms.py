@@ -1,0 +1,123 @@
+"""Tell from a report alone what kind of crash it is, and which frame sent the message."""
+
+import re
+from typing import NamedTuple
+
+from machoscope.base.enums import PlainEnum
+from machoscope.formats.crash_reports.parsed import Parsed, StackFrame
+from machoscope.model.keys import NOT_COMPLIANT
+from machoscope.model.resolution import MethodKind
+
+_MESSAGE = re.compile(r"([-+])\[(\S+(?: in \w+\))?) (\S+)\]: ?unrecognized selector")
+_OF_A_PROXY = re.compile(r"([-+])\[NSProxy doesNotRecognizeSelector:(\S+)\]")
+_CLASS_POINTER = re.compile(r"sent to class (0x[0-9a-fA-F]{1,16})")
+_FORWARDING = re.compile(r"_*(CF_)?forwarding(_prep_\w+)?_*(\.cold\.\d+)?")
+_THROWS = re.compile(r"objc_exception_throw|doesNotRecognizeSelector|__exceptionPreprocess")
+_UNDEFINED_KEY = re.compile(r"forUndefinedKey:\]|valueForUndefinedKey:\]|UIRuntimeOutletConnection")
+_MOST_FRAMES_FROM_THE_THROW = 5
+# The throw, then `doesNotRecognizeSelector:`, which UIKit overrides, and the two that forward.
+_UNNAMED_FORWARDING = re.compile(
+    r"CoreFoundation libobjc\.A\.dylib CoreFoundation (UIKit\w* )?CoreFoundation CoreFoundation "
+    r"(?!CoreFoundation )"
+)
+
+
+class CrashKind(PlainEnum):
+    UNRECOGNIZED_SELECTOR = "unrecognized-selector"
+    UNDEFINED_KEY = "undefined-key"
+    OTHER = "other"
+    UNKNOWN = "unknown"
+
+
+class Symptoms(NamedTuple):
+    """`sender` is the index of the frame that made the send. The rest is what the reason shows.
+
+    A kind that is `guessed` rests only on the order of the libraries in an unnamed backtrace.
+    """
+
+    kind: CrashKind
+    sender: int | None = None
+    guessed: bool = False
+    class_name: str | None = None
+    selector: str | None = None
+    method_kind: MethodKind | None = None
+    class_pointer: int | None = None
+
+
+def read_symptoms(parsed: Parsed) -> Symptoms:
+    reason, frames = parsed.exception.reason or "", parsed.frames
+    message, of_proxy = _MESSAGE.search(reason), _OF_A_PROXY.search(reason)
+    if "unrecognized selector" in reason or of_proxy:
+        found = Symptoms(
+            CrashKind.UNRECOGNIZED_SELECTOR, _sender(frames) or _unnamed_sender(frames)
+        )
+        if pointer := _CLASS_POINTER.search(reason):
+            found = found._replace(class_pointer=int(pointer[1], 16))
+        if named := message or of_proxy:
+            kind = MethodKind.CLASS if named[1] == "+" else MethodKind.INSTANCE
+            class_name = _shown(message[2]) if message else None
+            selector = _shown(named.groups()[-1])
+            return found._replace(class_name=class_name, selector=selector, method_kind=kind)
+        return found
+    if NOT_COMPLIANT in reason or parsed.exception.name == "NSUnknownKeyException":
+        return Symptoms(CrashKind.UNDEFINED_KEY)
+    if reason:
+        return Symptoms(CrashKind.OTHER)
+    return _without_a_reason(parsed)
+
+
+def _without_a_reason(parsed: Parsed) -> Symptoms:
+    frames = parsed.frames
+    symbols = [frame.symbol or "" for frame in frames]
+    throw = next((n for n, symbol in enumerate(symbols) if _THROWS.search(symbol)), None)
+    if throw is None and parsed.thrown:
+        throw = 0
+    if throw is not None:
+        near = symbols[throw : throw + _MOST_FRAMES_FROM_THE_THROW + 1]
+        forwarding = next(
+            (n for n, symbol in enumerate(near) if _FORWARDING.fullmatch(symbol)), None
+        )
+        # A forwarded message that was taken has the method that took it further up.
+        if forwarding is not None and not any("invok" in s.lower() for s in near[:forwarding]):
+            return Symptoms(CrashKind.UNRECOGNIZED_SELECTOR, _sender(frames))
+        if any(map(_UNDEFINED_KEY.search, symbols[throw : throw + 8])):
+            return Symptoms(CrashKind.UNDEFINED_KEY)
+        if all(near[1:]) and len(near) > _MOST_FRAMES_FROM_THE_THROW:
+            return Symptoms(CrashKind.OTHER)
+        if sender := _unnamed_sender(frames):
+            return Symptoms(CrashKind.UNRECOGNIZED_SELECTOR, sender, guessed=True)
+        return Symptoms(CrashKind.OTHER if all(near[:3]) and len(near) > 3 else CrashKind.UNKNOWN)
+    # An exception that nothing catches ends in abort(), and its own backtrace may be lost.
+    exception = parsed.exception
+    may_be_thrown = (
+        exception.type in (None, "EXC_CRASH", "SIGABRT") and exception.signal != "SIGKILL"
+    )
+    rethrown = any("_crashOnException" in symbol or "rethrow" in symbol for symbol in symbols)
+    return Symptoms(CrashKind.UNKNOWN if may_be_thrown or rethrown else CrashKind.OTHER)
+
+
+def _shown(name: str) -> str | None:
+    return None if "%" in name or name.startswith("<") else name
+
+
+def _sender(frames: list[StackFrame]) -> int | None:
+    """The frame after the first run of those that forward."""
+    forwards = [bool(_FORWARDING.fullmatch(frame.symbol or "")) for frame in frames]
+    if True not in forwards:
+        return None
+    index = forwards.index(True)
+    while index < len(frames) and forwards[index]:
+        index += 1
+    if (
+        index < len(frames)
+        and not frames[index].symbol
+        and "prep" not in (frames[index - 1].symbol or "")
+    ):
+        index += frames[index].image_name == "CoreFoundation"
+    return index if index < len(frames) else None
+
+
+def _unnamed_sender(frames: list[StackFrame]) -> int | None:
+    match = _UNNAMED_FORWARDING.match("".join(f"{frame.image_name} " for frame in frames[:8]))
+    index = len(match[0].split()) if match else len(frames)
+    return index if index < len(frames) else None

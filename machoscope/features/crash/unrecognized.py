@@ -1,0 +1,209 @@
+"""Tell the story of an unrecognized selector."""
+
+from contextlib import suppress
+
+from machoscope.analysis.infer.origins import describe_origin
+from machoscope.base.errors import UnknownNameError
+from machoscope.base.text import listed
+from machoscope.model.demangling import readable_name
+from machoscope.model.messages import Message
+from machoscope.model.resolution import MethodKind
+from machoscope.model.sends import Evidence
+from machoscope.runtime.classes import RuntimeClass
+from machoscope.runtime.lookup import search
+from machoscope.runtime.subclasses import Subclasses
+from machoscope.workspace.nibs import nibs_of
+
+from .causes import A_NULL, Failure, likely_cause, newer_api
+from .images import PAGE
+from .report import CrashReport
+from .scene import Scene
+from .suspects import Suspect, call_before, can_reach, suspects_anywhere, suspects_at
+from .symptoms import Symptoms
+
+_MOST_EXPECTED = 3
+# These receivers are never freed, so no other object can take their place.
+_FIXED = (Evidence.CLASS_REFERENCE, Evidence.CONSTANT)
+# Where the sender stands in the backtrace of a throw, without UIKit's own frame and with it.
+_SENDER_FRAMES = slice(5, 7)
+_LONGEST_CALL = 7
+
+
+class Unrecognized:
+    def __init__(self, scene: Scene, symptoms: Symptoms, report: CrashReport) -> None:
+        self._scene = scene
+        self._symptoms = symptoms
+        self._report = report
+        self._engine = scene.workspace.engine(scene.program)
+        report.selector = symptoms.selector
+        report.received = symptoms.class_name or self._class_at(symptoms.class_pointer)
+        self._got: RuntimeClass | None = None
+        if report.received:
+            with suppress(UnknownNameError):
+                cls = self._engine.get_class(report.received)
+                self._got = cls.metaclass if symptoms.method_kind is MethodKind.CLASS else cls
+
+    def _class_at(self, pointer: int | None) -> str | None:
+        """A report that hides a class's name still gives its address."""
+        for image, slide in self._scene.matching.slides.items() if pointer else ():
+            for cls in image.all_classes:
+                if cls.address is not None and cls.address + slide == pointer:
+                    return cls.name
+        return None
+
+    def tell(self) -> None:
+        report, symptoms = self._report, self._symptoms
+        if symptoms.guessed:
+            report.remarks.append(
+                "The report has no reason and no names. The libraries in its backtrace are in the "
+                "order that an unrecognized selector gives."
+            )
+        suspect = self._on_the_stack() or self._anywhere()
+        if suspect:
+            report.send, report.selector = suspect.sent.site, report.selector or suspect.selector
+            if symptoms.selector is None and suspect.selector:
+                report.remarks.append(
+                    "The report does not name the selector, so it is from the code."
+                )
+            if suspect.is_tail_call:
+                report.remarks.append(
+                    "The send is a tail call, so its function is not on the stack."
+                )
+        if report.selector:
+            self._explain(report.selector, suspect)
+        else:
+            report.cause = A_NULL if report.received == "NSNull" else None
+            report.remarks.append("The report does not name the selector, and no code shows it.")
+
+    def _on_the_stack(self) -> Suspect | None:
+        scene, report, index = self._scene, self._report, self._symptoms.sender
+        place = None if index is None else scene.place_of(index)
+        if index is None:
+            return None
+        if place is None:
+            frame = report.frames[index]
+            sender = f"{frame.function}, in {frame.image}" if frame.function else frame.image
+            report.remarks.append(
+                f"It was sent by {sender or 'unknown code'}, whose code is not read."
+            )
+            if call := scene.last_call(index):
+                report.last_call = call[1].site
+            return None
+        suspects = [s for s in suspects_at(scene.workspace, scene.code, place) if self._fits(s)]
+        # A send that cannot fail is still the best answer if nothing after it can either.
+        suspects.sort(key=lambda s: (s.surely_lands, report.selector not in (None, s.selector)))
+        if not suspects:
+            report.remarks.append(
+                f"No send that fits stands before frame {index}, or ends a function called there."
+            )
+            if call := scene.last_call(index):
+                report.last_call = call[1].site
+            return None
+        first, *others = suspects
+        others = [other for other in others if not other.surely_lands or first.surely_lands]
+        report.certain = not others and not self._symptoms.guessed
+        report.candidates = [other.sent.site for other in others]
+        return first
+
+    def _fits(self, suspect: Suspect) -> bool:
+        wanted, got = self._report.selector, self._got
+        if not can_reach(suspect, got, _FIXED):
+            return False
+        if wanted:
+            return suspect.selector in (wanted, None)
+        if got is None or suspect.selector is None:
+            return True
+        lands = search(got, suspect.selector).implementation is not None
+        version = self._scene.parsed.os_version
+        return not lands or newer_api(self._engine, got, suspect.selector, version) is not None
+
+    def _anywhere(self) -> Suspect | None:
+        """With no frame to go by, any send of the selector can have been it."""
+        scene, report, index = self._scene, self._report, self._symptoms.sender
+        if report.selector is None:
+            return None
+        image = None if index is None else scene.parsed.frames[index].image
+        name = None if index is None else report.frames[index].image
+        by_apple = (
+            image.is_apples
+            if image
+            else name not in (None, *(i.name for i in scene.program.images))
+        )
+        if by_apple and not (self._got and self._got.compiled):
+            return None  # it is no action either, but a value that Apple's code was given
+        suspects = suspects_anywhere(scene.senders_of(report.selector), report.selector, self._got)
+        if by_apple:
+            suspects = [suspect for suspect in suspects if not suspect.is_direct]
+        if nibs := self._nibs_with(report.selector):
+            report.remarks.append(f"That action is connected in {listed(nibs, 3)}.")
+        if index is None and len(placed := self._by_page_offset(suspects)) == 1:
+            suspect, slide = placed[0]
+            scene.matching.slides[suspect.sites.text.image] = slide
+            report.frames = scene.frames()
+            report.remarks.append("The log lists no images. One send alone fits its addresses.")
+            return suspect
+        report.candidates = [suspect.sent.site for suspect in suspects]
+        return None
+
+    def _nibs_with(self, selector: str) -> list[str]:
+        files = nibs_of(self._scene.workspace, self._scene.program)
+        named = (f.document for f in files if any(c.name == selector for c in f.connections))
+        return list(dict.fromkeys(named))
+
+    def _by_page_offset(self, suspects: list[Suspect]) -> list[tuple[Suspect, int]]:
+        """A slide is a whole number of pages, so the end of a return address stays as it was."""
+        frames, placed = self._scene.parsed.frames[_SENDER_FRAMES], []
+        for address in (
+            frame.address for frame in frames if frame.address and not frame.image_name
+        ):
+            for suspect in (
+                s for s in suspects if s.sites.text.image not in self._scene.matching.other_builds
+            ):
+                site = suspect.sent.site
+                length = (address - site.address) % PAGE
+                call = (
+                    call_before(suspect.sites, site.address + length)
+                    if length <= _LONGEST_CALL
+                    else None
+                )
+                if call and call[1] == site.address:
+                    placed.append((suspect, address - length - site.address))
+        return placed
+
+    def _explain(self, selector: str, suspect: Suspect | None) -> None:
+        report, engine, got = self._report, self._engine, self._got
+        expected = None
+        if suspect:
+            report.origin = describe_origin(suspect.sites, suspect.sent.fact.receiver)
+            known = suspect.sites.inference.receiver_of(suspect.sent.fact)
+            expected = known.isa if known else None
+        isa = got if report.received else expected
+        result = None
+        if isa:
+            message = Message(report.received or isa.name, selector, isa.is_meta)
+            result = engine.resolve(isa.base, message, thorough=True)
+        version = self._scene.parsed.os_version
+        report.cause = likely_cause(
+            Failure(
+                engine, selector, report.received, got, expected, result, report.origin, version
+            )
+        )
+        lands = result is not None and result.verdict.lands
+        too_new = isa is not None and newer_api(engine, isa, selector, version) is not None
+        if got or too_new or not lands:
+            report.resolution = result
+        if got and lands and not too_new:
+            report.remarks.append(
+                "In these files it lands, so the crash may come from another build."
+            )
+        if report.received is None:
+            report.remarks.append("The report does not say what class the object had.")
+        elif got is None:
+            report.remarks.append(f"{readable_name(report.received)} is private, or was not given.")
+        if expected:
+            report.expected = [expected.name]
+        else:
+            own = [cls.name for cls in Subclasses(engine).implementers(selector)]
+            report.expected = list(dict.fromkeys([*own, *(result.expected if result else ())]))[
+                :_MOST_EXPECTED
+            ]

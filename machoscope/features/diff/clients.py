@@ -1,0 +1,195 @@
+"""An app's images, each linked once against the old release and once against the new."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+from machoscope.analysis.infer.program import CodeProgress
+from machoscope.analysis.infer.sites import ImageSites
+from machoscope.base.errors import RequestError
+from machoscope.base.files import StrPath
+from machoscope.base.text import file_name, listed
+from machoscope.model.image import Image
+from machoscope.model.linking import FileType
+from machoscope.model.program import Program
+from machoscope.runtime.classes import RuntimeClass
+from machoscope.runtime.engine import Engine
+from machoscope.runtime.registry import Registry
+from machoscope.workspace.code import Code
+from machoscope.workspace.programs import Workspace
+
+from .changes import UseKind, UseSite
+from .linking import with_reexports
+from .relinking import copies_in, relinked
+from .symbols import Imported, exports_of, imports_of
+
+
+class Client:
+    """One image of the app. `sites` is None where its code cannot be read.
+
+    `released` is the new release alone, without the app's older copies of its protocols.
+    """
+
+    def __init__(
+        self,
+        image: Image,
+        old: Engine,
+        new: Engine,
+        released: Registry,
+        library: set[Image],
+        linked: bool,
+    ) -> None:
+        self.image = image
+        self.old = old
+        self.new = new
+        self.released = released
+        self.library = library
+        self.linked = linked
+        self.sites: ImageSites | None = None
+
+    @cached_property
+    def imports(self) -> dict[str, Imported]:
+        return imports_of(self.old.program, self.image)
+
+    def binds_to(self, bound: str | None, install_name: str | None) -> bool:
+        """Whether an import from `bound` may come from that library, or else from any of them."""
+        if bound is None:
+            return self.linked
+        target = self.old.program.libraries[self.image].get(bound)
+        if target is None:
+            return False
+        if target in self.library:
+            return install_name in (None, target.install_name)
+        return any(image in self.library for image in with_reexports(target, self.old.program))
+
+    def old_class(self, name: str) -> RuntimeClass | None:
+        """The library's class of that name, or the other library's class that it extends."""
+        registry = self.old.registry
+        if defined := registry.classes_named(name):
+            return next((cls for cls in defined if cls.image in self.library), None)
+        return registry.class_named(name) if registry.knows(name) else None
+
+    def successor(self, isa: RuntimeClass) -> RuntimeClass | None:
+        """The same class or metaclass, once the new release is in place."""
+        registry = self.new.registry
+        if isa.record and isa.image and isa.compiled and isa.image not in self.library:
+            cls = registry.realize(isa.record, isa.image)
+        elif registry.classes_named(isa.name) or (not isa.compiled and registry.knows(isa.name)):
+            cls = registry.class_named(isa.name)
+        else:
+            return None
+        return cls.metaclass if isa.is_meta else cls
+
+    def site(
+        self,
+        use: UseKind,
+        what: str,
+        address: int | None = None,
+        *,
+        certain: bool = True,
+        guarded: bool = False,
+    ) -> UseSite:
+        function = source = None
+        if self.sites and address is not None and self.sites.text.function_at(address) is not None:
+            function, within = self.sites.names_at(address)
+            function, source = function or within, self.sites.source_at(address)
+        return UseSite(
+            image=self.image.path,
+            address=address,
+            function=function,
+            source=source,
+            use=use,
+            what=what,
+            certain=certain,
+            guarded=guarded,
+        )
+
+
+class Finding(NamedTuple):
+    """A use of the change at `position`. One that is not `conclusive` leaves it undetermined."""
+
+    position: int
+    site: UseSite
+    conclusive: bool = True
+
+
+def clients_of(
+    app: Workspace,
+    before: Workspace,
+    after: Workspace,
+    dsyms: Sequence[StrPath],
+    progress: CodeProgress | None,
+) -> list[Client]:
+    """The images of each program that links the library. Raises RequestError if none does."""
+    copies = copies_in(app, before, after)
+    library = set(before.images)
+    # What `more` adds to both releases is not what is being upgraded.
+    shared = {image.path for image in after.images}
+    upgraded = [image for image in before.images if image.path not in shared] or before.images
+    pairs = []
+    for program in app.programs:
+        own = [image for image in program.own_images if image not in copies]
+        old = relinked(program, copies, before)
+        if linking := _linking(old, own, upgraded):
+            pairs.append((old, relinked(program, copies, after), own, linking))
+    if not pairs:
+        raise RequestError(_why_no_client(app, upgraded, copies))
+    olds, news = Workspace([pair[0] for pair in pairs]), Workspace([pair[1] for pair in pairs])
+    code = Code(olds, dsyms, progress, tolerated=True)
+    released = Registry(Program(tuple(after.images)))
+    clients: dict[Image, Client] = {}
+    for old, new, own, linking in pairs:
+        for image in own:
+            client = Client(
+                image, olds.engine(old), news.engine(new), released, library, image in linking
+            )
+            clients.setdefault(image, client)
+    for image, client in clients.items():
+        if reason := code.why_unreadable(image):
+            olds.notes.append(
+                f"the code of {file_name(image.file)} cannot be read, since {reason}; "
+                "its selector references stand in for its sends"
+            )
+        else:
+            client.sites = code.sites(image)
+    app.notes += olds.notes
+    return list(clients.values())
+
+
+def _linking(program: Program, own: list[Image], library: list[Image]) -> set[Image]:
+    """The images that name the library, or that leave its symbols to a later lookup."""
+    symbols = {s for i in library for s in exports_of(program, i) or i.symbols.exports or ()}
+    classes = {name for image in library for name in image.all_classes.names}
+    protocols = {p.name for image in library for p in image.protocols} - {"NSObject"}
+    categories = [category for image in library for category in image.categories]
+    added = {m.selector for c in categories for m in (*c.instance_methods, *c.class_methods)}
+    linking = set()
+    for image in own:
+        direct = program.libraries[image].values()
+        unbound = (s for s, bound in imports_of(program, image).items() if bound.library is None)
+        reached = (each for first in direct for each in with_reexports(first, program))
+        if any(each in library for each in reached) or not symbols.isdisjoint(unbound):
+            linking.add(image)
+        # An object file names no libraries, and a protocol or a category needs no symbol.
+        if image.file_type == FileType.OBJECT and (
+            any(reference.name in classes for reference in image.imported_classes())
+            or any(p.name in protocols and p.name[:2] not in ("NS", "UI") for p in image.protocols)
+            or not added.isdisjoint(image.selector_refs)
+        ):
+            linking.add(image)
+    return linking
+
+
+def _why_no_client(app: Workspace, library: list[Image], copies: set[Image]) -> str:
+    name = file_name(app.images[0].file)
+    names = listed(dict.fromkeys(i.install_name or file_name(i.file) for i in library), 3)
+    if copies.issuperset(app.images):
+        return f"{name} is the library itself; give what links it"
+    classes = {cls for image in library for cls in image.all_classes.names}
+    own = (image for image in app.images if image not in copies)
+    if any(not classes.isdisjoint(image.all_classes.names) for image in own):
+        return (
+            f"{name} does not link {names}, but defines classes of the same names; "
+            "if it is linked statically, give the app's object files"
+        )
+    return f"{name} does not link {names}, so it cannot tell what the upgrade breaks"

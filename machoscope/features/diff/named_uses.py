@@ -1,0 +1,49 @@
+"""The uses that an image's code makes through strings: keys, selectors and class names."""
+
+from collections.abc import Iterator, Sequence
+
+from machoscope.analysis.calls.lookups import Lookup, Sought, iter_lookups
+from machoscope.model.resolution import MethodKind
+
+from .changes import Change, ChangeKind, UseKind
+from .clients import Client, Finding
+
+
+def iter_named_uses(client: Client, changes: Sequence[tuple[int, Change]]) -> Iterator[Finding]:
+    """None is conclusive: a key may find an ivar, and a class that is gone is nil."""
+    if client.sites is None or not client.linked:
+        return
+    removed: dict[tuple[bool, str], list[tuple[int, Change]]] = {}
+    for position, change in changes:
+        if change.kind is ChangeKind.CLASS_REMOVED:
+            removed.setdefault((True, change.class_name), []).append((position, change))
+        elif change.kind is ChangeKind.METHOD_REMOVED and change.selector:
+            removed.setdefault((False, change.selector), []).append((position, change))
+    for lookup in iter_lookups([client.sites], client.sites):
+        for name in _names_of(lookup):
+            for position, change in removed.get((lookup.sought is Sought.CLASS, name), ()):
+                if _may_meet(client, lookup, change):
+                    what = f'"{lookup.name}" to {lookup.through}'
+                    site = client.site(UseKind.STRING, what, lookup.place.address, certain=False)
+                    yield Finding(position, site, False)
+
+
+def _names_of(lookup: Lookup) -> tuple[str, ...]:
+    capitalized = lookup.name[:1].upper() + lookup.name[1:]
+    if lookup.sought is Sought.GETTER:
+        return lookup.name, f"get{capitalized}", f"is{capitalized}"
+    if lookup.sought is Sought.SETTER:
+        return (f"set{capitalized}:",)
+    return (lookup.name,)
+
+
+def _may_meet(client: Client, lookup: Lookup, change: Change) -> bool:
+    """A key goes to an instance, and says nothing of a class that is no kin of its receiver."""
+    if lookup.sought in (Sought.CLASS, Sought.SELECTOR):
+        return True
+    if change.method_kind is MethodKind.CLASS:
+        return False
+    receiver, owner = lookup.receiver, client.old_class(change.class_name)
+    if receiver is None or owner is None:
+        return True
+    return owner in receiver.iter_chain() or receiver in owner.iter_chain()

@@ -1,0 +1,215 @@
+"""The uses that an image's code shows: its sends, and the selectors that it names."""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+from machoscope.analysis.dataflow.facts import CallFact, SendFact
+from machoscope.analysis.dataflow.values import SITE_BITS, SOME_GUARD, Guards, Selector, choices_of
+from machoscope.analysis.infer.guards import ASKS, call_of
+from machoscope.analysis.infer.sites import DecidedSend, ImageSites
+from machoscope.features.callers import reaches
+from machoscope.model.image import Origin
+from machoscope.model.resolution import Implementation, MethodKind
+from machoscope.runtime.classes import RuntimeClass
+from machoscope.runtime.lookup import iter_candidates, search, visible_methods
+
+from .changes import Change, ChangeKind, UseKind, retyping
+from .clients import Client, Finding
+from .protocols import demand_of
+
+_RETYPINGS = (ChangeKind.METHOD_RETYPED, ChangeKind.PROTOCOL_METHOD_CHANGED)
+
+
+class _Target(NamedTuple):
+    """A method of `isa` that the change at `position` takes or alters. A protocol's has neither."""
+
+    position: int
+    change: Change
+    isa: RuntimeClass | None = None
+    method: Implementation | None = None
+
+
+class SentUses:
+    def __init__(self, client: Client, changes: Sequence[tuple[int, Change]]) -> None:
+        self._client = client
+        self._targets: dict[str, list[_Target]] = {}
+        self._elsewhere: dict[str, bool] = {}
+        for position, change in changes:
+            for selector, target in self._iter_targets(position, change):
+                self._targets.setdefault(selector, []).append(target)
+
+    def _iter_targets(self, position: int, change: Change) -> Iterator[tuple[str, _Target]]:
+        client, selector = self._client, change.selector
+        if change.kind is ChangeKind.PROTOCOL_METHOD_CHANGED and selector:
+            was, now = demand_of(change, client.old.registry), demand_of(change, client.released)
+            retyped = was and now and retyping(selector, was[1], now[1], client.released.arch)
+            if retyped and retyped.breaks:
+                yield selector, _Target(position, change)
+        cls = None if change.kind.startswith("protocol-") else client.old_class(change.class_name)
+        if cls is None:
+            return
+        if selector:
+            isa = cls.metaclass if change.method_kind is MethodKind.CLASS else cls
+            paths = {image.path for image in client.library}
+            for method in iter_candidates(isa, selector):
+                if method.image in paths:
+                    yield selector, _Target(position, change, isa, method)
+                    break
+        elif change.kind in (ChangeKind.CLASS_REMOVED, ChangeKind.SUPERCLASS_CHANGED):
+            for isa in (cls, cls.metaclass):
+                for method in self._iter_lost_with(change, isa):
+                    yield method.selector, _Target(position, change, isa, method)
+
+    def _iter_lost_with(self, change: Change, isa: RuntimeClass) -> Iterator[Implementation]:
+        """The methods that go with a class or a superclass, and have no change of their own."""
+        if change.kind is ChangeKind.CLASS_REMOVED:
+            selectors = (s for methods in isa.method_lists for s in methods.by_selector)
+            yield from filter(None, (search(isa, s).implementation for s in selectors))
+        elif now := self._client.successor(isa):
+            paths, kept = {image.path for image in self._client.library}, visible_methods(now)
+            for selector, method in visible_methods(isa).items():
+                if selector not in kept and method.image not in paths:
+                    yield method
+
+    def iter_findings(self) -> Iterator[Finding]:
+        sites = self._client.sites
+        named = [s for s in dict.fromkeys(self._client.image.selector_refs) if s in self._targets]
+        if sites is None:
+            for selector in named:
+                yield from self._iter_namings(selector, None, asks=False, guarded=False)
+            return
+        for sent in sites.iter_sends(self._targets.__contains__):
+            for target in self._targets[sent.site.selector or ""]:
+                if finding := self._of_send(sites, sent, target):
+                    yield finding
+        for selector in named:
+            for address in dict.fromkeys(sites.facts.references.get(Selector(selector), ())):
+                calls = sites.facts.calls_in(sites.text.function_at(address)).values()
+                given = [call for call in calls if Selector(selector) in call.arguments]
+                asks = bool(given) and all(map(_asks, given))
+                safe = bool(given) and all(
+                    _asks(c) or self._is_guarded(sites, c.guards) for c in given
+                )
+                yield from self._iter_namings(selector, address, asks, safe)
+
+    def _iter_namings(
+        self, selector: str, address: int | None, asks: bool, guarded: bool
+    ) -> Iterator[Finding]:
+        for target in self._targets[selector]:
+            retyped = target.change.kind in _RETYPINGS
+            if self._is_plausible(target, selector) and not (asks and retyped):
+                site = self._client.site(
+                    UseKind.SELECTOR,
+                    f"@selector({selector})",
+                    address,
+                    certain=False,
+                    guarded=guarded and not retyped,
+                )
+                yield Finding(target.position, site, not self._is_answered_elsewhere(selector))
+
+    def _of_send(self, sites: ImageSites, sent: DecidedSend, target: _Target) -> Finding | None:
+        selector, kind = sent.site.selector or "", target.change.kind
+        certain = self._meets(sites, sent, target)
+        if certain is None or not (certain or self._is_plausible(target, selector)):
+            return None
+        # Asking first does not help where the method stays and its types change.
+        guarded = kind not in _RETYPINGS and all(
+            self._is_guarded(sites, call.guards_of(selector))
+            for site, call in sites.facts.calls_in(sent.site.function_address).items()
+            if site >> SITE_BITS == sent.site.address and type(call) is SendFact
+        )
+        conclusive = certain or not self._is_answered_elsewhere(selector)
+        if kind is ChangeKind.CLASS_REMOVED:
+            # A weakly linked class is nil, and an object that is handed out has some new class.
+            guarded = guarded or target.change.class_name in self._weak_classes
+            conclusive = not self._is_answered_elsewhere(selector)
+        site = self._client.site(
+            UseKind.SEND, sent.site.message, sent.site.address, certain=certain, guarded=guarded
+        )
+        return Finding(target.position, site, conclusive)
+
+    def _is_guarded(self, sites: ImageSites, guards: Guards) -> bool:
+        """Whether the code asks for a method that is gone. Any other test still passes."""
+        for guard in guards:
+            call = call_of(sites.facts, guard)
+            if type(call) is SendFact and call.selector in ASKS:
+                asked = choices_of(call.arguments[0])
+                if any(type(one) is not Selector or one.name in self._targets for one in asked):
+                    return True
+        return SOME_GUARD in guards
+
+    def _meets(self, sites: ImageSites, sent: DecidedSend, target: _Target) -> bool | None:
+        """True if the send meets the change, False if it may, and None if it cannot."""
+        known = sent.searched
+        if target.isa is None or target.method is None:
+            if known is None:
+                return False
+            declared = self._client.old.registry.iter_protocols(known.protocols)
+            return True if any(p.name == target.change.class_name for p in declared) else None
+        reached = reaches(sites, sent, target.method)
+        if reached is None or known is None or known.isa is None:
+            return reached
+        if target.isa not in known.isa.iter_chain():
+            # A class may lose an inherited method that its relatives keep.
+            inherited = target.method.class_name != target.isa.name
+            if inherited and (known.exact or known.isa not in target.isa.iter_chain()):
+                return None
+            return False
+        if search(known.isa, target.method.selector).implementation != target.method:
+            return False
+        if target.change.kind is not ChangeKind.CLASS_REMOVED and self._survives(known.isa, target):
+            return None
+        return True
+
+    def _survives(self, isa: RuntimeClass, target: _Target) -> bool:
+        """Whether the new release gives this receiver a method that is as good."""
+        now, was = self._client.successor(isa), target.method
+        code = search(now, was.selector).implementation if now and was else None
+        if code is None or was is None:
+            return False
+        if Origin.SYSTEM in (was.origin, code.origin):
+            return True
+        retyped = retyping(was.selector, was.types, code.types, self._client.released.arch)
+        return retyped is None or not retyped.breaks
+
+    def _is_plausible(self, target: _Target, selector: str) -> bool:
+        """Whether the selector alone is a reason to suspect the change.
+
+        A common one, such as `init`, says nothing of a whole class, nor in an image that has no
+        link to the library.
+        """
+        if target.change.selector and self._client.linked:
+            return True
+        return not self._is_answered_elsewhere(selector)
+
+    @cached_property
+    def _weak_classes(self) -> set[str | None]:
+        return {ref.name for ref in self._client.image.imported_classes() if ref.weak}
+
+    @cached_property
+    def _implementers(self) -> dict[str, set[str]]:
+        """By changed selector, the classes that have it once the new release is in place."""
+        found: dict[str, set[str]] = {}
+        registry = self._client.new.registry
+        root = registry.class_named("NSObject")
+        for cls in {root, *registry.iter_classes(), *registry.iter_extended()}:
+            for methods in (*cls.method_lists, *cls.metaclass.method_lists):
+                for selector in methods.by_selector:
+                    if selector in self._targets:
+                        found.setdefault(selector, set()).add(cls.name)
+        return found
+
+    def _is_answered_elsewhere(self, selector: str) -> bool:
+        if selector not in self._elsewhere:
+            targets = self._targets[selector]
+            retyped = {t.change.class_name for t in targets if t.change.kind in _RETYPINGS}
+            apple = self._client.new.registry.apple
+            public = apple is not None and selector in apple.table.selectors
+            loaded = self._implementers.get(selector, set()) - retyped
+            self._elsewhere[selector] = public or bool(loaded)
+        return self._elsewhere[selector]
+
+
+def _asks(call: SendFact | CallFact) -> bool:
+    return type(call) is SendFact and call.selector in ASKS

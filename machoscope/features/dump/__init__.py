@@ -1,0 +1,1 @@
+"""`dump`: the whole model as JSON. Start at `run.py`."""

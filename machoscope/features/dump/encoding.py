@@ -1,0 +1,97 @@
+"""Encode a whole dump, on several cores where that pays.
+
+Other commands need the records in one process, and sending a record back costs as much as
+reading it.
+"""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import cast
+
+import msgspec
+
+from machoscope.base.cache import Cache
+from machoscope.base.diagnostics import Diagnostic
+from machoscope.base.workers import SharedJobs
+from machoscope.formats.documents import encode_json
+from machoscope.formats.macho.address_space import AddressSpace
+from machoscope.formats.macho.model import MachO
+from machoscope.formats.objc.image import read_image
+from machoscope.formats.stored.schema import ClassRecord, Dump
+from machoscope.formats.stored.writer import batches_of, class_record, image_record, links_of
+from machoscope.loading.mapped import spaces_of
+from machoscope.model.image import Image
+from machoscope.model.program import Program
+
+# With fewer, starting a helper costs more than it saves.
+_CLASSES_PER_HELPER = 2000
+_CLASSES_PER_JOB = 100
+
+_Span = tuple[int, int]
+
+
+def encode_dump(programs: Sequence[Program], diagnostics: Callable[[], list[Diagnostic]]) -> bytes:
+    """The document. `diagnostics` is asked last, since reading the records may add some."""
+    images = list(dict.fromkeys(image for program in programs for image in program.own_images))
+    numbers = {image: number for number, image in enumerate(images)}
+    spaces = {image: space for program in programs for image, space in spaces_of(program).items()}
+    dump = Dump(
+        images=[image_record(image, _class_records(image, spaces.get(image))) for image in images],
+        programs=[batches_of(program, numbers) for program in programs],
+        links=[links_of(program, numbers) for program in programs],
+    )
+    dump.diagnostics = diagnostics()
+    return encode_json(dump)
+
+
+def cache_entry(programs: Sequence[Program]) -> tuple[Cache, str] | None:
+    """Where their dump is kept: under all that it depends on, the paths and the links too."""
+    images = list(dict.fromkeys(image for program in programs for image in program.images))
+    store = images[0].cache.store
+    if store is None or any(program.declarations or program.stubs for program in programs):
+        return None
+    numbers = {image: number for number, image in enumerate(images)}
+    described = (
+        [(image.path, image.member, image.cache.key) for image in images],
+        [(batches_of(p, numbers), links_of(p, numbers), p.system_classes) for p in programs],
+        [[numbers[image] for image in program.own_images] for program in programs],
+    )
+    return store, f"{store.key(msgspec.json.encode(described))}.dump"
+
+
+def _class_records(image: Image, space: AddressSpace | None) -> list[ClassRecord]:
+    """Each is a Raw, which is encoded as the several records that it holds."""
+
+    def take_over(result: bytes) -> bytes:
+        """Lists that overlap are damage, however many processes have shared them."""
+        span, list_bytes, records = msgspec.msgpack.decode(result, type=tuple[_Span, int, bytes])
+        if space is None or list_bytes > space.list_budget:
+            return _encode_classes(image, span)
+        space.list_budget -= list_bytes
+        return records
+
+    count = len(image.classes)
+    jobs = SharedJobs([(n, n + _CLASSES_PER_JOB) for n in range(0, count, _CLASSES_PER_JOB)])
+    if space and not image.diagnostics:
+        prepare = partial(_prepare_helper, space.macho)
+        jobs.call_for_help(prepare, space.stored, count // _CLASSES_PER_HELPER)
+    encoded = jobs.iter_results(partial(_encode_classes, image), take_over)
+    return [cast(ClassRecord, msgspec.Raw(records)) for records in encoded]
+
+
+def _encode_classes(image: Image, span: _Span) -> bytes:
+    classes = image.classes[slice(*span)]
+    return msgspec.json.encode([class_record(cls, image) for cls in classes])[1:-1]
+
+
+def _prepare_helper(macho: MachO, contents: bytes) -> Callable[[_Span], bytes | None]:
+    image, space = read_image(contents, "", macho=macho)
+
+    def encode(span: _Span) -> bytes | None:
+        budget = space.list_budget
+        records = _encode_classes(image, span)
+        if image.diagnostics:
+            return None
+        return msgspec.msgpack.encode((span, budget - space.list_budget, records))
+
+    return encode

@@ -1,0 +1,142 @@
+"""`find`: search by name, implementer, adopter or ancestor."""
+
+from collections.abc import Collection, Iterator
+from enum import Enum, auto
+from typing import Unpack
+
+from machoscope.loading.apple.classes import AppleClasses
+from machoscope.model.messages import looks_like_message, parse_message
+from machoscope.model.patterns import Matcher, glob_matcher, name_matcher, required_text
+from machoscope.queries import hierarchy
+from machoscope.queries.apple import iter_system_adopters, iter_system_named, iter_system_subclasses
+from machoscope.queries.names import (
+    Match,
+    MatchKind,
+    iter_named,
+    iter_strings,
+    iter_swift,
+    iter_used,
+    match_of,
+)
+from machoscope.workspace.programs import Input, LoadOptions, Report, Workspace, opened
+
+
+class Question(Enum):
+    NAMED = auto()
+    IMPLEMENTS = auto()
+    ADOPTS = auto()
+    SUBCLASSES = auto()
+
+
+class Matches(Report, kw_only=True):
+    matches: list[Match]
+    image_count: int
+
+
+def find(
+    path: Input,
+    pattern: str,
+    question: Question = Question.NAMED,
+    *,
+    kinds: Collection[MatchKind] = (),
+    regex: bool = False,
+    system: bool = False,
+    **options: Unpack[LoadOptions],
+) -> Matches:
+    """What matches. Plain text may be part of a name, but in a question it is the whole name.
+
+    With `system`, Apple's public classes are searched too.
+    """
+    wanted, sign, owner = pattern.strip(), "", "*"
+    if regex:
+        wanted = pattern
+    elif looks_like_message(wanted):
+        message = parse_message(wanted)
+        wanted, sign, owner = message.selector, message.kind.sign, message.class_name
+        question = Question.IMPLEMENTS
+    elif wanted.startswith(("-", "+")):
+        sign, wanted = wanted[0], wanted[1:]
+    if regex or question is Question.NAMED:
+        matches = name_matcher(wanted, regex)
+    else:
+        matches = glob_matcher(wanted)
+    with opened(path, **options) as workspace:
+        holding = "" if regex else required_text(wanted)
+        found = _answer(workspace, question, matches, kinds or tuple(MatchKind), holding)
+        apple = workspace.engines[0].registry.apple if system else None
+        if apple:
+            found += _answer_of_apple(apple, question, matches, kinds or tuple(MatchKind))
+        if sign:
+            owns = glob_matcher(owner)
+            found = [m for m in found if m.label.startswith(sign) and owns(m.class_name)]
+        if not found:
+            workspace.notes.append(_why_nothing(workspace, pattern, matches))
+        found = list(dict.fromkeys(found))
+        return workspace.finish(
+            Matches(
+                matches=found,
+                image_count=len(
+                    {match.image for match in found} | {i.path for i in workspace.images}
+                ),
+            )
+        )
+
+
+def _answer_of_apple(
+    apple: AppleClasses, question: Question, matches: Matcher, kinds: Collection[MatchKind]
+) -> Iterator[Match]:
+    if question is Question.SUBCLASSES:
+        return iter_system_subclasses(apple, matches)
+    if question is Question.ADOPTS:
+        return iter_system_adopters(apple, matches)
+    if question is Question.IMPLEMENTS:
+        return iter_system_named(apple, matches, [MatchKind.METHOD], in_protocols=False)
+    return iter_system_named(apple, matches, kinds, in_protocols=True)
+
+
+def _why_nothing(workspace: Workspace, pattern: str, matches: Matcher) -> str:
+    """The note for an empty result, which must not read as "not used" where the name is."""
+    for image in workspace.images:
+        if used := next(iter_used(image, matches, tuple(MatchKind)), None):
+            return f"nothing of that kind matches {pattern}, but {image.name} uses {used.label}"
+    apple, name = workspace.engines[0].registry.apple, pattern.strip().lstrip("-+")
+    if apple and (apple.has_class(name) or name in apple.table.selectors):
+        return f"nothing in these files matches {pattern}, but {apple.title} has it (--system)"
+    return f"nothing matches {pattern}"
+
+
+def _answer(
+    workspace: Workspace,
+    question: Question,
+    matches: Matcher,
+    kinds: Collection[MatchKind],
+    holding: str,
+) -> list[Match]:
+    images = workspace.images
+    if question is Question.NAMED:
+        declared = [m for i in images for m in iter_named(i, matches, kinds, holding=holding)]
+        declared += (match for image in images for match in iter_swift(image, matches, kinds))
+        declared += (match for image in images for match in iter_used(image, matches, kinds))
+        if MatchKind.STRING in kinds:
+            declared += (match for image in images for match in iter_strings(image, matches))
+        return declared
+    if question is Question.IMPLEMENTS:
+        methods = [MatchKind.METHOD]
+        return [m for i in images for m in iter_named(i, matches, methods, False, holding)]
+    if question is Question.SUBCLASSES:
+        routes = hierarchy.descendants(workspace, matches)
+    else:
+        routes = hierarchy.adopters(workspace, matches)
+    found = [
+        match_of(cls, image, ", ".join(routes[id(cls)]) or None)
+        for image in images
+        for cls in image.all_classes
+        if id(cls) in routes
+    ]
+    if question is Question.ADOPTS:
+        found += [
+            match_of(*pair) for pair in hierarchy.iter_adopting_categories(workspace, matches)
+        ]
+    if question is Question.ADOPTS or not hierarchy.names_own_class(workspace, matches):
+        hierarchy.note_undecided(workspace, routes)
+    return found

@@ -1,0 +1,1 @@
+"""`resolve`: where a message lands. Start at `run.py`."""

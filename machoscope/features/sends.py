@@ -1,0 +1,121 @@
+"""`sends`: the messages that the code sends, and where they land."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Sequence
+from functools import cache
+from typing import Unpack
+
+from msgspec import Struct
+
+from machoscope.analysis.infer.program import CodeProgress
+from machoscope.base.files import StrPath
+from machoscope.model.patterns import Matcher, glob_matcher
+from machoscope.model.resolution import Verdict
+from machoscope.model.sends import Evidence, SendSite
+from machoscope.workspace.code import Code
+from machoscope.workspace.programs import Input, LoadOptions, Report, opened
+
+_METHOD = re.compile(
+    r"(?P<sign>[-+]?)\[(?P<class>.+?)(\((?P<category>\w*)\))? (?P<selector>[^ ]+)\]"
+)
+# Whether the selector is known, the evidence, the verdict, and whether it is guarded.
+_Traits = tuple[bool, Evidence | None, Verdict | None, bool]
+
+
+class SendSummary(Struct):
+    """How many of the sends are decided. `evidence` and `verdicts` count by their words."""
+
+    total: int
+    selector_known: int
+    receiver_known: int
+    guarded: int
+    unguarded_unrecognized: int
+    verdicts: dict[str, int]
+    evidence: dict[str, int]
+
+
+class SendsReport(Report):
+    sends: list[SendSite]
+    summary: SendSummary
+
+
+def sends(
+    *inputs: Input,
+    selector: str | None = None,
+    receiver: str | None = None,
+    sender: str | None = None,
+    verdicts: Collection[Verdict | str | None] = (),
+    guarded: bool | None = None,
+    image: str | None = None,
+    summary_only: bool = False,
+    dsyms: Sequence[StrPath] = (),
+    code_progress: CodeProgress | None = None,
+    **options: Unpack[LoadOptions],
+) -> SendsReport:
+    """The sends in the inputs' code that pass every filter, by image and address.
+
+    Names are whole, or globs. `sender` is a class, a method or a function, with its blocks. None
+    among the `verdicts` stands for the sends that have none. With `summary_only` they are counted
+    and not kept, which saves memory.
+    """
+    wanted = {None if verdict is None else Verdict(verdict) for verdict in verdicts}
+    of_selector = None if selector is None else glob_matcher(selector)
+    of_receiver = None if receiver is None else glob_matcher(receiver)
+    of_sender = None if sender is None else _sender_matcher(sender)
+
+    def passes(send: SendSite) -> bool:
+        if of_receiver and not (send.receiver and of_receiver(send.receiver.class_name)):
+            return False
+        if of_sender and not any(name and of_sender(name) for name in (send.function, send.within)):
+            return False
+        return (not wanted or send.verdict in wanted) and guarded in (None, send.guarded)
+
+    with opened(*inputs, **options) as workspace:
+        kept, tally = [], Counter[_Traits]()
+        for sites in Code(workspace, dsyms, code_progress).iter_sites(image):
+            for send, _, _ in sites.iter_sends(of_selector):
+                if passes(send):
+                    evidence = send.receiver.evidence if send.receiver else None
+                    tally[send.selector is not None, evidence, send.verdict, send.guarded] += 1
+                    if not summary_only:
+                        kept.append(send)
+        notes = [] if tally else ["no sends were found"]
+        return workspace.finish(SendsReport(kept, _summarize(tally), notes=notes))
+
+
+def _summarize(tally: Counter[_Traits]) -> SendSummary:
+    summary = SendSummary(tally.total(), 0, 0, 0, 0, {}, {})
+    verdicts, kinds = Counter[str](), Counter[str]()
+    for (has_selector, evidence, verdict, guarded), count in tally.items():
+        summary.selector_known += count * has_selector
+        summary.guarded += count * guarded
+        if evidence:
+            kinds[evidence.value] += count
+        if verdict:
+            verdicts[verdict.value] += count
+        if verdict is Verdict.UNRECOGNIZED and not guarded:
+            summary.unguarded_unrecognized += count
+    summary.receiver_known = kinds.total()
+    summary.verdicts, summary.evidence = dict(verdicts.most_common()), dict(kinds.most_common())
+    return summary
+
+
+def _sender_matcher(pattern: str) -> Matcher:
+    if whole := _METHOD.fullmatch(pattern):
+        sign, category = whole["sign"], whole["category"]
+        of_class, of_selector = glob_matcher(whole["class"]), glob_matcher(whole["selector"])
+    else:
+        sign, category = "", None
+        of_class, of_selector = glob_matcher(pattern), glob_matcher("*")
+
+    @cache
+    def matches(name: str) -> bool:
+        method = _METHOD.fullmatch(name)
+        if method is None:
+            return not whole and (of_class(name) or of_class(name.removeprefix("_")))
+        if sign not in ("", method["sign"]) or category not in (None, method["category"]):
+            return False
+        return of_class(method["class"]) and of_selector(method["selector"])
+
+    return matches

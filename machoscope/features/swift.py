@@ -1,0 +1,88 @@
+"""`swift`: the classes, structs, enums and protocols that Swift's metadata describes."""
+
+from collections.abc import Callable, Collection
+from typing import Unpack
+
+from msgspec.structs import asdict
+
+from machoscope.base.diagnostics import Diagnostic
+from machoscope.base.errors import UnknownNameError
+from machoscope.base.text import counted, near_names
+from machoscope.model.image import Image
+from machoscope.model.lazy import stated_length
+from machoscope.model.linking import FileType
+from machoscope.model.patterns import glob_matcher
+from machoscope.model.swift import SwiftExtension, SwiftKind, SwiftType
+from machoscope.workspace.programs import Input, LoadOptions, Report, opened
+
+
+class ListedType(SwiftType, frozen=True, kw_only=True):
+    image: str
+
+
+class ListedExtension(SwiftExtension, frozen=True):
+    image: str
+
+
+class SwiftReport(Report, kw_only=True):
+    types: list[ListedType]
+    extensions: list[ListedExtension]
+
+
+def swift_types(
+    source: Input,
+    name: str | None = None,
+    *,
+    kinds: Collection[SwiftKind | str] = (),
+    **options: Unpack[LoadOptions],
+) -> SwiftReport:
+    """All the types, or those that go by a name or a glob, with the types inside them.
+
+    The name may leave out the module and the enclosing types, or be Objective-C's.
+    """
+    with opened(source, **options) as workspace:
+        report, named = SwiftReport(types=[], extensions=[]), _matcher(name)
+        for image in workspace.images:
+            report.types += (
+                ListedType(**asdict(found), image=image.path)
+                for found in _chosen(image, named)
+                if not kinds or found.kind in kinds
+            )
+            report.extensions += (
+                ListedExtension(extension.name, extension.conformances, image.path)
+                for extension in image.swift_extensions
+                if not kinds and named(extension.name)
+            )
+        report.diagnostics += _of_object_files(workspace.images)
+        if not (report.types or report.extensions or report.diagnostics):
+            names = [found.name for image in workspace.images for found in image.swift_types]
+            if name and not kinds:
+                near = near_names(name, [*names, *(own.rpartition(".")[2] for own in names)])
+                raise UnknownNameError(f"no Swift type {name}", near)
+            report.notes.append("no Swift type matches" if names else "it has no Swift type")
+        return workspace.finish(report)
+
+
+def _matcher(name: str | None) -> Callable[[str], bool]:
+    whole, inner = glob_matcher((name or "*").strip()), glob_matcher(f"*.{(name or '*').strip()}")
+    return lambda own: whole(own) or inner(own)
+
+
+def _chosen(image: Image, named: Callable[[str], bool]) -> list[SwiftType]:
+    matched = {t.name for t in image.swift_types if named(t.name) or named(t.objc_name or t.name)}
+
+    def is_inside(name: str) -> bool:
+        return bool(name) and (name in matched or is_inside(name.rpartition(".")[0]))
+
+    return [found for found in image.swift_types if is_inside(found.name)]
+
+
+def _of_object_files(images: list[Image]) -> list[Diagnostic]:
+    counts: dict[str, int] = {}
+    for image in images:
+        if image.file_type == FileType.OBJECT and (count := stated_length(image.swift_types)):
+            counts[image.file] = counts.get(image.file, 0) + count
+    return [
+        Diagnostic(file, f"{counted(count, 'Swift type')} in object files cannot be read unlinked")
+        for file, count in counts.items()
+    ]

@@ -1,0 +1,148 @@
+"""`unused`: the classes and the methods that nothing reaches."""
+
+from collections.abc import Iterator
+from typing import Unpack
+
+from msgspec import Struct, field
+
+from machoscope.analysis.calls.reachability import Entry, Walk
+from machoscope.analysis.infer.program import CodeProgress
+from machoscope.base.errors import InputError
+from machoscope.base.text import listed
+from machoscope.loading.mapped import space_of
+from machoscope.model.image import Image
+from machoscope.model.linking import FileType
+from machoscope.model.records import Category
+from machoscope.model.resolution import MethodKind
+from machoscope.workspace.code import Code
+from machoscope.workspace.programs import Input, LoadOptions, Report, Workspace, opened
+
+from .resources import iter_resource_names
+
+_LISTING_FUNCTIONS = {
+    "the methods of classes": ("_class_copyMethodList",),
+    "all classes": ("_objc_copyClassList", "_objc_getClassList", "_objc_copyClassNamesForImage"),
+}
+
+
+class UnusedClass(Struct, kw_only=True):
+    """`size` is the bytes of its methods' code, without any that reached code shares."""
+
+    name: str
+    size: int
+    image: str
+    address: int
+
+
+class UnusedMethod(Struct, kw_only=True):
+    class_name: str = field(name="class")
+    category: str | None
+    kind: MethodKind
+    selector: str
+    size: int
+    image: str
+    address: int | None
+
+
+class UnusedReport(Report, kw_only=True):
+    """Largest first. `methods` leaves out those of the `classes`."""
+
+    classes: list[UnusedClass]
+    methods: list[UnusedMethod]
+    blind_spots: list[str]
+
+
+def unused(
+    *inputs: Input, code_progress: CodeProgress | None = None, **options: Unpack[LoadOptions]
+) -> UnusedReport:
+    """What no program among the inputs reaches. Raises InputError if any code cannot be read."""
+    with opened(*inputs, **options) as workspace:
+        code = Code(workspace, None, code_progress, tolerated=True)
+        for image in workspace.images:
+            why = code.why_unreadable(image)
+            if why or space_of(workspace.homes[image], image).macho.encrypted:
+                cause = f"its code cannot be read, as {why or 'it is encrypted'}"
+                raise InputError(image.path, f"{cause}, so what it reaches is not known")
+        walks = []
+        for program in workspace.programs:
+            walks.append(Walk(workspace.engine(program), code.sites))
+            walks[-1].run(iter_resource_names(workspace, program))
+        return workspace.finish(_Tally(code, walks).report(workspace))
+
+
+class _Tally:
+    """An app and its extensions share frameworks, so what any of them reaches is used."""
+
+    def __init__(self, code: Code, walks: list[Walk]) -> None:
+        self._code = code
+        self._classes = {id(cls.record) for walk in walks for cls in walk.classes}
+        self._methods = {method for walk in walks for method in walk.methods}
+        self._functions = {function for walk in walks for function in walk.functions}
+        self._called = {function for walk in walks for function in walk.called}
+        self._entries = {id(entry.method): entry for walk in walks for entry in walk.entries}
+
+    def _size(self, entries: list[Entry]) -> int:
+        """Code that several methods share counts for the first."""
+        size = 0
+        for function in ((entry.image, entry.method.imp or 0) for entry in entries):
+            if function not in self._functions:
+                self._functions.add(function)
+                image, start = function
+                size += self._code.sites(image).text.functions.get(start, start) - start
+        return size
+
+    def report(self, workspace: Workspace) -> UnusedReport:
+        dead = {
+            id(cls): (image, cls, list[Entry]())
+            for image in workspace.images
+            for cls in image.all_classes
+            if id(cls) not in self._classes
+        }
+        methods = []
+        for key, entry in self._entries.items():
+            if id(entry.isa.record) in dead:
+                dead[id(entry.isa.record)][2].append(entry)
+            elif key not in self._methods and (entry.image, entry.method.imp) not in self._called:
+                methods.append(self._method(entry))
+        classes = [
+            UnusedClass(name=cls.name, size=self._size(own), image=image.path, address=cls.address)
+            for image, cls, own in dead.values()
+        ]
+        return UnusedReport(
+            classes=sorted(classes, key=lambda cls: -cls.size),
+            methods=sorted(methods, key=lambda method: -method.size),
+            blind_spots=list(_iter_blind_spots(workspace)),
+        )
+
+    def _method(self, entry: Entry) -> UnusedMethod:
+        return UnusedMethod(
+            class_name=entry.isa.name,
+            category=entry.owner.name if isinstance(entry.owner, Category) else None,
+            kind=entry.isa.kind,
+            selector=entry.method.selector,
+            size=self._size([entry]),
+            image=entry.image.path,
+            address=entry.method.imp,
+        )
+
+
+def _names(images: Iterator[Image]) -> str:
+    return listed(dict.fromkeys(image.name for image in images), 3)
+
+
+def _iter_blind_spots(workspace: Workspace) -> Iterator[str]:
+    images, programs = workspace.images, workspace.programs
+    yield "Names that come from a server, a script or a data file, or that are joined at run time."
+    for what, symbols in _LISTING_FUNCTIONS.items():
+        if users := _names(i for i in images if not i.symbols.imports.isdisjoint(symbols)):
+            yield f"What is found by listing {what}, as is done in {users}."
+    if users := _names(image for image in images if image.swift_types):
+        yield f"Swift's direct calls and its short strings, in {users}. No Swift code is listed."
+    if unread := dict.fromkeys(name for p in programs for name in p.libraries_not_given()):
+        yield f"What is sent by the libraries that were not given: {listed(unread, 3)}."
+    first_images = (program.images[0] for program in programs)
+    if alone := _names(image for image in first_images if image.file_type != FileType.EXECUTABLE):
+        yield f"The clients of {alone}. All that is exported counts as reached."
+    placement = workspace.placement(images[0])
+    if not (placement and placement.resources):
+        yield "Nibs and Info.plist, since no bundle with any was given."

@@ -1,0 +1,28 @@
+"""The files beside the code that say something of it: nibs, property lists and headers."""
+
+from pathlib import PurePosixPath
+
+from machoscope.base.enums import PlainEnum
+
+
+class ResourceKind(PlainEnum):
+    NIB = "nib"
+    PRIVACY_MANIFEST = "privacy-manifest"
+    HEADER = "header"
+    NAMES = "names"
+    SEAL = "seal"
+
+
+def resource_kind(location: PurePosixPath) -> ResourceKind | None:
+    """A nib that is a folder, or a storyboard, holds files that end in `.nib` too."""
+    if location.suffix == ".nib":
+        return ResourceKind.NIB
+    if location.name == "PrivacyInfo.xcprivacy":
+        return ResourceKind.PRIVACY_MANIFEST
+    if location.parts[-2:] == ("_CodeSignature", "CodeResources"):
+        return ResourceKind.SEAL
+    if location.suffix == ".h" and "Headers" in location.parts:
+        return ResourceKind.HEADER
+    if location.suffix in (".plist", ".sdef"):  # they may name classes and selectors
+        return ResourceKind.NAMES
+    return None

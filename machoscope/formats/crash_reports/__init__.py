@@ -1,0 +1,1 @@
+"""Crash reports of any form, as one model. Start at `reading.py`."""

@@ -1,0 +1,158 @@
+"""Read one image by address. Pointers are resolved here and nowhere else."""
+
+import struct
+from functools import lru_cache
+from typing import Any
+
+from machoscope.base.cache import Cache, ImageCache
+from machoscope.base.diagnostics import DiagnosticLog
+from machoscope.base.errors import FormatError
+from machoscope.base.limits import MAX_LONG_STRING_BYTES, MAX_STRING_BYTES, MIB
+from machoscope.base.text import decode
+
+from .container import parse_container
+from .fixups import read_fixups
+from .model import ORDINAL_SELF, Contents, Import, MachO, Target
+from .regions import Regions
+from .symbols import Symbols
+
+_SHORT_STRING = 256
+
+
+@lru_cache(maxsize=512)
+def _words(count: int, pointer_size: int) -> struct.Struct:
+    return struct.Struct(f"<{count}{'Q' if pointer_size == 8 else 'I'}")
+
+
+class AddressSpace:
+    """An image's bytes and pointers, by address. A read that fails raises FormatError."""
+
+    def __init__(
+        self,
+        contents: Contents,
+        log: DiagnosticLog,
+        slice_offset: int = 0,
+        cache: Cache | None = None,
+        macho: MachO | None = None,
+    ) -> None:
+        self.cache = ImageCache(cache, contents, lambda: not log.entries)
+        macho = macho or self.cache.get("container", MachO, lambda: parse_container(contents))
+        self.macho = macho
+        self.log = log
+        self.pointer_size = macho.pointer_size
+        self.slice_offset = slice_offset
+        self.stored = contents
+        self._report_missing_bytes(log)
+        self.regions = Regions(macho, len(contents))
+        self.symbols = Symbols(macho, contents, log)
+        self.fixups = read_fixups(macho, contents, self.symbols, log, self.cache)
+        self._contents = self.fixups.contents
+        self._locate = self.regions.locate
+        self._first_region = next(iter(self.regions.readable), (0, 0, 0))
+        self._word = _words(1, self.pointer_size)
+        self._strings: dict[Target, str] = {}
+        self._long_string_budget = MAX_LONG_STRING_BYTES
+        # Sound lists do not overlap, so together they are no larger than the file.
+        self.list_budget = 2 * len(contents)
+
+    def _report_missing_bytes(self, log: DiagnosticLog) -> None:
+        ends = [s.file_offset + s.file_size for s in self.macho.segments if s.file_size]
+        ends += [offset + size for offset, size in self.macho.tables.values()]
+        if (stated := max(ends, default=0)) > len(self.stored):
+            log.add(f"cut short: it has {len(self.stored):,} of the {stated:,} bytes stated")
+        for cause in self.macho.damage:
+            log.add(cause)
+        if self.macho.encrypted:
+            log.add(
+                f"FairPlay-encrypted: {self.macho.encrypted.size:,} bytes are ciphertext, so only "
+                "what lies outside them is shown; use a build from before App Store processing"
+            )
+
+    def read(self, address: int, size: int) -> bytes:
+        offset = self._locate(address, size)[0]
+        return bytes(self._contents[offset : offset + size])
+
+    def unpack(self, layout: struct.Struct, address: int) -> tuple[Any, ...]:
+        return layout.unpack_from(self._contents, self._locate(address, layout.size)[0])
+
+    def pointers(self, address: int, count: int) -> list[Target]:
+        words = _words(count, self.pointer_size)
+        offset = self._locate(address, words.size)[0]
+        return self.fixups.resolve(address, words.unpack_from(self._contents, offset))
+
+    def pointer(self, address: int) -> Target:
+        offset = self._locate(address, self.pointer_size)[0]
+        return self.fixups.resolve(address, self._word.unpack_from(self._contents, offset))[0]
+
+    def room(self, address: int) -> int:
+        """How many bytes a record at `address` can have without leaving its section."""
+        offset, end = self._locate(address)
+        section = self.regions.section_at(address)
+        room = end - offset
+        return min(room, section.address + section.size - address) if section else room
+
+    def short_string(self, target: Target) -> str:
+        """The usual case, a short string in __TEXT, and else nothing."""
+        text = self._strings.get(target)
+        if text is not None:
+            return text
+        start, end, shift = self._first_region
+        if type(target) is int and start <= target < end - _SHORT_STRING:
+            offset = target - shift
+            stop = self._contents.find(b"\0", offset, offset + _SHORT_STRING)
+            if stop >= 0:
+                text = self._strings[target] = decode(self._contents[offset:stop])
+                return text
+        return ""
+
+    def string(self, target: Target) -> str:
+        text = self._strings.get(target) or self.short_string(target)
+        if not text:
+            raw = self.string_bytes(target)
+            text = decode(raw)
+            if len(raw) < _SHORT_STRING:
+                self._strings[target] = text
+        return text
+
+    def string_bytes(self, target: Target) -> bytes | bytearray:
+        address = local(target)
+        offset, limit = self._locate(address)
+        end = self._contents.find(b"\0", offset, min(limit, offset + MAX_STRING_BYTES))
+        if not 0 <= end < offset + _SHORT_STRING:
+            # Charged at each use: one long string that every record shares would flood the output.
+            self._charge(MAX_STRING_BYTES if end < 0 else end - offset)
+        if end < 0:
+            if limit - offset < MAX_STRING_BYTES:
+                raise self.regions.explain(address, limit - offset + 1)
+            raise FormatError(f"the string at {address:#x} is longer than the limit")
+        return self._contents[offset:end]
+
+    def _charge(self, size: int) -> None:
+        self._long_string_budget -= size
+        if self._long_string_budget < 0:
+            raise FormatError(f"long strings total more than {MAX_LONG_STRING_BYTES // MIB} MiB")
+
+    def file_offset(self, address: int) -> int:
+        """Where `address` lies in the whole file, counting any fat or archive header."""
+        return self.slice_offset + self.regions.file_offset(address)
+
+    def code_address(self, imp: int) -> int:
+        """Where a function starts. On 32-bit ARM, bit 0 of a pointer to it marks Thumb code."""
+        return imp & ~1 if self.macho.arch.startswith("armv") else imp
+
+    def library_of(self, imported: Import) -> str | None:
+        """The install name that a two-level import is bound to."""
+        if 0 < imported.ordinal <= len(self.macho.dependencies):
+            return self.macho.dependencies[imported.ordinal - 1].name
+        return self.macho.install_name if imported.ordinal == ORDINAL_SELF else None
+
+
+def local(target: Target) -> int:
+    """The address in a pointer that has to stay inside the image."""
+    if isinstance(target, int):
+        return target
+    if target is None:
+        raise FormatError("a pointer is null")
+    if not target.symbol:
+        raise FormatError("a pointer is bound to an import that does not exist")
+    raise FormatError(f"a pointer is bound to {target.symbol}, outside the image")

@@ -1,0 +1,55 @@
+"""A cursor over the byte streams in link-edit data."""
+
+from machoscope.base.errors import FormatError
+from machoscope.base.limits import MAX_STRING_BYTES
+from machoscope.base.text import decode
+
+_LONGEST_NUMBER = 10
+
+
+def c_string(data: bytes, start: int) -> tuple[str, int]:
+    """The symbol name at `start`, and the offset after it."""
+    end = data.find(b"\0", start, start + MAX_STRING_BYTES)
+    if end < 0 and len(data) - start > MAX_STRING_BYTES:
+        raise FormatError(f"the name at offset {start:#x} is longer than the limit")
+    if end < 0:
+        raise FormatError(f"the name at offset {start:#x} has no end")
+    return decode(data[start:end]), end + 1
+
+
+class Stream:
+    def __init__(self, data: bytes, position: int = 0) -> None:
+        self.data = data
+        self.position = position
+
+    def byte(self) -> int:
+        if self.position >= len(self.data):
+            raise FormatError("it ends in the middle of an entry")
+        self.position += 1
+        return self.data[self.position - 1]
+
+    def uleb(self) -> int:
+        value = shift = 0
+        for byte in self.data[self.position : self.position + _LONGEST_NUMBER]:
+            value |= (byte & 0x7F) << shift
+            shift += 7
+            if byte < 0x80:
+                self.position += shift // 7
+                return value
+        if shift < 7 * _LONGEST_NUMBER:
+            raise FormatError("it ends in the middle of an entry")
+        raise FormatError("a number is longer than 64 bits")
+
+    def sleb(self) -> int:
+        start = self.position
+        value = self.uleb()
+        return signed(value, 7 * (self.position - start))
+
+    def string(self) -> str:
+        text, self.position = c_string(self.data, self.position)
+        return text
+
+
+def signed(value: int, bits: int) -> int:
+    """`value`, read as a two's complement number of `bits` bits."""
+    return value - (1 << bits) if value >> (bits - 1) else value

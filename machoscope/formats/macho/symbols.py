@@ -1,0 +1,286 @@
+"""The symbol table and the export trie, each decoded only when asked."""
+
+import struct
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from operator import itemgetter
+from typing import NamedTuple
+
+from machoscope.base.diagnostics import DiagnosticLog
+from machoscope.base.errors import FormatError
+from machoscope.base.limits import MAX_LONG_STRING_BYTES
+
+from .model import (
+    ORDINAL_EXECUTABLE,
+    ORDINAL_FLAT,
+    ORDINAL_SELF,
+    ORDINAL_WEAK_DEFINITION,
+    Contents,
+    Import,
+    MachO,
+)
+from .stream import Stream, c_string
+
+_N_STAB = 0xE0
+_N_TYPE = 0x0E
+_N_SECT = 0x0E
+_N_EXT = 0x01
+_DEFINED = _N_STAB | _N_TYPE
+_N_WEAK_REF = 0x40
+_MH_TWOLEVEL = 0x80
+_EXPORT_REEXPORT = 0x08
+
+
+class Symbol(NamedTuple):
+    name: str
+    type: int
+    section: int
+    description: int
+    value: int
+
+    @property
+    def defined(self) -> bool:
+        return self.type & _DEFINED == _N_SECT
+
+    @property
+    def external(self) -> bool:
+        return self.type & (_N_STAB | _N_EXT) == _N_EXT
+
+    @property
+    def undefined(self) -> bool:
+        """One that has a value is a common block, which the image defines."""
+        return self.type == _N_EXT and not self.value
+
+
+class Symbols:
+    """An image's symbols. Damage in a table is reported to the log, and gives no symbols."""
+
+    def __init__(self, macho: MachO, contents: Contents, log: DiagnosticLog) -> None:
+        self._macho = macho
+        self._contents = contents
+        self._log = log
+        # The image's own definitions that it binds to by a flat lookup.
+        self.flat_bound: set[int] = set()
+        self._names_at: dict[int, list[str]] = {}
+        # Sound names lie side by side or share tails, and each is read a few times at most.
+        self._name_budget = 16 * min(macho.tables.get("string", (0, 0))[1], len(contents)) + (
+            1 << 24
+        )
+        self._base_address = macho.base_address
+        self._entry = struct.Struct("<IBBHQ" if macho.pointer_size == 8 else "<IBBHI")
+
+    @cached_property
+    def _entries(self) -> bytes:
+        return self._macho.table(self._contents, "symbol")
+
+    @cached_property
+    def _names(self) -> bytes:
+        return self._macho.table(self._contents, "string")
+
+    @cached_property
+    def _trie(self) -> bytes:
+        return self._macho.table(self._contents, "export")
+
+    def __len__(self) -> int:
+        return self._macho.tables.get("symbol", (0, 0))[1] // self._entry.size
+
+    def __getitem__(self, index: int) -> Symbol:
+        if index >= len(self):
+            raise FormatError(f"symbol {index:,} is asked for, but there are {len(self):,}")
+        name, *rest = self._entry.unpack_from(self._entries, index * self._entry.size)
+        return Symbol(c_string(self._names, name)[0], *rest)
+
+    def __iter__(self) -> Iterator[Symbol]:
+        entries = list(self._entry.iter_unpack(self._entries))
+        names = self._iter_names(entry[0] for entry in entries)
+        return (Symbol(name, *entry[1:]) for name, entry in zip(names, entries, strict=True))
+
+    @cached_property
+    def defined(self) -> list[Symbol]:
+        try:
+            return [symbol for symbol in self if symbol.defined]
+        except FormatError as error:
+            self._log.failed("symbol table", None, error)
+            return []
+
+    @cached_property
+    def _defined_entries(self) -> list[tuple[int, int]]:
+        """The address of each defined symbol and the offset of its name, by address."""
+        try:
+            entries = self._entry.iter_unpack(self._entries)
+            found = [(at, name) for name, kind, _, _, at in entries if kind & _DEFINED == _N_SECT]
+        except FormatError as error:
+            self._log.failed("symbol table", None, error)
+            return []
+        return sorted(found, key=itemgetter(0))
+
+    @property
+    def defined_addresses(self) -> Iterator[int]:
+        return map(itemgetter(0), self._defined_entries)
+
+    @property
+    def may_name_methods(self) -> bool:
+        """False for a stripped file, at the cost of one search."""
+        offset, size = self._macho.tables.get("string", (0, 0))
+        return any(self._contents.find(sign, offset, offset + size) >= 0 for sign in (b"-[", b"+["))
+
+    def names_at(self, address: int) -> list[str]:
+        """In the table's order. Only these names are decoded."""
+        if address not in self._names_at:
+            entries = self._defined_entries
+            first = bisect_left(entries, (address,))
+            offsets = (name for _, name in entries[first : bisect_left(entries, (address + 1,))])
+            try:
+                self._names_at[address] = list(self._iter_names(offsets))
+            except FormatError as error:
+                self._log.failed("symbol table", None, error)
+                self._names_at[address] = []
+        return self._names_at[address]
+
+    @cached_property
+    def _external_addresses(self) -> dict[str, int]:
+        return {symbol.name: symbol.value for symbol in self.defined if symbol.external}
+
+    def exported_address(self, name: str) -> int | None:
+        """The address of a symbol that the image itself defines and exports."""
+        try:
+            return self.find_export(name)
+        except KeyError:
+            return None
+
+    def find_export(self, name: str) -> int | None:
+        """An export's address, or None if it is passed on from another library; else KeyError."""
+        if "export" not in self._macho.tables:
+            return self._external_addresses[name]
+        try:
+            return self._terminal(self._search_trie(name))
+        except FormatError as error:
+            self._log.failed("export trie", None, error)
+            raise KeyError(name) from error
+
+    def is_exported(self, name: str) -> bool:
+        """Whether the image itself offers the symbol, be it as an alias or as a number."""
+        try:
+            self.find_export(name)
+        except KeyError:
+            return "export" not in self._macho.tables and name in self._offered_names
+        return True
+
+    @cached_property
+    def _offered_names(self) -> set[str]:
+        try:
+            return {symbol.name for symbol in self if symbol.external and symbol.type & _N_TYPE}
+        except FormatError as error:
+            self._log.failed("symbol table", None, error)
+            return set()
+
+    def reexport_of(self, name: str) -> tuple[int, str] | None:
+        """For an export that is passed on, its library's ordinal and its name there."""
+        if "export" not in self._macho.tables:
+            return None
+        try:
+            stream = self._search_trie(name)
+            if stream.uleb() & _EXPORT_REEXPORT:
+                return stream.uleb(), stream.string() or name
+        except KeyError:
+            return None
+        except FormatError as error:
+            self._log.failed("export trie", None, error)
+        return None
+
+    def _search_trie(self, name: str) -> Stream:
+        """A stream at the export's flags (`MachOFile::trieWalk`).
+
+        Apple's linker may end a name with an empty edge, where a longer name starts with it.
+        """
+        stream, rest = Stream(self._trie), name
+        for _ in range(2 * len(name) + 2):  # enough for an empty edge after every letter
+            terminal_size = stream.uleb()
+            if terminal_size and not rest:
+                return stream
+            stream.position += terminal_size
+            for _ in range(stream.byte()):
+                edge, child = stream.string(), stream.uleb()
+                if rest.startswith(edge):
+                    rest, stream.position = rest[len(edge) :], child
+                    break
+            else:
+                raise KeyError(name)
+        raise FormatError("its branches loop or overlap")
+
+    def _terminal(self, stream: Stream) -> int | None:
+        if stream.uleb() & _EXPORT_REEXPORT:
+            return None
+        return self._base_address + stream.uleb()
+
+    def exports_starting(self, *prefixes: str) -> dict[str, int | None]:
+        """The exports with any of the prefixes, each as `find_export` gives it."""
+        if "export" not in self._macho.tables:
+            return {n: at for n, at in self._external_addresses.items() if n.startswith(prefixes)}
+        try:
+            return dict(self._iter_trie(prefixes))
+        except FormatError as error:
+            self._log.failed("export trie", None, error)
+            return {}
+
+    def _iter_trie(self, prefixes: tuple[str, ...]) -> Iterator[tuple[str, int | None]]:
+        stream, pending = Stream(self._trie), [("", 0)]
+        seen, budget = set(), MAX_LONG_STRING_BYTES
+        while pending:
+            name, stream.position = pending.pop()
+            wanted = name.startswith(prefixes)
+            if not (wanted or any(prefix.startswith(name) for prefix in prefixes)):
+                continue
+            if stream.position in seen or budget < 0:
+                raise FormatError("its branches loop or overlap")
+            seen.add(stream.position)
+            if terminal_size := stream.uleb():
+                children = stream.position + terminal_size
+                if wanted:
+                    yield name, self._terminal(stream)
+                stream.position = children
+            for _ in range(stream.byte()):
+                pending.append((name + stream.string(), stream.uleb()))
+                budget -= len(pending[-1][0]) + 16
+
+    def imported_names(self) -> list[str]:
+        """The undefined symbols, sorted. They stay in the table of a stripped file."""
+        if any(
+            sum(self._macho.tables.get(t, ())) > len(self._contents) for t in ("symbol", "string")
+        ):
+            return []  # the file has been reported as cut short
+        try:
+            entries = self._entry.iter_unpack(self._entries)
+            # An undefined symbol that has a value is a common block, which the image defines.
+            offsets = {name for name, kind, _, _, value in entries if kind == _N_EXT and not value}
+            lazy = (name for load in self._macho.lazy_loads for name in load.symbols)
+            return sorted({*self._iter_names(offsets), *lazy})
+        except FormatError as error:
+            self._log.failed("symbol table", None, error)
+            return []
+
+    def _iter_names(self, offsets: Iterable[int]) -> Iterator[str]:
+        """The name at each offset, until there is more text than a sound table holds."""
+        for offset in offsets:
+            name = c_string(self._names, offset)[0]
+            self._name_budget -= len(name)
+            if self._name_budget < 0:
+                raise FormatError("the symbols' names overlap")
+            yield name
+
+    def localize(self, imported: Import) -> int | Import:
+        """The address, if a bind names a symbol of this image (`Loader::resolveSymbol`)."""
+        if imported.ordinal in (ORDINAL_SELF, ORDINAL_FLAT, ORDINAL_WEAK_DEFINITION):
+            address = self.exported_address(imported.symbol)
+            if address is not None:
+                if imported.ordinal == ORDINAL_FLAT:
+                    self.flat_bound.add(address)
+                return address + imported.addend
+        return imported
+
+    def as_import(self, symbol: Symbol, addend: int) -> Import:
+        """An undefined symbol, with the library that its description names."""
+        ordinal = symbol.description >> 8 if self._macho.flags & _MH_TWOLEVEL else ORDINAL_FLAT
+        ordinal = {0xFE: ORDINAL_FLAT, 0xFF: ORDINAL_EXECUTABLE}.get(ordinal, ordinal)
+        return Import(symbol.name, ordinal, bool(symbol.description & _N_WEAK_REF), addend)

@@ -1,0 +1,61 @@
+"""The objects of an archive, whichever of the two formats held them."""
+
+from __future__ import annotations
+
+from machoscope.base.errors import FormatError
+
+MAX_NIB_BYTES = 32 << 20
+MAX_VALUES = 1_000_000
+MAX_NAME_BYTES = 4096
+
+
+class Node:
+    """An archived object. A collection has `items`: a dictionary's alternate key and value.
+
+    Numbers are left out, since no connection depends on one.
+    """
+
+    __slots__ = ("class_name", "fields", "items")
+
+    def __init__(self, class_name: str) -> None:
+        self.class_name = class_name
+        self.fields: dict[str, Node | bytes] = {}
+        self.items: list[Node | None] = []
+
+    def child(self, key: str) -> Node | None:
+        value = self.fields.get(key)
+        return value if isinstance(value, Node) else None
+
+    def items_of(self, key: str) -> list[Node | None]:
+        collection = self.child(key)
+        return collection.items if collection else []
+
+    def name(self, key: str) -> str | None:
+        """The string under `key`."""
+        return name_of(self.child(key))
+
+
+def name_of(string: Node | None) -> str | None:
+    raw = string.fields.get("NS.bytes") if string else None
+    return decode_name(raw) if isinstance(raw, bytes) else None
+
+
+def decode_name(raw: bytes) -> str:
+    if len(raw) > MAX_NAME_BYTES:
+        raise FormatError(f"a name is longer than {MAX_NAME_BYTES} bytes")
+    try:
+        return raw.decode()
+    except UnicodeDecodeError:
+        raise FormatError("a name is not UTF-8") from None
+
+
+class Budget:
+    """Objects can share what they hold, so a file's size alone does not bound the work."""
+
+    def __init__(self) -> None:
+        self._left = MAX_VALUES
+
+    def spend(self, values: int) -> None:
+        self._left -= values
+        if self._left < 0:
+            raise FormatError(f"it has more than {MAX_VALUES:,} values")

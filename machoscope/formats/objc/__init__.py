@@ -1,0 +1,1 @@
+"""The readers of Objective-C metadata. `layouts` has its shapes on disk. Start at `image.py`."""

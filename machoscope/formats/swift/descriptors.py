@@ -1,0 +1,97 @@
+"""Follow the relative pointers of Swift's descriptors, and tell where their parts lie."""
+
+import struct
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from machoscope.base.errors import FormatError
+from machoscope.formats.macho.address_space import AddressSpace
+from machoscope.formats.macho.model import Import
+
+MODULE, EXTENSION, ANONYMOUS, PROTOCOL, OPAQUE_TYPE = range(5)
+CLASS, STRUCT, ENUM = 16, 17, 18
+PARENT, NAME, ACCESSOR, FIELDS, SUPERCLASS = 4, 8, 12, 16, 20
+REQUIREMENT_SIZE = 12
+_UINT, _OFFSET, _GENERIC_HEADER = struct.Struct("<I"), struct.Struct("<i"), struct.Struct("<4H")
+_IS_GENERIC, _HAS_PACKS = 0x80, 1
+CLASS_SIZE = 44
+# By kind, where the generic header lies. A type has two words before it, for its instantiation.
+_GENERICS_AT = {
+    EXTENSION: 12,
+    ANONYMOUS: 8,
+    OPAQUE_TYPE: 8,
+    CLASS: CLASS_SIZE + 8,
+    STRUCT: 36,
+    ENUM: 36,
+}
+
+
+class Generics(NamedTuple):
+    """Of a context and those around it. `end` is None if parts follow that are not read here."""
+
+    parameters: int
+    requirements: range
+    end: int | None
+
+
+class Descriptors:
+    """A read that fails raises FormatError."""
+
+    def __init__(self, space: AddressSpace) -> None:
+        self.space = space
+        # Sound tables do not overlap, so together they are no larger than the file.
+        self._byte_budget = 2 * len(space.stored)
+
+    def number(self, address: int) -> int:
+        return int(self.space.unpack(_UINT, address)[0])
+
+    def offset(self, address: int) -> int:
+        return int(self.space.unpack(_OFFSET, address)[0])
+
+    def relative(self, address: int) -> int | None:
+        offset = self.offset(address)
+        return address + offset if offset else None
+
+    def indirectable(self, address: int) -> int | Import | None:
+        """A relative pointer whose lowest bit says that it leads to a pointer."""
+        offset = self.offset(address)
+        if offset & 1:
+            return self.space.pointer(address + (offset & ~3))
+        return address + (offset & ~3) if offset else None
+
+    def text(self, address: int) -> str:
+        return self.space.string(self.relative(address))
+
+    def kind(self, descriptor: int) -> int:
+        return self.number(descriptor) & 0x1F
+
+    def entries(self, address: int, count: int, size: int) -> range:
+        """The address of each entry of a table."""
+        if count and count * size > self.space.room(address):
+            raise FormatError(f"{count:,} entries of {size} bytes do not fit in their section")
+        self._byte_budget -= count * size
+        if self._byte_budget < 0:
+            raise FormatError("Swift's tables overlap, stating more entries than the image holds")
+        return range(address, address + count * size, size)
+
+    def iter_listed(self, *section_names: str) -> Iterator[int]:
+        """The address of each relative pointer in those sections. Damage goes to the log."""
+        for section in self.space.macho.sections:
+            if section.name in section_names and section.size:
+                try:
+                    yield from self.entries(section.address, section.size // 4, 4)
+                except FormatError as error:
+                    self.space.log.failed(section.name, section.address, error)
+
+    def generics(self, descriptor: int) -> Generics | None:
+        flags = self.number(descriptor)
+        if not flags & _IS_GENERIC or flags & 0x1F not in _GENERICS_AT:
+            return None
+        header = descriptor + _GENERICS_AT[flags & 0x1F]
+        parameters, count, _, features = self.space.unpack(_GENERIC_HEADER, header)
+        first = self.entries(header + 8, -(-parameters // 4), 4).stop
+        requirements = self.entries(first, count, REQUIREMENT_SIZE)
+        end = requirements.stop
+        if features & _HAS_PACKS:
+            end += 4 + 8 * (self.number(end) & 0xFFFF)
+        return Generics(parameters, requirements, None if features & ~_HAS_PACKS else end)

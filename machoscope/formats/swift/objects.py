@@ -1,0 +1,67 @@
+"""Tell which classes the objects in Swift's code have. It needs no symbols and no demangler."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+
+from machoscope.base.errors import FormatError
+from machoscope.formats.macho.model import Import
+from machoscope.model.swift import SwiftObjects
+
+from . import descriptors as layout
+from .types import SwiftReader
+from .vtables import iter_vtable
+
+# One class, by its name in Objective-C or by a reference. It may be optional, and weak or unowned.
+_CLASS_TYPE = re.compile(
+    rb"(?:So(?P<length>[1-9]\d{0,3})(?P<name>\w+)C|(?P<reference>[\x01\x02]).{4})(?:Sg)*(?:X[wou])?",
+    re.DOTALL,
+)
+_INDIRECT = b"\x02"
+_IS_INSTANCE, _IS_ASYNC = 0x10, 0x40
+
+
+def read_objects(reader: SwiftReader) -> SwiftObjects:
+    found, read = SwiftObjects(), reader.descriptors
+    for descriptor in reader.listed:
+        if cls := reader.objc_classes.get(descriptor):
+            with suppress(FormatError):  # its objects are then unknown
+                found.fields[cls.name] = dict(_iter_fields(reader, descriptor))
+                if accessor := read.relative(descriptor + layout.ACCESSOR):
+                    found.accessors.setdefault(accessor, []).append(cls.name)
+                for code in _iter_instance_methods(reader, descriptor):
+                    found.methods.setdefault(code, []).append(cls.name)
+    return found
+
+
+def _iter_instance_methods(reader: SwiftReader, descriptor: int) -> Iterator[int]:
+    """An asynchronous one is listed by a record, and not by its code."""
+    for code, declaration, _ in iter_vtable(reader.descriptors, descriptor):
+        flags = reader.descriptors.number(declaration) if isinstance(declaration, int) else 0
+        if code and flags & _IS_INSTANCE and not flags & _IS_ASYNC:
+            yield code
+
+
+def _iter_fields(reader: SwiftReader, descriptor: int) -> Iterator[tuple[str, str]]:
+    read = reader.descriptors
+    table = read.relative(descriptor + layout.FIELDS)
+    for record in reader.field_records(table) if table else ():
+        mangled = read.relative(record + 4)
+        if mangled and read.relative(record + 8) and (name := _class_named_at(reader, mangled)):
+            yield read.text(record + 8), name
+
+
+def _class_named_at(reader: SwiftReader, address: int) -> str | None:
+    match = _CLASS_TYPE.fullmatch(reader.names.mangled(address))
+    if match is None:
+        return None
+    if match["name"]:
+        return match["name"].decode() if len(match["name"]) == int(match["length"]) else None
+    referred = address + 1 + reader.descriptors.offset(address + 1)
+    is_indirect = match["reference"] == _INDIRECT
+    descriptor = reader.descriptors.space.pointer(referred) if is_indirect else referred
+    if isinstance(descriptor, Import):
+        is_class = descriptor.symbol.endswith("CMn")
+        return descriptor.symbol.removesuffix("Mn") + "N" if is_class else None
+    cls = reader.objc_classes.get(descriptor)
+    return cls.name if cls else None

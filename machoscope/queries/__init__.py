@@ -1,0 +1,1 @@
+"""The questions that several features ask of a workspace."""

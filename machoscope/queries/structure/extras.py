@@ -1,0 +1,63 @@
+"""Records for what has no fields in the file to show: exports, functions, strings and the like."""
+
+from collections.abc import Iterable
+
+from machoscope.base.errors import FormatError
+from machoscope.formats.macho.address_space import AddressSpace
+from machoscope.formats.macho.signature import read_signature
+from machoscope.model.records import Literal
+from machoscope.model.swift import SwiftType
+
+from .fields import FieldView, Link, RecordView
+from .tables import ExportRow, FunctionRow
+
+_Fact = tuple[str, str | None] | tuple[str, str, Link]
+
+
+def _record(
+    space: AddressSpace, kind: str, name: str | None, address: int | None, facts: Iterable[_Fact]
+) -> RecordView:
+    try:
+        offset = space.slice_offset if address is None else space.file_offset(address)
+    except FormatError:  # as for a variable that starts as zeros
+        offset = space.slice_offset
+    fields = [
+        FieldView(fact[0], offset, "", fact[1], fact[2] if len(fact) == 3 else None)
+        for fact in facts
+        if fact[1]
+    ]
+    return RecordView(kind, name, address, offset, fields)
+
+
+def _pointer(name: str, address: int | None, kind: str = "data") -> _Fact:
+    return (name, None) if address is None else (name, hex(address), Link(kind, address))
+
+
+def export_record(space: AddressSpace, row: ExportRow) -> RecordView:
+    facts = ("symbol", row.name), _pointer("address", row.address), ("library", row.library)
+    return _record(space, "export", row.demangled_name or row.name, row.address, facts)
+
+
+def function_record(space: AddressSpace, row: FunctionRow) -> RecordView:
+    facts = _pointer("start", row.address, "code"), ("size", str(row.size))
+    return _record(space, "function", row.name, row.address, facts)
+
+
+def string_record(space: AddressSpace, literal: Literal) -> RecordView:
+    kind = "C string" if literal.object_address is None else "CFString"
+    facts = ("text", literal.text), _pointer("characters", literal.address)
+    return _record(space, kind, None, literal.object_address or literal.address, facts)
+
+
+def swift_record(space: AddressSpace, found: SwiftType) -> RecordView:
+    facts: list[_Fact] = [("generics", ", ".join(found.generics)), ("superclass", found.superclass)]
+    facts += [("Objective-C", found.objc_name), *(("where", text) for text in found.requirements)]
+    facts += (("conforms to", name) for name in found.conformances)
+    facts += ((field.name, field.declared_type or "a case") for field in found.fields)
+    return _record(space, found.kind, found.name, found.address, [("name", found.name), *facts])
+
+
+def signature_record(space: AddressSpace) -> RecordView:
+    signature = read_signature(space)
+    facts = signature.facts if signature else [("signed", "no")]
+    return _record(space, "code signature", None, None, facts)

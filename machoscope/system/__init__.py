@@ -1,1 +1,0 @@
-"""System classes that are known by declaration: the built-in roots, and SDK files from headers."""

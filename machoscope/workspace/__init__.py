@@ -1,0 +1,1 @@
+"""What one command has loaded, built on demand. Start at `programs.py`."""

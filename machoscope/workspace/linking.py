@@ -1,0 +1,143 @@
+"""What dyld makes of a program: the libraries that it loads, and the symbols that it binds."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from machoscope.analysis.dataflow.values import Import
+from machoscope.analysis.infer.sites import ImageSites
+from machoscope.formats.macho.binds import read_binds
+from machoscope.formats.macho.model import ORDINAL_WEAK_DEFINITION
+from machoscope.loading.mapped import MappedProgram, spaces_of
+from machoscope.model.image import Image
+from machoscope.model.launch import Obstacle, UnmetLink
+from machoscope.model.linking import SYSTEM_PREFIXES, DependencyKind, FileType
+from machoscope.model.program import Program
+from machoscope.runtime.imports import ImportResolver
+
+_MH_NO_REEXPORTED_DYLIBS = 0x100000
+
+
+class Bind(NamedTuple):
+    """A symbol that an image needs. One without a `library` may come from any image."""
+
+    symbol: str
+    library: str | None
+    weak: bool
+
+
+def launched_images(program: Program) -> set[Image]:
+    """The images that dyld maps before `main`, delayed ones too. Without an executable, none."""
+    if program.images[0].file_type != FileType.EXECUTABLE:
+        return set()
+    order = [program.images[0]]
+    for image in order:
+        for dependency in image.dependencies:
+            library = program.libraries.get(image, {}).get(dependency.name)
+            if library and library not in order and dependency.kind is not DependencyKind.LAZY:
+                order.append(library)
+    return set(order)
+
+
+def loads_lazily(image: Image, library: str | None) -> bool:
+    """Whether dyld looks for the library only when the image first uses it."""
+    kinds = {dependency.kind for dependency in image.dependencies if dependency.name == library}
+    return kinds == {DependencyKind.LAZY}
+
+
+def was_scanned(program: Program, image: Image) -> bool:
+    """Whether the image was found in a folder or an archive, so that its neighbours are known."""
+    return isinstance(program, MappedProgram) and image in program.scanned_images
+
+
+def unmet_links(program: Program) -> list[UnmetLink]:
+    """The strong links of an app that dyld would not find. A dump knows only of absent files."""
+    if isinstance(program, MappedProgram):
+        return list(program.unmet_links)
+    if program.unreadable:
+        return []
+    return [
+        UnmetLink(user=image, name=dependency.name, obstacle=Obstacle.ABSENT)
+        for image in program.own_images
+        for dependency in image.dependencies
+        if dependency.name in program.absent_libraries
+        and dependency.name not in program.libraries.get(image, {})
+        and not dependency.may_be_absent
+    ]
+
+
+def binds_of(program: Program, image: Image) -> list[Bind]:
+    """What dyld resolves for a linked image. A dump does not tell."""
+    space = spaces_of(program).get(image)
+    if space is None or image.file_type == FileType.OBJECT:
+        return []
+    imports = read_binds(space)
+    coalesced = {bind.symbol for bind in imports if bind.ordinal == ORDINAL_WEAK_DEFINITION}
+    binds = []
+    for bind in imports:
+        two_level = bind.ordinal > 0 and bind.symbol not in coalesced
+        binds.append(Bind(bind.symbol, space.library_of(bind) if two_level else None, bind.weak))
+    return binds
+
+
+def iter_unexported(program: Program, image: Image) -> Iterator[tuple[Bind, Image]]:
+    """The binds to one of the program's own libraries that it lacks, each with that library."""
+    embedded = _embedded_libraries(program, image)
+    if not embedded:
+        return
+    if image not in spaces_of(program):
+        resolver = ImportResolver(program)
+        for ref in image.imported_classes():
+            library = embedded.get(ref.library or "")
+            symbol = ref.symbol or ""
+            # Of Swift's symbols, a dump holds too few to tell.
+            if library and symbol.startswith("_OBJC_") and resolver.is_missing(ref, image):
+                yield Bind(symbol, ref.library, ref.weak), library
+        return
+    for bind in binds_of(program, image):
+        library = embedded.get(bind.library or "")
+        if library and not _may_export(program, library, bind.symbol):
+            yield bind, library
+
+
+def _embedded_libraries(program: Program, image: Image) -> dict[str, Image]:
+    unmet = {link.name for link in unmet_links(program)}
+    embedded = {}
+    for name, library in program.libraries.get(image, {}).items():
+        # The system's copy of a Swift library wins over the one that the app ships.
+        of_system = name.startswith(SYSTEM_PREFIXES) or "/libswift" in name
+        namesake = not name.startswith("@") and library.install_name != name
+        if not (of_system or namesake or name in unmet or library in program.system_images):
+            embedded[name] = library
+    return embedded
+
+
+def _may_export(program: Program, library: Image, symbol: str) -> bool:
+    """False only if every library that `Loader::hasExportedSymbol` searches was read in full."""
+    pending: list[tuple[Image | None, str]] = [(library, symbol)]
+    for image, name in pending:
+        if image is None:
+            return True
+        space = spaces_of(program)[image]
+        passed_on = space.symbols.reexport_of(name)
+        if passed_on and 0 < passed_on[0] <= len(image.dependencies):
+            sources, name = [image.dependencies[passed_on[0] - 1]], passed_on[1]
+        elif space.symbols.is_exported(name) or image.diagnostics:
+            return True
+        else:
+            sources = [d for d in image.dependencies if d.kind is DependencyKind.REEXPORT]
+            if not sources and not space.macho.flags & _MH_NO_REEXPORTED_DYLIBS:
+                return True  # an old umbrella does not mark which libraries it passes on
+        for source in sources:
+            step = program.libraries.get(image, {}).get(source.name), name
+            if step not in pending:
+                pending.append(step)
+    return False
+
+
+def import_uses(sites: ImageSites) -> dict[str, list[int]]:
+    """By imported symbol, the instructions that call or load it, ascending."""
+    uses: dict[str, list[int]] = {}
+    for used, addresses in sites.facts.references.items():
+        if isinstance(used, Import):
+            uses.setdefault(used.symbol, []).extend(addresses)
+    return {symbol: sorted(set(addresses)) for symbol, addresses in uses.items()}
