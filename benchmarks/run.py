@@ -10,6 +10,7 @@ from statistics import median
 import crashes
 import inputs
 import jobs
+import removals
 
 OUTPUT = inputs.CACHE / "output"
 # k2l would go to the network at every start. Python gets its defaults, as a user has them.
@@ -183,9 +184,17 @@ def app(runs: int) -> None:
     table("check on Flet.app", ["Run", "Seconds", "MB"], rows)
 
 
+def removed(runs: int) -> None:
+    rows = []
+    for title, path in (("Sentry", inputs.sentry()), ("Instabug", inputs.instabug())):
+        total, in_an_app, alone = removals.reported(path, rounds=runs, seed=1)
+        rows.append([title, str(total), f"{in_an_app / total:.1%}", f"{alone / total:.1%}"])
+    table("Removed methods that check warns of", ["File", "Removed", "In an app", "Alone"], rows)
+
+
 SUITES = {
     suite.__name__.replace("_", "-"): suite
-    for suite in (commands, scaling, large, peers, code, code_growth, crash, repeated, app)
+    for suite in (commands, scaling, large, peers, code, code_growth, crash, repeated, app, removed)
 }
 
 if __name__ == "__main__":

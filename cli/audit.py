@@ -6,8 +6,9 @@ import click
 
 import machoscope
 from machoscope.base.text import counted, file_name, listed
-from machoscope.features.audit.report import AuditReport, Site, Swizzle, SystemCategory, Used
-from machoscope.model.demangling import readable_function, readable_name
+from machoscope.features.audit.report import AuditReport, Swizzle, SystemCategory, Used
+from machoscope.model.demangling import readable_name
+from machoscope.model.locations import CodeLocation
 from machoscope.workspace.programs import LoadOptions
 
 from . import output, results
@@ -75,10 +76,9 @@ class _Writer:
     def _home(self, image: str) -> str:
         return f"  {file_name(image)}" if self._many_images else ""
 
-    def place(self, site: Site) -> str:
-        function = site.function or (f"a block in {site.within}" if site.within else "a function")
+    def place(self, site: CodeLocation) -> str:
         where = source_text(site.source) or f"{site.address:#x}"
-        return f"{readable_function(function)}  {where}{self._home(site.image)}"
+        return f"{site.label}  {where}{self._home(site.image)}"
 
     def swizzle(self, swizzle: Swizzle) -> _Item:
         sign = swizzle.kind.sign if swizzle.kind else ""

@@ -4,21 +4,33 @@ from collections.abc import Iterator, Sequence
 
 import click
 
+from machoscope.base.text import file_name
 from machoscope.features.callers import callers
 from machoscope.model.sends import Caller, Use
 from machoscope.workspace.programs import LoadOptions
 
 from . import exits, output, results
 from .options import TakesSelectors, dsym_option, loads, path_argument
-from .output import DIM, UNSURE, Line, Span
+from .output import DIM, HEADING, NAME, UNSURE, Line, Span
 from .progress import PROGRESS
 from .render.places import iter_headings, source_text
+
+_ENTRY_POINTS = {
+    "main": "main",
+    "load": "a +load",
+    "initializer": "an initializer",
+    "callback": "a method that the system may call",
+    "export": "an export",
+    "table": "a function that data points at",
+}
 
 
 @click.command("callers", cls=TakesSelectors)
 @path_argument
 @click.argument("what")
 @click.option("--image", metavar="NAME", help="The image of the method or the address.")
+@click.option("--depth", type=int, default=1, metavar="N", help="Callers of callers, N levels up.")
+@click.option("--paths", is_flag=True, help="Show the ways from the entry points instead.")
 @dsym_option
 @loads
 def command(
@@ -27,6 +39,8 @@ def command(
     path: str,
     what: str,
     image: str | None,
+    depth: int,
+    paths: bool,
     dsyms: tuple[str, ...],
 ) -> int:
     """List who uses a method, a selector, a class, a function or a string.
@@ -38,27 +52,56 @@ def command(
     \b
     Examples:
       machoscope callers My.app '-[Cart checkout:]'
-      machoscope callers My.app dlopen
+      machoscope callers My.app dlopen --paths
       machoscope callers My.app 'https://*'
     """
     report = callers(
-        path, what, image=image, dsyms=dsyms, code_progress=PROGRESS.update_code, **load
+        path,
+        what,
+        image=image,
+        depth=depth,
+        paths=paths,
+        dsyms=dsyms,
+        code_progress=PROGRESS.update_code,
+        **load,
     )
     code = exits.SUCCESS if report.callers else exits.NEGATIVE
-    content = {"callers": report.callers}
-    return results.present(report, as_json, content, iter_callers(report.callers), code)
+    content = {"callers": report.callers} | ({"paths": report.paths} if paths else {})
+    lines = _iter_paths(report.paths) if paths else _iter_tree(report.callers)
+    return results.present(report, as_json, content, lines, code)
 
 
-def iter_callers(callers: Sequence[Caller]) -> Iterator[Line]:
-    many_images, previous = len({caller.image for caller in callers}) > 1, None
-    columns = output.terminal_width()
+def _use_line(caller: Caller, indent: str, doubt: str) -> list[Span]:
+    what = f'"{caller.what}"' if caller.use is Use.STRING else caller.what
+    line: list[Span] = [(f"{indent}  {caller.address:#x}", DIM), f"  {what}"]
+    if not caller.certain:
+        line.append((f"  {doubt}", UNSURE))
+    if caller.source:
+        line.append((f"  {source_text(caller.source)}", DIM))
+    return line
+
+
+def _iter_tree(
+    callers: Sequence[Caller], above: Caller | None = None, indent: str = ""
+) -> Iterator[Line]:
+    many_images = len({caller.image for caller in (*callers, *filter(None, [above]))}) > 1
+    columns, previous = output.terminal_width(), None
     for caller in callers:
-        yield from iter_headings(caller, previous, many_images)
-        what = f'"{caller.what}"' if caller.use is Use.STRING else caller.what
-        line: list[Span] = [(f"  {caller.address:#x}", DIM), f"  {what}"]
-        if not caller.certain:
-            line.append(("  may land there", UNSURE))
-        if caller.source:
-            line.append((f"  {source_text(caller.source)}", DIM))
-        yield from output.folded(line, columns)
+        for heading, style in iter_headings(caller, previous, many_images):
+            yield indent + heading, style
+        yield from output.folded(_use_line(caller, indent, "may land there"), columns)
+        yield from _iter_tree(caller.callers, caller, indent + "    ")
         previous = caller
+
+
+def _iter_paths(paths: Sequence[Sequence[Caller]]) -> Iterator[Line]:
+    many_images = len({step.image for path in paths for step in path}) > 1
+    columns = output.terminal_width()
+    for number, path in enumerate(paths):
+        if number:
+            yield ""
+        yield f"From {_ENTRY_POINTS[path[0].entry or '']}", HEADING
+        for step in path:
+            home = f"  {file_name(step.image)}" if many_images else ""
+            yield [(f"  {step.label}", NAME), (home, DIM)]
+            yield from output.folded(_use_line(step, "  ", f"only {step.certainty}"), columns)

@@ -8,8 +8,9 @@ import machoscope
 from machoscope.base.text import counted, file_name
 from machoscope.features.crash.frames import CrashFrame
 from machoscope.features.crash.report import CrashReport
-from machoscope.model.demangling import readable_function, readable_name
+from machoscope.model.demangling import readable_name
 from machoscope.model.keys import KeyResolution
+from machoscope.model.locations import function_label, function_name
 from machoscope.model.resolution import Resolution
 from machoscope.model.sends import SendSite
 from machoscope.workspace.programs import LoadOptions
@@ -19,7 +20,7 @@ from .options import PATH, dsym_option, loads
 from .output import BAD, DIM, HEADING, NAME, Line, Span
 from .progress import PROGRESS
 from .render.keys import iter_key_resolution
-from .render.places import sender_of, source_text
+from .render.places import source_text
 from .render.resolution import one_line
 
 _MOST_CANDIDATES = 20
@@ -64,7 +65,7 @@ def iter_crash(report: CrashReport) -> Iterator[Line]:
 
 def _place(send: SendSite) -> str:
     where = source_text(send.source) or f"{file_name(send.image)} at {send.address:#x}"
-    return f"{readable_function(sender_of(send))}  {where}"
+    return f"{send.label}  {where}"
 
 
 def _iter_summary(report: CrashReport) -> Iterator[Line]:
@@ -110,11 +111,7 @@ def _iter_candidates(report: CrashReport) -> Iterator[Line]:
 
 def _function(frame: CrashFrame) -> str:
     if frame.function:
-        return frame.function
-    if frame.within:
-        return f"a block in {frame.within}"
-    if frame.function_address is not None:
-        return f"a function at {frame.function_address:#x}"
+        return function_label(frame.function, frame.role)
     if frame.image and frame.image_offset is not None:
         return f"+ {frame.image_offset:#x}"
     return "?" if frame.runtime_address is None else f"{frame.runtime_address:#x}"
@@ -129,7 +126,7 @@ def _iter_rows(frame: CrashFrame) -> Iterator[list[Span]]:
         return
     *inlined, outer = frame.source, *frame.source.inlined_into
     for inner in inlined:
-        name = readable_function(inner.function or "?")
+        name = function_name(inner.function or "?")
         yield [*start, (f"{name}  {file_name(inner.file)}:{inner.line}  (inlined)", style)]
     yield [*start, (f"{_function(frame)}  {file_name(outer.file)}:{outer.line}", style)]
 

@@ -119,7 +119,8 @@ def _describe(site: UseSite) -> str:
     if site.use is UseKind.OVERRIDE:
         text = f"{site.what} overrides it"
     else:
-        text = f"{site.function or file_name(site.image)} {_VERBS[site.use]} {site.what}"
+        user = site.within or site.function or file_name(site.image)
+        text = f"{user} {_VERBS[site.use]} {site.what}"
     remarks = []
     if site.address is not None:
         remarks.append(f"{file_name(site.image)} {site.address:#x}")

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import click
 
 from machoscope.base.text import file_name
+from machoscope.model.locations import function_label
 from machoscope.queries.disassembly.listing import Disassembly, Instruction, disasm
 from machoscope.workspace.programs import LoadOptions
 
@@ -48,6 +49,7 @@ def command(
     content = {
         "function": report.function,
         "within": report.within,
+        "role": report.role,
         "address": report.address,
         "image": report.image,
         "instructions": report.instructions,
@@ -56,9 +58,8 @@ def command(
 
 
 def title_of(report: Disassembly) -> str:
-    if report.function:
-        return report.function
-    return f"a block in {report.within}" if report.within else "a function"
+    """The function, for people."""
+    return function_label(report.function, report.role)
 
 
 def _comment_style(instruction: Instruction) -> str:

@@ -20,10 +20,11 @@ from .features.synth import synthesize
 from .features.unused.run import UnusedReport, unused
 from .loading.load import load, load_all
 from .model.image import Image
+from .model.locations import CodeLocation
 from .model.program import Program
 from .model.records import Category, Class, ClassRef, Ivar, Method, Property, Protocol
 from .model.resolution import Doubt, DoubtKind, Implementation, Resolution, Send, Verdict
-from .model.sends import Caller, SendReceiver, SendSite
+from .model.sends import Caller, Certainty, SendReceiver, SendSite
 from .model.source import Source
 from .model.swift import SwiftField, SwiftType
 from .queries.disassembly.listing import CodeAddress, Disassembly, Instruction, disasm
@@ -37,11 +38,13 @@ __all__ = [
     "Caller",
     "CallersReport",
     "Category",
+    "Certainty",
     "Change",
     "CheckReport",
     "Class",
     "ClassRef",
     "CodeAddress",
+    "CodeLocation",
     "CrashFrame",
     "CrashReport",
     "Diagnostic",

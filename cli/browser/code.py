@@ -20,7 +20,7 @@ from machoscope.queries.disassembly.listing import Disassembly
 
 from ..disasm import iter_rows, title_of
 from ..output import DIM, NAME, UNSURE, Span
-from ..render.places import sender_of, source_text
+from ..render.places import source_text
 from .panes import inert
 
 _NARROW_TEXT_WIDTH = 24
@@ -167,7 +167,7 @@ class CallerListing(Listing):
     @staticmethod
     def _line(caller: Caller) -> list[Span]:
         mark = " " if caller.certain else "?"
-        return [(f"{caller.address:#x} ", DIM), (f"{mark} ", UNSURE), (sender_of(caller), NAME)]
+        return [(f"{caller.address:#x} ", DIM), (f"{mark} ", UNSURE), (caller.label, NAME)]
 
     def detail_of(self, row: int) -> str:
         caller = self._callers[row]

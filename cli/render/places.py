@@ -3,21 +3,16 @@
 from collections.abc import Iterator
 
 from machoscope.base.text import file_name
+from machoscope.model.locations import CodeLocation
 from machoscope.model.resolution import Verdict
-from machoscope.model.sends import Caller, SendSite
+from machoscope.model.sends import SendSite
 from machoscope.model.source import Source
 
-from ..output import BAD, DIM, GOOD, HEADING, NAME, UNSURE, Line
-
-
-def sender_of(place: SendSite | Caller) -> str:
-    if place.function:
-        return place.function
-    unnamed = f"at {place.function_address:#x}"
-    return f"a block in {place.within}, {unnamed}" if place.within else f"a function {unnamed}"
+from ..output import BAD, DIM, GOOD, HEADING, NAME, UNSURE
 
 
 def source_text(source: Source | None) -> str:
+    """Such as `Cart.m:12`, with the lines into which it was inlined."""
     if source is None:
         return ""
     places = [(source.file, source.line), *((f.file, f.line) for f in source.inlined_into)]
@@ -25,6 +20,7 @@ def source_text(source: Source | None) -> str:
 
 
 def outcome_of(send: SendSite) -> tuple[str, str]:
+    """Where a send lands, in a few words, and their style."""
     guarded = ", guarded" if send.guarded else ""
     if send.verdict is None:
         return f"unknown{guarded}", DIM
@@ -39,10 +35,11 @@ def outcome_of(send: SendSite) -> tuple[str, str]:
 
 
 def iter_headings(
-    place: SendSite | Caller, previous: SendSite | Caller | None, many_images: bool
-) -> Iterator[Line]:
+    place: CodeLocation, previous: CodeLocation | None, many_images: bool
+) -> Iterator[tuple[str, str]]:
+    """The image and the function, where they differ from those of the place before."""
     is_new_image = previous is None or previous.image != place.image
     if is_new_image and many_images:
         yield place.image, HEADING
     if is_new_image or (previous and previous.function_address != place.function_address):
-        yield sender_of(place), NAME
+        yield place.label, NAME

@@ -9,6 +9,7 @@ _LEAST_LIKENESS = 75
 
 
 def decode(raw: bytes | bytearray) -> str:
+    """A binary's text, with escapes for what is not UTF-8."""
     return raw.decode("utf-8", "backslashreplace")
 
 
@@ -25,6 +26,7 @@ def file_name(path: str | None) -> str:
 
 
 def counted(count: int, noun: str, plural: str = "") -> str:
+    """Such as `1 class` or `1,200 classes`."""
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 
 
@@ -68,8 +70,10 @@ def near_names(wanted: str, names: Iterable[str], most: int = 3) -> list[str]:
 
 
 def parse_address(text: str) -> int | None:
-    """Hex as debuggers print it, with or without 0x; digits alone are decimal."""
+    """Hex as debuggers print it, with or without 0x, or `sub_1040`; digits alone are decimal."""
     text = text.strip().replace("`", "")
+    if text.startswith("sub_"):
+        text = "0x" + text.removeprefix("sub_").partition(" (")[0]
     try:
         return int(text, 10 if text.lstrip("-").isdigit() and not text.startswith("0") else 16)
     except ValueError:

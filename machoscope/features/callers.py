@@ -1,32 +1,41 @@
 """`callers`: who uses a method, a selector, a class, a function or a string."""
 
+import re
 from collections.abc import Iterator, Sequence
+from itertools import islice
 from typing import Unpack
 
-from machoscope.analysis.dataflow.entrances import iter_branches_to
-from machoscope.analysis.dataflow.values import SITE_BITS, Import, Selector
+from msgspec.structs import replace
+
+from machoscope.analysis.calls.graph import CallGraph, Edge, Function
+from machoscope.analysis.calls.paths import Paths
+from machoscope.analysis.dataflow.values import Import, Selector
 from machoscope.analysis.infer.program import CodeProgress
-from machoscope.analysis.infer.sites import DecidedSend, ImageSites
+from machoscope.analysis.infer.sites import ImageSites
 from machoscope.base.errors import RequestError
 from machoscope.base.files import StrPath
-from machoscope.base.text import parse_address
+from machoscope.base.limits import MAX_CALLER_DEPTH
+from machoscope.base.text import listed, parse_address
 from machoscope.model.linking import without_variant
+from machoscope.model.locations import Place, function_name, may_be_typed_as
 from machoscope.model.messages import looks_like_message
 from machoscope.model.patterns import glob_matcher
-from machoscope.model.resolution import Implementation, Verdict
-from machoscope.model.sends import Caller, Use
-from machoscope.queries.functions import Place, find_function, method_named
-from machoscope.runtime.classes import RuntimeClass
-from machoscope.runtime.lookup import search
+from machoscope.model.program import Program
+from machoscope.model.sends import Caller, Certainty, Use
+from machoscope.queries.functions import find_function, method_named
 from machoscope.workspace.code import Code
-from machoscope.workspace.linking import import_uses
+from machoscope.workspace.nibs import nibs_of
 from machoscope.workspace.programs import Input, LoadOptions, Report, Workspace, opened
 
 _FEWEST_DIGITS = 3
+_MOST_PATHS_TO_A_FUNCTION = 5
 
 
 class CallersReport(Report):
+    """The uses, and if they were asked for, the `paths` from entry points to them."""
+
     callers: list[Caller]
+    paths: list[list[Caller]]
 
 
 def callers(
@@ -34,6 +43,8 @@ def callers(
     what: str,
     *,
     image: str | None = None,
+    depth: int = 1,
+    paths: bool = False,
     dsyms: Sequence[StrPath] = (),
     code_progress: CodeProgress | None = None,
     **options: Unpack[LoadOptions],
@@ -43,151 +54,130 @@ def callers(
     For `-[Class selector]` they are the sends that do or may land on that method, and for an
     address, the uses of the function around it. `image` chooses where several have one. Anything
     else is a whole name or a glob, and is looked for among selectors, classes, symbols and strings.
+    With a greater `depth`, each caller has its own `callers`, where its function first appears.
     """
+    if not 1 <= depth <= MAX_CALLER_DEPTH:
+        raise RequestError(f"the depth is from 1 to {MAX_CALLER_DEPTH}, not {depth}")
     with opened(source, **options) as workspace:
-        code, report = Code(workspace, dsyms, code_progress), CallersReport([])
-        if looks_like_message(what):
-            method = method_named(workspace, what, image)
-            report.callers = callers_of_method(code, method)
+        code, report = Code(workspace, dsyms, code_progress), CallersReport([], [])
+        # The symbol and the label of a block have its method's name inside.
+        is_method = looks_like_message(what) and not re.match(r"\s*(sub_|_+\d)", what)
+        method = method_named(workspace, what, image) if is_method else None
+        place = None if method else _place_at(workspace, code, what.strip(), image)
+        graph = CallGraph.of(list(code.iter_sites()))
+        if method:
+            uses = list(graph.iter_uses_of(method))
             if what.strip() != str(method):
                 report.notes.append(f"these are the callers of {method}")
-        elif place := _place_at(workspace, what.strip(), image):
-            report.callers = _callers_of_function(workspace, code, place)
+        elif place:
+            sites = code.sites(place.image)
+            uses = graph.ways_in(Function(sites, sites.locate(place.address).function_address))
         else:
-            for sites in code.iter_sites():
-                report.callers += sorted(_iter_uses(sites, what), key=lambda c: c.address)
-        if not report.callers:
+            uses = _uses_of_name(graph, code, what)
+        report.callers = _tree(graph, uses, depth)
+        if not uses:
             report.notes.append(f"nothing in the code uses {what}")
+        if paths:
+            _add_paths(report, workspace, code, uses)
         return workspace.finish(report)
 
 
-def _place_at(workspace: Workspace, what: str, image: str | None) -> Place | None:
+def _place_at(workspace: Workspace, code: Code, what: str, image: str | None) -> Place | None:
     """With no 0x, a number that is in no function may be a name or a string."""
-    address = parse_address(what)
-    if address is None or len(what) < _FEWEST_DIGITS or not what[0].isdigit():
+    address, is_marked = parse_address(what), what.lower().startswith(("0x", "sub_"))
+    if address is None or len(what) < _FEWEST_DIGITS or not (is_marked or what[0].isdigit()):
         return None
     try:
-        return find_function(workspace, address, image)
+        return find_function(workspace, code, address, image)
     except RequestError:
-        if what.lower().startswith("0x"):
+        if is_marked:
             raise
         return None
 
 
-def _callers_of_function(workspace: Workspace, code: Code, place: Place) -> list[Caller]:
-    sites = code.sites(place.image)
-    start = sites.text.function_at(place.address) or place.address
-    name = sites.names_of(start)[0] or f"{start:#x}"
-    addresses = [*sites.facts.references.get(start, ())]
-    addresses += (site >> SITE_BITS for site in sites.facts.blocks.get(start, ()))
-    if start in sites.facts.fragments:
-        addresses += iter_branches_to(sites.text, start)
-    found = list(_iter_callers(sites, sorted(addresses), Use.SYMBOL, name))
-    for owner in sites.text.methods.get(start, ()):
-        cls = sites.inference.class_of(owner)
-        for methods in cls.lists_with(owner[2].selector) if cls else ():
-            method = methods.find(owner[2].selector)
-            if method and (method.imp, method.image) == (start, sites.path):
-                found += callers_of_method(code, method)
-    exports = sites.text.space.symbols.exports_starting("")
-    for symbol in (symbol for symbol, address in exports.items() if address == start):
-        for client in (image for image in workspace.images if symbol in image.symbols.imports):
-            uses = import_uses(code.sites(client)).get(symbol, [])
-            found += _iter_callers(code.sites(client), uses, Use.SYMBOL, symbol)
-    return found
+def _tree(graph: CallGraph, uses: list[Edge], depth: int) -> list[Caller]:
+    """A function's callers hang from its last use at the shallowest level, so cycles end."""
+    levels, parents = [uses], dict[Function, tuple[int, Edge]]()
+    for level in range(depth - 1):
+        fresh = {e.source: (level, e) for e in levels[-1] if e.source not in parents}
+        parents |= fresh
+        levels.append([edge for function in fresh for edge in graph.ways_in(function)])
+    pending = dict(parents)
+
+    def branch(edge: Edge, level: int) -> Caller:
+        if pending.get(edge.source) != (level, edge):
+            return edge.as_caller()
+        del pending[edge.source]
+        above = tuple(branch(way, level + 1) for way in graph.ways_in(edge.source))
+        return replace(edge.as_caller(), callers=above)
+
+    return [branch(edge, 0) for edge in uses]
 
 
-def callers_of_method(code: Code, method: Implementation) -> list[Caller]:
-    """The sends that do or may land on the method, and the uses of its `@selector`."""
-    found = []
-    for sites in code.iter_sites():
-        own = list(_iter_selector_uses(sites, method.selector, certain=False))
-        for sent in sites.iter_sends(method.selector.__eq__):
-            certain = reaches(sites, sent, method)
-            if certain is not None:
-                own += _iter_callers(
-                    sites, [sent.site.address], Use.SEND, sent.site.message, certain
-                )
-        found += sorted(own, key=lambda caller: caller.address)
-    return found
+def _add_paths(report: CallersReport, workspace: Workspace, code: Code, uses: list[Edge]) -> None:
+    """To the surest use in each function, within the program that the function belongs to."""
+    searches, unreached, is_cut = dict[Program, Paths](), [], False
+    ranks = list(Certainty)
+    surest = {use.source: use for use in sorted(uses, key=lambda u: -ranks.index(u.certainty))}
+    for use in sorted(surest.values(), key=lambda use: ranks.index(use.certainty)):
+        program = workspace.homes[use.sites.text.image]
+        if program not in searches:
+            actions = {c.name for file in nibs_of(workspace, program) for c in file.connections}
+            registry = workspace.engine(program).registry
+            searches[program] = Paths(code.graph(program.own_images), registry, actions)
+        found = list(islice(searches[program].iter_to(use), _MOST_PATHS_TO_A_FUNCTION + 1))
+        is_cut |= len(found) > _MOST_PATHS_TO_A_FUNCTION
+        if not found:
+            unreached.append(use.as_caller().function)
+        for entry, edges in found[:_MOST_PATHS_TO_A_FUNCTION]:
+            first, *rest = (edge.as_caller() for edge in edges)
+            report.paths.append([replace(first, entry=entry), *rest])
+    if is_cut:
+        most = _MOST_PATHS_TO_A_FUNCTION
+        report.notes.append(f"only the {most} surest paths to a function are given; see --depth")
+    if unreached:
+        report.notes.append(f"no path from an entry point was found to {listed(unreached, 3)}")
 
 
-def reaches(sites: ImageSites, sent: DecidedSend, method: Implementation) -> bool | None:
-    """True if the send lands on the method, False if it may, and None if it cannot."""
-    known, selector = sent.searched, method.selector
-    if known is None or known.isa is None:
-        return False
-    subclasses = sites.inference.program.subclasses
-
-    def lands(cls: RuntimeClass) -> bool:
-        return search(cls, selector).implementation == method
-
-    below = [] if known.exact else subclasses.overriders(known.isa, selector)
-    if lands(known.isa):
-        return not below
-    if any(map(lands, below)):
-        return False
-    owner = sites.inference.program.declared.class_named(method.class_name, sites.text.image)
-    # The system's subclasses are not among `below`.
-    may_be_in_one = not known.exact and method.imp is None and known.isa.kind is method.kind
-    if may_be_in_one and owner and known.isa.base in owner.iter_chain():
-        return False
-    # A message that is forwarded may reach any object, and an unloaded class has any ancestor.
-    if sent.site.verdict is Verdict.DYNAMIC:
-        return False
-    if sent.site.verdict is Verdict.EXTERNAL:
-        return None if owner and owner.compiled else False
-    return None
+def _uses_of_name(graph: CallGraph, code: Code, what: str) -> list[Edge]:
+    found: list[Edge] = []
+    for sites in graph.program:
+        found += _iter_uses(sites, what)
+        # Some functions are not referred to by their symbol: a block, or one that a dSYM names.
+        for start in code.names(sites.text.image).starts_named(what):
+            if start in sites.text.functions:
+                found += graph.ways_in(Function(sites, start))
+    order = {sites: number for number, sites in enumerate(graph.program)}
+    once = {
+        (edge.sites, edge.address, edge.use, edge.use is Use.SEND and edge.what): edge
+        for edge in found
+    }
+    return sorted(once.values(), key=lambda edge: (order[edge.sites], edge.address))
 
 
-def _iter_callers(
-    sites: ImageSites, addresses: Sequence[int], use: Use, what: str, certain: bool = True
-) -> Iterator[Caller]:
-    for address in dict.fromkeys(addresses):
-        start = sites.text.function_at(address) or 0
-        function, within = sites.names_of(start)
-        yield Caller(
-            image=sites.path,
-            address=address,
-            function=function,
-            function_address=start,
-            within=within,
-            use=use,
-            what=what,
-            certain=certain,
-            source=sites.source_at(address),
-        )
-
-
-def _iter_selector_uses(sites: ImageSites, name: str, certain: bool) -> Iterator[Caller]:
-    addresses = sites.facts.references.get(Selector(name), ())
-    return _iter_callers(sites, addresses, Use.SELECTOR, f"@selector({name})", certain)
-
-
-def _iter_uses(sites: ImageSites, pattern: str) -> Iterator[Caller]:
-    by_glob = glob_matcher(pattern)
+def _iter_uses(sites: ImageSites, pattern: str) -> Iterator[Edge]:
+    by_glob, text = glob_matcher(pattern), sites.text
 
     def matches(name: str) -> bool:
         return name == pattern or by_glob(name)
 
     for site, _, _ in sites.iter_sends(matches):
-        yield from _iter_callers(sites, [site.address], Use.SEND, site.message)
-    text = sites.text
+        yield Edge(sites, site.address, Use.SEND, site.message)
     for used, addresses in sites.facts.references.items():
         if type(used) is Selector:
-            if matches(used.name):
-                yield from _iter_selector_uses(sites, used.name, certain=True)
+            use, what, is_meant = Use.SELECTOR, f"@selector({used.name})", matches(used.name)
         elif cls := sites.inference.constants.class_at(used):
-            if matches(cls.name):
-                yield from _iter_callers(sites, addresses, Use.CLASS, str(cls))
+            use, what, is_meant = Use.CLASS, str(cls), matches(cls.name)
         elif (string := text.string_at(used)) is not None:
-            if matches(string):
-                yield from _iter_callers(sites, addresses, Use.STRING, string)
+            use, what, is_meant = Use.STRING, string, matches(string)
         elif type(used) is int or type(used) is Import:
-            symbol = used.symbol if isinstance(used, Import) else text.symbol_at(used)
-            if symbol and any(map(matches, _spellings(symbol))):
-                yield from _iter_callers(sites, addresses, Use.SYMBOL, symbol)
-
-
-def _spellings(symbol: str) -> set[str]:
-    return {symbol, symbol.removeprefix("_"), without_variant(symbol).removeprefix("_")}
+            symbol = (used.symbol if isinstance(used, Import) else text.symbol_at(used)) or ""
+            spellings = symbol, symbol.removeprefix("_"), without_variant(symbol).removeprefix("_")
+            is_meant = bool(symbol) and (
+                any(map(matches, spellings)) or may_be_typed_as(symbol, pattern)
+            )
+            use, what = Use.SYMBOL, function_name(symbol) if is_meant else ""
+        else:
+            continue
+        if is_meant:
+            yield from (Edge(sites, address, use, what) for address in addresses)

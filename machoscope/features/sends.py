@@ -8,8 +8,11 @@ from typing import Unpack
 
 from msgspec import Struct
 
+from machoscope.analysis.dataflow.function_names import FunctionNames
 from machoscope.analysis.infer.program import CodeProgress
+from machoscope.analysis.infer.sites import ImageSites
 from machoscope.base.files import StrPath
+from machoscope.base.text import parse_address
 from machoscope.model.patterns import Matcher, glob_matcher
 from machoscope.model.resolution import Verdict
 from machoscope.model.sends import Evidence, SendSite
@@ -64,24 +67,36 @@ def sends(
     of_receiver = None if receiver is None else glob_matcher(receiver)
     of_sender = None if sender is None else _sender_matcher(sender)
 
-    def passes(send: SendSite) -> bool:
+    def passes(send: SendSite, starts: Collection[int]) -> bool:
         if of_receiver and not (send.receiver and of_receiver(send.receiver.class_name)):
             return False
-        if of_sender and not any(name and of_sender(name) for name in (send.function, send.within)):
+        names = filter(None, (send.function, send.within))
+        if of_sender and not (send.function_address in starts or any(map(of_sender, names))):
             return False
         return (not wanted or send.verdict in wanted) and guarded in (None, send.guarded)
 
     with opened(*inputs, **options) as workspace:
         kept, tally = [], Counter[_Traits]()
-        for sites in Code(workspace, dsyms, code_progress).iter_sites(image):
+        code = Code(workspace, dsyms, code_progress)
+        for sites in code.iter_sites(image):
+            starts = _with_blocks(sites, code.names(sites.text.image), sender) if sender else ()
             for send, _, _ in sites.iter_sends(of_selector):
-                if passes(send):
+                if passes(send, starts):
                     evidence = send.receiver.evidence if send.receiver else None
                     tally[send.selector is not None, evidence, send.verdict, send.guarded] += 1
                     if not summary_only:
                         kept.append(send)
         notes = [] if tally else ["no sends were found"]
         return workspace.finish(SendsReport(kept, _summarize(tally), notes=notes))
+
+
+def _with_blocks(sites: ImageSites, names: FunctionNames, sender: str) -> set[int]:
+    """The functions that a symbol or an address stands for, and the blocks that they make."""
+    starts = set(names.starts_named(sender))
+    if sender.startswith(("0x", "sub_")) and (address := parse_address(sender)) is not None:
+        starts.add(sites.locate(address).function_address)
+    makers = {sites.locate(start).function for start in starts}
+    return starts | {b for b in sites.facts.blocks if makers and sites.locate(b).within in makers}
 
 
 def _summarize(tally: Counter[_Traits]) -> SendSummary:

@@ -72,6 +72,24 @@ class DoubtKind(PlainEnum):
     HOOK = "hook"
     DYNAMIC_PROPERTY = "dynamic-property"
     ADDED_AT_RUN_TIME = "added-at-run-time"
+    NOT_GIVEN = "not-given"
+    PRIVATE_METHOD = "private-method"
+    CAST = "cast"
+    GUARDED = "guarded"
+    NAMED_ELSEWHERE = "named-elsewhere"
+    NIL_RECEIVER = "nil-receiver"
+
+    @property
+    def is_of_the_sender(self) -> bool:
+        """Whether it concerns the code that sends, and not the search for the method."""
+        return self in (
+            "not-given",
+            "private-method",
+            "cast",
+            "guarded",
+            "named-elsewhere",
+            "nil-receiver",
+        )
 
 
 def method_name(

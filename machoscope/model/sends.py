@@ -4,8 +4,8 @@ from msgspec import Struct, field
 
 from machoscope.base.enums import PlainEnum
 
+from .locations import CodeLocation
 from .resolution import Doubt, Implementation, MethodKind, Verdict, method_name
-from .source import Source
 
 
 class Evidence(PlainEnum):
@@ -26,6 +26,16 @@ class Evidence(PlainEnum):
     KIND_CHECK = "kind-check"
     COMMON_ANCESTOR = "common-ancestor"
 
+    @property
+    def is_proof(self) -> bool:
+        """Whether no cast can make it wrong, as one can a declared type."""
+        return self.is_immortal or self in ("allocation", "self", "super", "kind-check")
+
+    @property
+    def is_immortal(self) -> bool:
+        """Whether the object is never freed, so that no other can take its place."""
+        return self in ("class-reference", "constant")
+
 
 class SendReceiver(Struct, frozen=True, gc=False):
     """The receiver is of this class, or unless that is `exact`, of a subclass."""
@@ -35,17 +45,9 @@ class SendReceiver(Struct, frozen=True, gc=False):
     evidence: Evidence
 
 
-class SendSite(Struct, frozen=True, gc=False, kw_only=True):
-    """One send in the code, at the `address` of its call instruction.
+class SendSite(CodeLocation, frozen=True, gc=False, kw_only=True):
+    """One send in the code, at the `address` of its call instruction."""
 
-    `within` is the method that makes the block, where the function is a block's.
-    """
-
-    image: str
-    address: int
-    function: str | None
-    function_address: int
-    within: str | None
     selector: str | None
     kind: MethodKind | None
     is_super: bool = field(name="super")
@@ -54,7 +56,6 @@ class SendSite(Struct, frozen=True, gc=False, kw_only=True):
     doubts: tuple[Doubt, ...]
     implementation: Implementation | None
     guarded: bool
-    source: Source | None
 
     @property
     def message(self) -> str:
@@ -64,7 +65,28 @@ class SendSite(Struct, frozen=True, gc=False, kw_only=True):
         return method_name(self.kind, self.receiver.class_name, self.selector or "?")
 
 
+class Certainty(PlainEnum):
+    """How sure it is that a send reaches a method. A `likely` one does, unless it is overridden."""
+
+    CERTAIN = "certain"
+    LIKELY = "likely"
+    POSSIBLE = "possible"
+
+
+class EntryPoint(PlainEnum):
+    """How a function comes to run with no call in the code. With `table`, data points at it."""
+
+    MAIN = "main"
+    LOAD = "load"
+    INITIALIZER = "initializer"
+    CALLBACK = "callback"
+    EXPORT = "export"
+    TABLE = "table"
+
+
 class Use(PlainEnum):
+    """What the code does with a name."""
+
     SEND = "send"
     SELECTOR = "selector"
     CLASS = "class"
@@ -72,15 +94,15 @@ class Use(PlainEnum):
     STRING = "string"
 
 
-class Caller(Struct, frozen=True, gc=False, kw_only=True):
-    """One place that uses `what`. One that is not `certain` may reach another method."""
+class Caller(CodeLocation, frozen=True, gc=False, kw_only=True):
+    """One place that uses `what`. One that is not `certain` may reach another method.
 
-    image: str
-    address: int
-    function: str | None
-    function_address: int
-    within: str | None
+    In a tree, `callers` are those of its own function. The first of a path has an `entry`.
+    """
+
     use: Use
     what: str
     certain: bool
-    source: Source | None
+    certainty: Certainty
+    entry: EntryPoint | None = None
+    callers: "tuple[Caller, ...]" = ()

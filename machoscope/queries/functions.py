@@ -1,30 +1,23 @@
 """Find the function that a method's name, a symbol or an address stands for."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from machoscope.analysis.dataflow.code_section import CodeSection
 from machoscope.base.errors import RequestError, UnknownNameError
 from machoscope.base.text import listed, near_names, parse_address
 from machoscope.loading.mapped import space_of
 from machoscope.model.image import Image, Origin
+from machoscope.model.locations import Place, function_name, may_be_typed_as
 from machoscope.model.messages import looks_like_message, parse_message
 from machoscope.model.resolution import Implementation
+from machoscope.workspace.code import Code
 from machoscope.workspace.programs import Workspace
 
 _MOST_IMAGES_NAMED = 4
 
 
-class Place(NamedTuple):
-    """An address in code. The linker may fold several methods into one, so `name` says which."""
-
-    image: Image
-    address: int
-    name: str | None = None
-
-
-def find_function(workspace: Workspace, what: str | int, image: str | None) -> Place:
-    """Costs no analysis of the code, so that a mistake is told at once."""
+def find_function(workspace: Workspace, code: Code, what: str | int, image: str | None) -> Place:
+    """The function of any name or address that a command prints. It costs no analysis."""
     images = workspace.images_named(image)
     if isinstance(what, int):
         return _at_address(workspace, images, what)
@@ -32,11 +25,11 @@ def find_function(workspace: Workspace, what: str | int, image: str | None) -> P
     # A block's symbol has its method's name inside.
     if what.startswith(("-", "+")) and what.endswith("]") and looks_like_message(what):
         return _of_method(workspace, what, image)
-    if places := _of_symbol(workspace, images, what):
+    if places := _of_symbol(workspace, code, images, what):
         return _only(places, what)
     address = parse_address(what)
     # A word such as `add` is hexadecimal too.
-    if address is not None and any(character.isdigit() for character in what):
+    if address is not None and (what.startswith("sub_") or any(map(str.isdigit, what))):
         return _at_address(workspace, images, address)
     raise _unknown_symbol(workspace, images, what)
 
@@ -67,26 +60,18 @@ def _at_address(workspace: Workspace, images: Sequence[Image], address: int) -> 
     return _only(places, f"{address:#x}")
 
 
-def _of_symbol(workspace: Workspace, images: Sequence[Image], name: str) -> list[Place]:
-    for spelling in (name, f"_{name}"):
-        places = []
-        for image in images:
-            symbols = space_of(workspace.homes[image], image).symbols
-            addresses = {symbol.value for symbol in symbols.defined if symbol.name == spelling}
-            exported = symbols.exported_address(spelling)
-            if exported is not None:
-                addresses.add(exported)
-            places += [Place(image, address, spelling) for address in sorted(addresses)]
-        in_code = [
-            place
-            for place in places
-            if _text_of(workspace, place.image).function_at(place.address) is not None
-        ]
-        if in_code:
-            return in_code
-        if places:
-            raise RequestError(f"{spelling} is at {places[0].address:#x}, which no function holds")
-    return []
+def _of_symbol(workspace: Workspace, code: Code, images: Sequence[Image], name: str) -> list[Place]:
+    places = []
+    for image in images:
+        symbols = space_of(workspace.homes[image], image).symbols
+        for start in code.names(image).starts_named(name):
+            meant = (s for s in symbols.names_at(start) if may_be_typed_as(s, name))
+            places.append(Place(image, start, next(map(function_name, meant), None)))
+    in_code = [p for p in places if _text_of(workspace, p.image).function_at(p.address) is not None]
+    if places and not in_code:
+        first = places[0]
+        raise RequestError(f"{first.name} is at {first.address:#x}, which no function holds")
+    return in_code
 
 
 def _unknown_symbol(workspace: Workspace, images: Sequence[Image], name: str) -> Exception:

@@ -3,14 +3,17 @@
 from collections.abc import Iterator, Set
 from typing import NamedTuple
 
+from machoscope.analysis.calls.targets import Targets
 from machoscope.analysis.dataflow.values import Selector
-from machoscope.analysis.infer.sites import DecidedSend, ImageSites
+from machoscope.analysis.infer.sites import ImageSites
 from machoscope.loading.apple.required_reasons import METHODS, ReasonApi, api_of_symbol
 from machoscope.model.image import Image
 from machoscope.model.linking import SYSTEM_PREFIXES
 from machoscope.model.program import Program
+from machoscope.model.sends import Certainty
+from machoscope.runtime.engine import Engine
 from machoscope.workspace.code import Code
-from machoscope.workspace.linking import binds_of, import_uses
+from machoscope.workspace.linking import binds_of
 
 
 class ReasonUse(NamedTuple):
@@ -25,12 +28,12 @@ class ReasonUse(NamedTuple):
 
 
 def reason_uses(
-    program: Program, image: Image, code: Code, declared: Set[str] = frozenset()
+    engine: Engine, image: Image, code: Code, declared: Set[str] = frozenset()
 ) -> list[ReasonUse]:
     """The uses outside the `declared` categories. Code is analysed only if there may be one."""
     symbols = {
         symbol: api
-        for symbol in _system_imports(program, image)
+        for symbol in _system_imports(engine.program, image)
         if (api := api_of_symbol(symbol)) and declared.isdisjoint(api.categories)
     }
     methods = [
@@ -41,10 +44,12 @@ def reason_uses(
     if not (symbols or methods):
         return []
     sites = None if code.why_unreadable(image) else code.sites(image)
-    addresses = import_uses(sites) if sites else {}
-    uses = [ReasonUse(api, tuple(addresses.get(symbol, ()))) for symbol, api in symbols.items()]
+    uses = [
+        ReasonUse(api, tuple(sites.uses_of_import(symbol) if sites else ()))
+        for symbol, api in symbols.items()
+    ]
     for api in methods:
-        uses += _iter_method_uses(program, api, sites)
+        uses += _iter_method_uses(engine, api, sites)
     return uses
 
 
@@ -57,45 +62,23 @@ def _system_imports(program: Program, image: Image) -> list[str]:
     )
 
 
-def _has_namesake(program: Program, selector: str) -> bool:
-    """Whether one of the program's classes, categories or protocols has such a method."""
-    for image in program.own_images:
-        for owner in (*image.all_classes, *image.categories, *image.protocols):
-            for listed in owner.lists.values():
-                if any(getattr(entry, "selector", None) == selector for entry in listed):
-                    return True
-    return False
-
-
 def _iter_method_uses(
-    program: Program, api: ReasonApi, sites: ImageSites | None
+    engine: Engine, api: ReasonApi, sites: ImageSites | None
 ) -> Iterator[ReasonUse]:
-    has_namesake = _has_namesake(program, api.name)
+    own = engine.implementers
+    has_namesake = bool(own.classes(api.name)) or api.name in own.protocols
     sends = list(sites.iter_sends(lambda selector: selector == api.name)) if sites else []
     if not sends and not has_namesake:  # a `@selector`, or code that cannot be read
         addresses = sites.facts.references.get(Selector(api.name), ()) if sites else ()
         yield ReasonUse(api, tuple(sorted(addresses)))
     certain, possible = [], []
     for sent in sends:
-        reaches = _reaches(sent, api)
-        if reaches is None and has_namesake:
+        certainty = Targets(sites, sent).certainty_in(api.owners) if sites else None
+        if certainty is Certainty.POSSIBLE and has_namesake:
             possible.append(sent.site.address)
-        elif reaches is not False:
+        elif certainty:
             certain.append(sent.site.address)
     if certain:
         yield ReasonUse(api, tuple(sorted(certain)))
     if possible:
         yield ReasonUse(api, tuple(sorted(possible)), certain=False)
-
-
-def _reaches(sent: DecidedSend, api: ReasonApi) -> bool | None:
-    """Whether a send goes to Apple's method. None if its receiver does not tell."""
-    if sent.searched is None or sent.searched.isa is None:
-        return None
-    landing = sent.site.implementation
-    if landing and landing.imp is not None and landing.class_name not in api.owners:
-        return False
-    chain = [cls.name for cls in sent.searched.isa.iter_chain()]
-    if any(name in api.owners for name in chain):
-        return True
-    return None if chain[0] == "NSObject" and not sent.searched.exact else False

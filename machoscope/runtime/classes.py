@@ -106,6 +106,11 @@ class RuntimeClass:
         """
         return next(filter(None, map(self._registry.open_end, self.iter_chain())), None)
 
+    @property
+    def inherits_from_system(self) -> bool:
+        """Whether it is one of Apple's classes, or below one other than NSObject."""
+        return not self.compiled or any(cls.origin is Origin.SYSTEM for cls in self.iter_chain())
+
     def iter_chain(self) -> Iterator[RuntimeClass]:
         """This class, then each one that a search goes on to."""
         current: RuntimeClass | None = self

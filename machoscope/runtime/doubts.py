@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator
 
 from machoscope.loading.apple.classes import AppleClasses
+from machoscope.loading.apple.private import has_core_data_shape
 from machoscope.model.demangling import SWIFT_ROOTS, readable_name
 from machoscope.model.image import Origin
 from machoscope.model.resolution import (
@@ -19,6 +20,7 @@ from machoscope.model.resolution import (
 )
 
 from .classes import RuntimeClass
+from .hooks import RESOLVE_INSTANCE
 from .lookup import search
 from .queries import dynamic_property
 from .registry import Registry
@@ -31,8 +33,10 @@ _OF_THE_TABLE = (DoubtKind.OTHER_PLATFORM, DoubtKind.NEWER_SDK, DoubtKind.MAYBE_
 METHOD_ADDERS = ("_class_addMethod", "_class_replaceMethod")
 
 
-def settle(result: Resolution, isa: RuntimeClass, registry: Registry) -> None:
-    """Give a send that did not land its final verdict and its doubts."""
+def settle(result: Resolution, isa: RuntimeClass, registry: Registry, exception: str) -> None:
+    """Give a send that did not land its final verdict and its doubts, or else the `exception`."""
+    if _is_beyond_core_data(result):
+        result.verdict, result.exception = Verdict.UNRECOGNIZED, exception
     if result.external:
         result.doubts = (_doubt_of(result.external),)
         result.fallback = _fallback(result.external, isa, result.selector, registry)
@@ -54,7 +58,7 @@ def settle(result: Resolution, isa: RuntimeClass, registry: Registry) -> None:
         result.doubts, result.reason = (doubt,), doubt.text
         result.verdict, result.exception = Verdict.DYNAMIC, None
     else:
-        result.doubts = tuple(_iter_method_adders(isa))
+        result.doubts = tuple(map(added_by, iter_setup_methods(isa)))[:1]
 
 
 def doubts_after_removal(
@@ -65,7 +69,7 @@ def doubts_after_removal(
     Setup code that was there already did not supply it. And a category on another library's
     class exists to give that class what it lacks.
     """
-    refuted = set(_iter_method_adders(before))
+    refuted = set(map(added_by, iter_setup_methods(before)))
     if (
         not before.compiled
         and removed.category is not None
@@ -74,6 +78,14 @@ def doubts_after_removal(
     ):
         refuted.add(_doubt_of(result.external))
     return [doubt for doubt in result.doubts if doubt not in refuted]
+
+
+def _is_beyond_core_data(result: Resolution) -> bool:
+    """Whether only NSManagedObject's resolver may answer, and the selector is no accessor."""
+    hooks = {(hook.class_name, hook.selector) for hook in result.hooks if hook.is_open}
+    is_core_datas = hooks == {("NSManagedObject", RESOLVE_INSTANCE)}
+    is_open = result.verdict is Verdict.DYNAMIC
+    return is_open and is_core_datas and not has_core_data_shape(result.selector)
 
 
 def _doubt_of(external: External) -> Doubt:
@@ -144,12 +156,15 @@ def _dynamic_property_doubt(isa: RuntimeClass, selector: str) -> Doubt | None:
     return None
 
 
-def _iter_method_adders(isa: RuntimeClass) -> Iterator[Doubt]:
-    """The nearest `+load` or `+initialize` in an image that adds methods at run time."""
+def iter_setup_methods(isa: RuntimeClass) -> Iterator[Implementation]:
+    """Each `+load` and `+initialize` in an image that adds methods at run time, nearest first."""
     for ancestor in isa.base.iter_chain():
         for selector in ("load", "initialize"):
             for methods in ancestor.metaclass.lists_with(selector):
                 if methods.image and not methods.image.symbols.imports.isdisjoint(METHOD_ADDERS):
-                    code = str(methods.find(selector))
-                    yield Doubt(DoubtKind.ADDED_AT_RUN_TIME, code, f"{code} may add it")
-                    return
+                    yield from filter(None, [methods.find(selector)])
+
+
+def added_by(setup: Implementation) -> Doubt:
+    """The doubt that a `+load` or an `+initialize` raises."""
+    return Doubt(DoubtKind.ADDED_AT_RUN_TIME, str(setup), f"{setup} may add it")

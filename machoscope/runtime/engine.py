@@ -13,15 +13,19 @@ from .diagnosis import diagnose
 from .dispatch import Dispatcher
 from .explain import explain, iter_naming_notes
 from .hints import iter_hints
+from .implementers import Implementers
 from .loading import load_order
 from .registry import Registry
 from .sending import send
 
 
 class Engine:
+    """Links one program, and decides where its messages land."""
+
     def __init__(self, program: Program) -> None:
         self.program = program
         self.registry = Registry(program)
+        self.implementers = Implementers(self.registry)
         self.dispatcher = Dispatcher(self.registry)
 
     def get_class(self, name: str, image: str | None = None) -> RuntimeClass:
@@ -65,6 +69,7 @@ class Engine:
         return result
 
     def load_order(self) -> list[Implementation]:
+        """The `+load` methods, in the order in which they run."""
         return load_order(self.registry)
 
 

@@ -48,7 +48,17 @@ def explain(result: Resolution, isa: RuntimeClass, registry: Registry, thorough:
         _explain_external(result, isa)
     elif result.verdict is Verdict.UNRECOGNIZED:
         result.assumptions += _iter_assumptions(isa)
+        if newer := newer_sdk_note(isa, registry):
+            result.notes.append(f"{newer}.")
     result.suggestions = suggestions_for(isa, result.selector, thorough)
+
+
+def newer_sdk_note(isa: RuntimeClass | None, registry: Registry) -> str | None:
+    """What a miss on a class may overlook, since Apple back-dates a few new methods."""
+    newer = registry.apple.newer_sdk(registry.program.own_images) if registry.apple else None
+    if newer and (isa is None or isa.inherits_from_system):
+        return f"{newer}; if that SDK adds the method, give its headers with --sdk"
+    return None
 
 
 def suggestions_for(isa: RuntimeClass, selector: str, thorough: bool) -> list[str]:

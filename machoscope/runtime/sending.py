@@ -85,7 +85,7 @@ def send(
     if missing := isa.base.disabled_by:
         result.verdict, result.external = Verdict.EXTERNAL, missing
         result.reason = f"the runtime disables {isa}, so it is nil and no message reaches it"
-        settle(result, isa, dispatcher.registry)
+        settle(result, isa, dispatcher.registry, exception_text(receiver, selector))
         return result
     found = dispatcher.lookup(start or isa, selector, trail, result.hooks, initialize=True)
     if found.implementation:
@@ -101,7 +101,7 @@ def send(
         _Forwarding(dispatcher, receiver, result, (*hops, (receiver, selector))).run()
     # A forwarded message was settled for the object that it reached.
     if not (result.verdict.lands or result.forwarded_to):
-        settle(result, start or isa, dispatcher.registry)
+        settle(result, start or isa, dispatcher.registry, exception_text(receiver, selector))
     return result
 
 

@@ -1,12 +1,10 @@
 """Decide a send to a receiver that is of a known class, or of any of its subclasses."""
 
 from collections.abc import Iterable, Iterator
-from functools import cached_property
 
 from msgspec import Struct
 
 from machoscope.model.image import Origin
-from machoscope.model.records import Class
 from machoscope.model.resolution import Doubt, Implementation, Verdict
 
 from .classes import RuntimeClass
@@ -15,7 +13,6 @@ from .hooks import FORWARD_INVOCATION, FORWARDING_TARGET, RESOLVE_CLASS, RESOLVE
 from .lookup import search
 
 _MOST_KEPT = 100_000
-_SEARCHES_WORTH_AN_INDEX = 20
 
 
 class Landing(Struct, frozen=True, gc=False):
@@ -27,53 +24,21 @@ class Landing(Struct, frozen=True, gc=False):
 
 
 class Subclasses:
+    """Decides sends for a class together with its subclasses, and keeps the answers."""
+
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
         self._registry = engine.registry
         self._decided: dict[tuple[RuntimeClass, str], Landing] = {}
         self._widened: dict[tuple[RuntimeClass, str, tuple[str, ...]], Landing] = {}
         self._shared: dict[Landing, Landing] = {}
-        self._searched: dict[str, list[RuntimeClass]] = {}
         self._below: dict[str, dict[RuntimeClass, list[RuntimeClass]]] = {}
-
-    @cached_property
-    def _implementers(self) -> dict[str, list[RuntimeClass]]:
-        """By selector, the classes and metaclasses that the program gives a method."""
-        implementers: dict[str, list[RuntimeClass]] = {}
-        registry = self._registry
-        for cls in dict.fromkeys((*registry.iter_classes(), *registry.iter_extended())):
-            for isa in (cls, cls.metaclass):
-                lists = (methods for methods in isa.method_lists if methods.compiled)
-                for selector in {s: None for methods in lists for s in methods.by_selector}:
-                    implementers.setdefault(selector, []).append(isa)
-        return implementers
-
-    def implementers(self, selector: str) -> list[RuntimeClass]:
-        """The classes and metaclasses to which the program gives such a method."""
-        if selector not in self._searched:
-            if len(self._searched) >= _SEARCHES_WORTH_AN_INDEX:
-                return self._implementers.get(selector, [])
-            self._searched[selector] = list(self._iter_implementers(selector))
-        return self._searched[selector]
-
-    def _iter_implementers(self, selector: str) -> Iterator[RuntimeClass]:
-        """The same for one selector, which needs few of the classes decoded."""
-        registry, classes = self._registry, dict[RuntimeClass, None]()
-        for image in registry.program.own_images:
-            for owner in image.owners_mentioning(selector):
-                if isinstance(owner, Class):
-                    classes[registry.realize(owner, image)] = None
-                elif owner.target.name:
-                    classes[registry.follow(owner.target, image)] = None
-        for isa in (isa for cls in classes for isa in (cls, cls.metaclass)):
-            if any(methods.compiled for methods in isa.lists_with(selector)):
-                yield isa
 
     def overriders(self, isa: RuntimeClass, selector: str) -> list[RuntimeClass]:
         """The subclasses to which the program gives a method of their own."""
         if selector not in self._below:
             below = self._below[selector] = {}
-            for cls in self.implementers(selector):
+            for cls in self._engine.implementers.classes(selector):
                 for ancestor in cls.iter_chain():
                     if ancestor is not cls and ancestor.is_meta == cls.is_meta:
                         below.setdefault(ancestor, []).append(cls)

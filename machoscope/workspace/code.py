@@ -1,15 +1,18 @@
 """The code of a workspace's images."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
+from machoscope.analysis.calls.graph import CallGraph
 from machoscope.analysis.dataflow.code_section import CodeSection, can_read
 from machoscope.analysis.dataflow.facts import Facts
+from machoscope.analysis.dataflow.function_names import FunctionNames
 from machoscope.analysis.infer.program import CodeProgress, ProgramCode
 from machoscope.analysis.infer.sites import ImageSites
 from machoscope.base.files import StrPath
 from machoscope.formats.dsym.finder import DebugFiles, SourceLines
 from machoscope.loading.mapped import space_of, spaces_of
 from machoscope.model.image import Image
+from machoscope.model.locations import CodeLocation
 from machoscope.model.program import Program
 
 from .programs import Workspace
@@ -18,7 +21,7 @@ UNCONVERGED = "the analysis of the function did not converge"
 
 
 class Code:
-    """Raises InputError for a dump, or for a dSYM that belongs to none of the images.
+    """Analyses each image once. Raises InputError for a dSYM that belongs to none of them.
 
     A function that cannot be followed is a diagnostic, unless that is `tolerated`.
     `on_demand` is for a question about a few functions, and leaves the facts incomplete.
@@ -39,6 +42,7 @@ class Code:
         self._progress = progress
         self._analysed: dict[Image, tuple[CodeSection, Facts]] = {}
         self._programs: dict[Program, ProgramCode] = {}
+        self._names: dict[Image, FunctionNames] = {}
         self._sites: dict[Image, ImageSites] = {}
         debug_files = (
             dsyms if isinstance(dsyms, DebugFiles) else DebugFiles(dsyms or (), workspace.cache)
@@ -52,6 +56,7 @@ class Code:
         workspace.notes += debug_files.notes
 
     def sites(self, image: Image) -> ImageSites:
+        """The image's code, which is analysed on the first call."""
         if image not in self._sites:
             program = self._workspace.homes[image]
             if program not in self._programs:
@@ -60,13 +65,31 @@ class Code:
                     engine, self._analysed, self._progress, self._on_demand
                 )
             inference = self._programs[program].inference(image)
-            self._sites[image] = ImageSites(inference, self._lines[image])
+            self._sites[image] = ImageSites(inference, self.names(image))
             for start in () if self._tolerated else inference.facts.unconverged:
                 inference.text.space.log.add(f"{UNCONVERGED}, so its sends are unknown", start)
         return self._sites[image]
 
-    def lines_of(self, image: Image) -> SourceLines | None:
-        return self._lines.get(image)
+    def names(self, image: Image) -> FunctionNames:
+        """The names of the image's functions, which cost no analysis."""
+        if image not in self._names:
+            space = space_of(self._workspace.homes[image], image)
+            self._names[image] = FunctionNames(image, space, self._lines[image])
+        return self._names[image]
+
+    def locate(self, image: Image, address: int) -> CodeLocation | None:
+        """The place of an address, on any architecture. None outside the code."""
+        place = self.names(image).locate(address)
+        # Only the code tells whether a function with no name is a block.
+        if place and place.function.startswith("sub_") and not self.why_unreadable(image):
+            sites = self.sites(image)
+            if place.function_address in sites.text.functions:
+                return sites.locate(address)
+        return place
+
+    def graph(self, images: Iterable[Image]) -> CallGraph:
+        """The call graph over those of the images whose code can be read."""
+        return CallGraph([image for image in images if not self.why_unreadable(image)], self.sites)
 
     def iter_unconverged(self) -> Iterator[tuple[Image, int]]:
         """Each such function of the images that have been analysed."""
@@ -74,6 +97,7 @@ class Code:
             yield from ((image, start) for start in facts.unconverged)
 
     def has_bytes(self, image: Image) -> bool:
+        """False for an image from a dump."""
         return image in self._lines
 
     def why_unreadable(self, image: Image) -> str | None:
@@ -83,7 +107,7 @@ class Code:
         return None if can_read(image) else f"it is {image.arch}"
 
     def iter_sites(self, image_name: str | None = None) -> Iterator[ImageSites]:
-        """Images of other architectures get a diagnostic, or an error if there are no others."""
+        """Each image's code. Unreadable code is a diagnostic, or an error if there is no other."""
         images = self._workspace.images_named(image_name)
         none_can_be_read = not any(map(can_read, images))
         for image in images:

@@ -3,8 +3,6 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from machoscope.analysis.dataflow.values import Import
-from machoscope.analysis.infer.sites import ImageSites
 from machoscope.formats.macho.binds import read_binds
 from machoscope.formats.macho.model import ORDINAL_WEAK_DEFINITION
 from machoscope.loading.mapped import MappedProgram, spaces_of
@@ -132,12 +130,3 @@ def _may_export(program: Program, library: Image, symbol: str) -> bool:
             if step not in pending:
                 pending.append(step)
     return False
-
-
-def import_uses(sites: ImageSites) -> dict[str, list[int]]:
-    """By imported symbol, the instructions that call or load it, ascending."""
-    uses: dict[str, list[int]] = {}
-    for used, addresses in sites.facts.references.items():
-        if isinstance(used, Import):
-            uses.setdefault(used.symbol, []).extend(addresses)
-    return {symbol: sorted(set(addresses)) for symbol, addresses in uses.items()}

@@ -124,8 +124,10 @@ def test_a_string_that_cannot_become_a_selector_excuses_nothing():
     assert faults(sending('NSLog(@"absent"); [self absent]')) == [("unanswered-send", "absent")]
 
 
-def test_a_library_without_its_app_gets_a_note():
-    (finding,) = found_in(sending("[self absent]"), link=["-dylib"])
+@pytest.mark.parametrize("statement", ["[other absent]", '[@"text" absent]', "[self app_absent]"])
+def test_a_library_without_its_app_gets_a_note_where_a_category_may_be_meant(statement):
+    declared = "@interface NSObject (App) - (void)app_absent; @end\n"
+    (finding,) = found_in(declared + sending(statement), link=["-dylib"])
     assert (finding["severity"], "the app was not given" in finding["message"]) == ("note", True)
 
 

@@ -147,7 +147,7 @@ def test_inlined_frames_and_blocks(app, either_analysis):
         ("-[Desk size]", LINES["inlines"]),
     ]
     frame = app.story(app.crash("block").ips(), with_dsym=False).frames[5]
-    assert (frame.function, frame.within) == (None, "-[Desk defer]")
+    assert (frame.function, frame.within) == (f"sub_{frame.function_address:x}", "-[Desk defer]")
 
 
 def test_the_slice_is_chosen_by_uuid(apps):
@@ -215,6 +215,7 @@ def test_info_names_slid_addresses_as_llvm_does(apps, arch):
     app, slide = apps[arch], 0x7000
     addresses = [address for address, _, _ in calls_in(app.path, arch)]
     wanted = [(own[-1][0], own[0][2]) for own in symbolized(app.dsym, addresses, arch)]
+    wanted = [(name if name[0] in "-+" else f"_{name}", line) for name, line in wanted]
     slid = ["-l", hex(app.binary.base + slide), "--at", *(hex(a + slide) for a in addresses)]
     for given in ((app.path, "--dsym", app.dsym), (app.dsym,)):
         places = run("info", *given, *slid, "--json").json["locations"]

@@ -1,64 +1,230 @@
-"""The calls and the sends that lead into a function."""
+"""The call graph, over calls, sends, blocks and actions."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Collection, Container, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+from machoscope.analysis.dataflow.blocks import global_block_function
+from machoscope.analysis.dataflow.entrances import iter_branches_to
 from machoscope.analysis.dataflow.facts import CallFact, SendFact
-from machoscope.analysis.dataflow.values import SITE_BITS, Value
+from machoscope.analysis.dataflow.values import SITE_BITS, Import, Selector, Value, choices_of
 from machoscope.analysis.infer.sites import DecidedSend, ImageSites
-from machoscope.runtime.lookup import search
+from machoscope.model.image import Image
+from machoscope.model.resolution import Implementation
+from machoscope.model.sends import Caller, Certainty, Use
+
+from .targets import Targets
+
+_MOST_FUNCTIONS_FOLLOWED = 500
 
 
-class Entry(NamedTuple):
-    """One call, which is not `certain` if it may reach another method."""
+class Function(NamedTuple):
+    """A node of the graph."""
+
+    sites: ImageSites
+    start: int
+
+    def iter_methods(self) -> Iterator[Implementation]:
+        """The methods that have this code."""
+        for owner in self.sites.text.methods.get(self.start, ()):
+            cls, selector = self.sites.inference.class_of(owner), owner[2].selector
+            for methods in cls.lists_with(selector) if cls else ():
+                method = methods.find(selector)
+                if method and (method.image, method.imp) == (self.sites.path, self.start):
+                    yield method
+
+
+class Call(NamedTuple):
+    """One call or send, with its arguments."""
 
     sites: ImageSites
     address: int
-    call: SendFact | CallFact
-    certain: bool = True
+    fact: SendFact | CallFact
+    certainty: Certainty = Certainty.CERTAIN
 
     def passed_in(self, register: int) -> Value:
-        call = self.call
-        values = call.arguments
-        if isinstance(call, SendFact):
-            values = (call.receiver, call.selector, *values)
+        """What the callee finds in an argument register."""
+        values = self.fact.arguments
+        if isinstance(self.fact, SendFact):
+            values = (self.fact.receiver, self.fact.selector, *values)
         return values[register] if register < len(values) else None
 
 
-def iter_entries(program: Sequence[ImageSites], home: ImageSites, function: int) -> Iterator[Entry]:
-    """What leads into a function of `home`, from any of the program's images."""
-    for site, call in home.facts.iter_calls_to(function):
-        yield Entry(home, site >> SITE_BITS, call)
-    for symbol in home.text.space.symbols.names_at(function):
-        for sites in program:
-            if sites is not home and symbol in sites.text.image.symbols.imports:
-                yield from iter_calls_to_import(sites, symbol)
-    for selector in dict.fromkeys(m.selector for _, _, m in home.text.methods.get(function, ())):
-        for sites in program:
-            for sent in sites.iter_sends_of(selector):
-                certain = _reaches(sites, sent, selector, (home.path, function))
-                if certain is not None:
-                    yield Entry(sites, sent.site.address, sent.fact, certain)
+class Edge(NamedTuple):
+    """An instruction that uses `what`: it calls it, sends it, or hands it on."""
+
+    sites: ImageSites
+    address: int
+    use: Use
+    what: str
+    certainty: Certainty = Certainty.CERTAIN
+
+    @property
+    def source(self) -> Function:
+        """The function that has the instruction."""
+        start = self.sites.text.function_at(self.address)
+        return Function(self.sites, self.address if start is None else start)
+
+    @property
+    def is_guarded(self) -> bool:
+        """Whether a guard stands before it, or before the call that is given what it forms."""
+        calls = self.sites.facts.calls_in(self.source.start).items()
+        following = (call for site, call in calls if site >> SITE_BITS >= self.address)
+        return bool(next((call.guards for call in following), None))
+
+    def as_caller(self) -> Caller:
+        """The edge as users see it."""
+        return Caller(
+            **self.sites.place_of(self.address),
+            use=self.use,
+            what=self.what,
+            certain=self.certainty is Certainty.CERTAIN,
+            certainty=self.certainty,
+        )
 
 
-def iter_calls_to_import(sites: ImageSites, symbol: str) -> Iterator[Entry]:
+class CallGraph:
+    """Callers and callees among some images. A question about callees reads only those."""
+
+    def __init__(self, images: Sequence[Image], sites_of: Callable[[Image], ImageSites]) -> None:
+        self._images = {image.path: image for image in images}
+        self._sites_of = sites_of
+        self._ways_in: dict[Function, list[Edge]] = {}
+
+    @classmethod
+    def of(cls, program: Sequence[ImageSites]) -> "CallGraph":
+        """The graph of code that is already analysed."""
+        by_image = {sites.text.image: sites for sites in program}
+        return cls(list(by_image), by_image.__getitem__)
+
+    @property
+    def program(self) -> list[ImageSites]:
+        """The code of all its images."""
+        return list(map(self._sites_of, self._images.values()))
+
+    def function_of(self, method: Implementation) -> Function | None:
+        """The method's code, if that is in the graph."""
+        image = self._images.get(method.image or "")
+        return (
+            Function(self._sites_of(image), method.imp)
+            if image and method.imp is not None
+            else None
+        )
+
+    def iter_calls_to(self, function: Function) -> Iterator[Call]:
+        """The calls and the sends that lead into a function."""
+        for site, call in function.sites.facts.iter_calls_to(function.start):
+            yield Call(function.sites, site >> SITE_BITS, call)
+        for sites, symbol in self._iter_importers(function):
+            yield from iter_calls_to_import(sites, symbol)
+        for method in function.iter_methods():
+            for sites in self.program:
+                for sent, certainty in _iter_sends_to(sites, method):
+                    yield Call(sites, sent.site.address, sent.fact, certainty)
+
+    def ways_in(self, function: Function) -> list[Edge]:
+        """Its calls and sends, and the places that hand on its address, block or selector."""
+        if function not in self._ways_in:
+            self._ways_in[function] = list(dict.fromkeys(self._iter_ways_in(function)))
+        return self._ways_in[function]
+
+    def _iter_ways_in(self, function: Function) -> Iterator[Edge]:
+        home, start = function
+        addresses = [*home.facts.references.get(start, ())]
+        addresses += (site >> SITE_BITS for site in home.facts.blocks.get(start, ()))
+        if start in home.facts.fragments:
+            addresses += iter_branches_to(home.text, start)
+        name = home.locate(start).function
+        yield from (Edge(home, address, Use.SYMBOL, name) for address in sorted(addresses))
+        for method in function.iter_methods():
+            yield from self.iter_uses_of(method)
+        for sites, symbol in self._iter_importers(function):
+            yield from (Edge(sites, at, Use.SYMBOL, name) for at in sites.uses_of_import(symbol))
+
+    def _iter_importers(self, function: Function) -> Iterator[tuple[ImageSites, str]]:
+        others = [i for i in self._images.values() if i is not function.sites.text.image]
+        for symbol in function.sites.text.space.symbols.names_at(function.start) if others else ():
+            yield from ((self._sites_of(i), symbol) for i in others if symbol in i.symbols.imports)
+
+    def iter_uses_of(self, method: Implementation) -> Iterator[Edge]:
+        """The sends that do or may land on the method, and the uses of its `@selector`."""
+        for sites in self.program:
+            namesakes = sites.inference.program.engine.implementers.classes(method.selector)
+            sure = Certainty.LIKELY if len(namesakes) == 1 else Certainty.POSSIBLE
+            named = dict.fromkeys(sites.facts.references.get(Selector(method.selector), ()))
+            what = f"@selector({method.selector})"
+            edges = [Edge(sites, address, Use.SELECTOR, what, sure) for address in named]
+            for sent, sure in _iter_sends_to(sites, method):
+                edges.append(Edge(sites, sent.site.address, Use.SEND, sent.site.message, sure))
+            yield from sorted(edges, key=lambda edge: edge.address)
+
+    def iter_callees(
+        self, function: Function, only: Container[int] | None = None
+    ) -> Iterator[Function]:
+        """What its calls and sends may run: all of them, or `only` those at some addresses."""
+        home, start = function
+        for sent in home.iter_sends(function=start):
+            if (only is None or sent.site.address in only) and (selector := performed(sent)):
+                methods = (method for method, _ in Targets(home, sent, selector))
+                yield from filter(None, map(self.function_of, methods))
+        for site, call in home.facts.calls_in(start).items():
+            if type(call) is CallFact and (only is None or site >> SITE_BITS in only):
+                yield from self._iter_functions(home, [call.target])
+
+    def _iter_functions(self, home: ImageSites, values: Iterable[Value]) -> Iterator[Function]:
+        """What each value stands for: a function, a block with no captures, or an export."""
+        for value in (choice for each in values for choice in choices_of(each)):
+            if type(value) is int:
+                start = global_block_function(home.text, value) or value
+                if start in home.text.functions:
+                    yield Function(home, start)
+            elif type(value) is Import and (library := home.text.space.library_of(value)):
+                for image in (i for i in self._images.values() if i.install_name == library):
+                    sites = self._sites_of(image)
+                    address = sites.text.space.symbols.exported_address(value.symbol)
+                    yield from self._iter_functions(sites, [address])
+
+    def may_call(self, first: Function, symbols: Collection[str]) -> bool:
+        """Whether the function may lead to one of these imports. True if that cannot be told."""
+        pending, seen = [first], {first}
+        for home, start in pending:
+            calls = home.facts.calls_in(start).values()
+            values = [value for call in calls for value in call.arguments]
+            called = [call.target for call in calls if type(call) is CallFact]
+            is_opaque = any(type(target) not in (int, Import) for target in called)
+            is_opaque |= start in home.facts.unconverged or len(seen) > _MOST_FUNCTIONS_FOLLOWED
+            if is_opaque or any(type(v) is Import and v.symbol in symbols for v in called + values):
+                return True
+            end = home.text.functions.get(start, start)
+            for invoke, made in list(home.facts.blocks.items()):
+                if any(start <= site >> SITE_BITS < end for site in made):
+                    values.append(invoke)
+            onward = (
+                *self.iter_callees(Function(home, start)),
+                *self._iter_functions(home, values),
+            )
+            pending += (function for function in dict.fromkeys(onward) if function not in seen)
+            seen.update(onward)
+        return False
+
+
+def performed(sent: DecidedSend) -> str | None:
+    """The selector that a send delivers at once, which for `performSelector:` is its argument."""
+    selector, first = sent.site.selector, next(iter(sent.fact.arguments), None)
+    if selector and selector.replace("withObject:", "") == "performSelector:":
+        return first.name if type(first) is Selector else None
+    return selector
+
+
+def iter_calls_to_import(sites: ImageSites, symbol: str) -> Iterator[Call]:
+    """One image's calls to a function of another."""
     for target in sites.imports_by_symbol.get(symbol, ()):
         for site, call in sites.facts.iter_calls_to(target):
-            yield Entry(sites, site >> SITE_BITS, call)
+            yield Call(sites, site >> SITE_BITS, call)
 
 
-def _reaches(
-    sites: ImageSites, sent: DecidedSend, selector: str, code: tuple[str, int]
-) -> bool | None:
-    """True if the send lands on the code, False if it may, and None if it cannot."""
-    known = sent.searched
-    if known is None or known.isa is None:
-        return False
-    below = (
-        [] if known.exact else sites.inference.program.subclasses.overriders(known.isa, selector)
-    )
-    for cls in (known.isa, *below):
-        method = search(cls, selector).implementation
-        if method and (method.image, method.imp) == code:
-            return cls is known.isa
-    return None
+def _iter_sends_to(
+    sites: ImageSites, method: Implementation
+) -> Iterator[tuple[DecidedSend, Certainty]]:
+    for sent in sites.iter_sends_of(method.selector):
+        if certainty := Targets(sites, sent).certainty_of(method):
+            yield sent, certainty

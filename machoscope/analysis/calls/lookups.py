@@ -1,15 +1,16 @@
 """The classes, selectors and keys that code names by a constant string."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from machoscope.analysis.dataflow.runtime_functions import CLASS_FINDERS, ROLES, Role
 from machoscope.analysis.dataflow.values import Value
 from machoscope.analysis.infer.sites import ImageSites
 from machoscope.base.enums import PlainEnum
+from machoscope.model.sends import Certainty
 from machoscope.runtime.classes import RuntimeClass
 
-from .graph import Entry, iter_calls_to_import
+from .graph import Call, CallGraph, iter_calls_to_import
 from .tracing import iter_traced
 
 
@@ -29,7 +30,7 @@ class Lookup(NamedTuple):
     sought: Sought
     name: str
     through: str
-    place: Entry
+    place: Call
     receiver: RuntimeClass | None = None
 
 
@@ -47,26 +48,24 @@ KEY_TAKERS = {
 }
 
 
-def iter_lookups(program: Sequence[ImageSites], sites: ImageSites) -> Iterator[Lookup]:
+def iter_lookups(graph: CallGraph, sites: ImageSites) -> Iterator[Lookup]:
     """Those that one image makes. A key path gives one for each of its keys."""
     for symbol, sought in _FUNCTIONS.items():
-        for entry in iter_calls_to_import(sites, symbol):
-            for name, place in _iter_strings(program, entry, entry.call.arguments[0]):
+        for call in iter_calls_to_import(sites, symbol):
+            for name, place in _iter_strings(graph, call, call.fact.arguments[0]):
                 yield Lookup(sought, name, symbol[1:], place)
     for selector, (sought, index) in KEY_TAKERS.items():
         for site, known, fact in sites.iter_sends_of(selector):
-            entry = Entry(sites, site.address, fact)
-            for path, place in _iter_strings(program, entry, fact.arguments[index]):
+            call = Call(sites, site.address, fact)
+            for path, place in _iter_strings(graph, call, fact.arguments[index]):
                 *leading, last = path.split(".") if "Path" in selector else [path]
                 yield from (Lookup(Sought.GETTER, key, selector, place) for key in leading)
                 receiver = known.isa if known and "Path" not in selector else None
                 yield Lookup(sought, last, selector, place, receiver)
 
 
-def _iter_strings(
-    program: Sequence[ImageSites], entry: Entry, value: Value
-) -> Iterator[tuple[str, Entry]]:
-    traced = iter_traced(program, entry, lambda trace: [c.string() for c in trace(value).choices()])
+def _iter_strings(graph: CallGraph, call: Call, value: Value) -> Iterator[tuple[str, Call]]:
+    traced = iter_traced(graph, call, lambda trace: [c.string() for c in trace(value).choices()])
     for names, chain in traced:
-        if all(link.certain for link in chain):
+        if all(link.certainty is not Certainty.POSSIBLE for link in chain):
             yield from ((name, chain[-1]) for name in names if name)

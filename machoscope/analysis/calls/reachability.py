@@ -1,4 +1,4 @@
-"""Walk a program from its roots. A method is reached once both its class and its selector are."""
+"""What a program's roots reach. A method is reached once both its class and its selector are."""
 
 import re
 from collections.abc import Callable, Iterable, Iterator
@@ -17,19 +17,18 @@ from machoscope.runtime.classes import RuntimeClass
 from machoscope.runtime.engine import Engine
 
 from . import by_name
-from .edges import Edges
 from .lookups import KEY_TAKERS
+from .references import References
 from .system import System
+from .targets import are_related
 
-# No cast can make these wrong.
-_FIRM = (Evidence.SUPER, Evidence.CLASS_REFERENCE, Evidence.ALLOCATION)
 _BY_NAME = ("_NSSelectorFromString", "_NSClassFromString", "_sel_registerName", "_objc_getClass")
 # These reach properties by keys that the code need not spell.
 _BY_ANY_KEY = ("setValuesForKeysWithDictionary:", "dictionaryWithValuesForKeys:")
 _LISTS_PROPERTIES = "_class_copyPropertyList"
 
 
-class Entry(NamedTuple):
+class OwnedMethod(NamedTuple):
     """One method of the program, with the class or the metaclass that has it."""
 
     isa: RuntimeClass
@@ -38,17 +37,16 @@ class Entry(NamedTuple):
     image: Image
 
 
-class Walk:
-    """`called` is the code that is reached by its address, and not only as some method's."""
+class Reachability:
+    """All that a program's roots reach. `called` is reached by its address, not as a method."""
 
     def __init__(self, engine: Engine, sites_of: Callable[[Image], ImageSites]) -> None:
         self._registry, self._program = engine.registry, engine.program
         self._system = System(engine.registry)
-        self._edges = {image: Edges(sites_of(image)) for image in self._program.own_images}
+        self._edges = {image: References(sites_of(image)) for image in self._program.own_images}
         self._imports = {name for image in self._edges for name in image.symbols.imports}
         # A method that is given to another class runs with that one's object as `self`.
-        lends = any(image.symbols.changes_methods for image in self._edges)
-        self._firm = _FIRM if lends else (*_FIRM, Evidence.SELF)
+        self._moves_methods = any(image.symbols.changes_methods for image in self._edges)
         self._pending: list[Callable[[], None]] = []
         self._selectors: set[str] = set()
         self._targets: dict[str, set[RuntimeClass]] = {}
@@ -58,23 +56,28 @@ class Walk:
         self.functions: set[tuple[Image, int]] = set()
         self.called: set[tuple[Image, int]] = set()
         self.entries = list(self._iter_entries())
-        self._by_selector: dict[str, list[Entry]] = {}
-        self._by_class: dict[RuntimeClass, list[Entry]] = {}
+        self._by_selector: dict[str, list[OwnedMethod]] = {}
+        self._by_class: dict[RuntimeClass, list[OwnedMethod]] = {}
         for entry in self.entries:
             self._by_selector.setdefault(entry.method.selector, []).append(entry)
             self._by_class.setdefault(entry.isa.base, []).append(entry)
         self._protocols = {(i, p.address): p for i in self._edges for p in i.protocols}
 
-    def _iter_entries(self) -> Iterator[Entry]:
+    def _iter_entries(self) -> Iterator[OwnedMethod]:
         for image in self._edges:
             owners: list[tuple[RuntimeClass, Class | Category]] = []
             owners += ((self._registry.realize(cls, image), cls) for cls in image.all_classes)
             owners += ((self._registry.follow(c.target, image), c) for c in image.categories)
             for cls, owner in owners:
-                yield from (Entry(cls, owner, method, image) for method in owner.instance_methods)
-                yield from (Entry(cls.metaclass, owner, m, image) for m in owner.class_methods)
+                yield from (
+                    OwnedMethod(cls, owner, method, image) for method in owner.instance_methods
+                )
+                yield from (
+                    OwnedMethod(cls.metaclass, owner, m, image) for m in owner.class_methods
+                )
 
     def run(self, resource_names: Iterable[str]) -> None:
+        """Walk from the roots, and from the names in the bundle's resources."""
         has_executable = self._program.images[0].file_type == FileType.EXECUTABLE
         for image, edges in self._edges.items():
             for root in edges.iter_roots():
@@ -173,7 +176,10 @@ class Walk:
 
     def _send(self, sites: ImageSites, send: DecidedSend) -> None:
         (site, known, fact), selector = send, send.site.selector or ""
-        if known and known.isa and known.evidence in self._firm and site.verdict is Verdict.FOUND:
+        is_proven = known is not None and known.evidence.is_proof
+        if known and known.evidence is Evidence.SELF and self._moves_methods:
+            is_proven = False
+        if known and known.isa and is_proven and site.verdict is Verdict.FOUND:
             self._aim(known.isa, selector)
         else:
             self._selector(selector)
@@ -226,7 +232,7 @@ class Walk:
             self._targets[selector].add(isa)
             for entry in self._by_selector.get(selector, ()):
                 is_waiting = entry.isa.base in self.classes and id(entry.method) not in self.methods
-                if is_waiting and _are_kin(isa, entry.isa):
+                if is_waiting and are_related(isa, entry.isa):
                     self._method(entry)
 
     def _class(self, first: RuntimeClass) -> None:
@@ -238,16 +244,12 @@ class Walk:
                 selector, is_swifts = entry.method.selector, cls.record and cls.record.swift
                 targets = self._targets.get(selector, ())
                 is_sent = selector in self._selectors or any(
-                    _are_kin(t, entry.isa) for t in targets
+                    are_related(t, entry.isa) for t in targets
                 )
                 if is_swifts or is_sent or self._system.may_call(entry.isa, selector):
                     self._method(entry)
 
-    def _method(self, entry: Entry) -> None:
+    def _method(self, entry: OwnedMethod) -> None:
         self.methods.add(id(entry.method))
         if entry.method.imp is not None:
             self._function(entry.image, entry.method.imp)
-
-
-def _are_kin(first: RuntimeClass, second: RuntimeClass) -> bool:
-    return first in second.iter_chain() or second in first.iter_chain()

@@ -5,10 +5,10 @@ from functools import partial
 from typing import NamedTuple
 
 from machoscope.analysis.dataflow.values import Value
-from machoscope.analysis.infer.sites import ImageSites
 from machoscope.base.enums import PlainEnum
+from machoscope.model.sends import Certainty
 
-from .graph import Entry, iter_calls_to_import
+from .graph import Call, CallGraph, iter_calls_to_import
 from .tracing import Holder, Traced, iter_traced, symbol_called
 
 
@@ -31,20 +31,20 @@ class MethodChange(NamedTuple):
     change: Change
     method: NamedMethod
     replacement: NamedMethod
-    chain: tuple[Entry, ...]
+    chain: tuple[Call, ...]
 
     @property
-    def place(self) -> Entry:
+    def place(self) -> Call:
         """The call that names the methods."""
         return self.chain[-1]
 
     @property
     def is_certain(self) -> bool:
-        return all(entry.certain for entry in self.chain)
+        return all(call.certainty is not Certainty.POSSIBLE for call in self.chain)
 
     @property
     def is_guarded(self) -> bool:
-        return any(entry.call.guards for entry in self.chain)
+        return any(call.fact.guards for call in self.chain)
 
 
 _Tracer = Callable[[Value], Traced]
@@ -107,14 +107,16 @@ _FUNCTIONS = {
 }
 
 
-def iter_distinct_changes(program: Sequence[ImageSites]) -> Iterator[MethodChange]:
+def iter_distinct_changes(graph: CallGraph) -> Iterator[MethodChange]:
     """By address. The usual swizzle first tries to add and to replace, and counts as one."""
-    changes = list(iter_method_changes(program))
+    changes = list(iter_method_changes(graph))
     exchanged: dict[object, set[str | None]] = {}
     for change in (change for change in changes if change.change is Change.EXCHANGE):
         exchanged.setdefault(_caller(change), set()).update(_selectors(change))
     of_known_classes = {_gist(change) for change in changes if change.method.holders}
-    for change in sorted(changes, key=lambda c: (program.index(c.place.sites), c.place.address)):
+    for change in sorted(
+        changes, key=lambda c: (graph.program.index(c.place.sites), c.place.address)
+    ):
         is_part = exchanged.get(_caller(change), set()).issuperset(_selectors(change))
         is_vaguer = not change.method.holders and _gist(change) in of_known_classes
         if not is_vaguer and (change.change is Change.EXCHANGE or not is_part):
@@ -122,7 +124,7 @@ def iter_distinct_changes(program: Sequence[ImageSites]) -> Iterator[MethodChang
 
 
 def _caller(change: MethodChange) -> object:
-    return change.place.sites, change.place.call.function
+    return change.place.sites, change.place.fact.function
 
 
 def _selectors(change: MethodChange) -> tuple[str | None, str | None]:
@@ -133,10 +135,10 @@ def _gist(change: MethodChange) -> object:
     return change.place.sites, change.place.address, _selectors(change)
 
 
-def iter_method_changes(program: Sequence[ImageSites]) -> Iterator[MethodChange]:
-    for sites in program:
+def iter_method_changes(graph: CallGraph) -> Iterator[MethodChange]:
+    for sites in graph.program:
         for symbol, (change, read) in _FUNCTIONS.items():
-            for entry in iter_calls_to_import(sites, symbol):
-                reader = partial(read, entry.call.arguments)
-                for (method, replacement), chain in iter_traced(program, entry, reader):
+            for call in iter_calls_to_import(sites, symbol):
+                reader = partial(read, call.fact.arguments)
+                for (method, replacement), chain in iter_traced(graph, call, reader):
                     yield MethodChange(change, method, replacement, chain)

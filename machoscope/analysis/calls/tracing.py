@@ -1,6 +1,6 @@
 """Follow constants into a helper function, once for each chain of calls that leads there."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from itertools import islice
 from typing import NamedTuple, TypeVar
 
@@ -19,7 +19,7 @@ from machoscope.analysis.infer.sites import ImageSites
 from machoscope.analysis.infer.types import InferredType
 from machoscope.runtime.classes import RuntimeClass
 
-from .graph import Entry, iter_entries
+from .graph import Call, CallGraph, Function
 
 _LONGEST_CHAIN = 4
 _MOST_CHAINS = 2000
@@ -46,7 +46,7 @@ class Traced(NamedTuple):
 
     value: Value
     sites: ImageSites
-    chain: tuple[Entry, ...]
+    chain: tuple[Call, ...]
     complete: bool
     steps: int = 0
 
@@ -69,9 +69,9 @@ class Traced(NamedTuple):
         if type(value) is not Argument or value.function in facts.blocks:
             return self
         if self.chain:
-            entry = self.chain[0]
-            passed = entry.passed_in(value.register)
-            return Traced(passed, entry.sites, self.chain[1:], self.complete, self.steps).origin()
+            call = self.chain[0]
+            passed = call.passed_in(value.register)
+            return Traced(passed, call.sites, self.chain[1:], self.complete, self.steps).origin()
         is_self = value.register == 0 and value.function in self.sites.text.methods
         if not (self.complete or is_self):
             raise _NeedsCallers(self.sites, value.function)
@@ -143,18 +143,27 @@ def symbol_called(call: SendFact | CallFact) -> str:
 
 
 def iter_traced(
-    program: Sequence[ImageSites], start: Entry, read: Callable[[Callable[[Value], Traced]], T]
-) -> Iterator[tuple[T, tuple[Entry, ...]]]:
+    graph: CallGraph, start: Call, read: Callable[[Callable[[Value], Traced]], T]
+) -> Iterator[tuple[T, tuple[Call, ...]]]:
     """What `read` makes of the values at `start`, with each chain, from `start` outwards."""
-    pending: list[tuple[tuple[Entry, ...], bool]] = [((), False)]
+    pending: list[tuple[tuple[Call, ...], bool]] = [((), False)]
     for chain, complete in pending:
 
-        def trace(value: Value, chain: tuple[Entry, ...] = chain, done: bool = complete) -> Traced:
+        def trace(value: Value, chain: tuple[Call, ...] = chain, done: bool = complete) -> Traced:
             return Traced(value, start.sites, chain, done)
 
         try:
             yield read(trace), (start, *chain)
         except _NeedsCallers as needs:
             room = _MOST_CHAINS - len(pending) if len(chain) < _LONGEST_CHAIN else 0
-            entries = list(islice(iter_entries(program, needs.sites, needs.function), max(room, 0)))
-            pending += [((*chain, entry), False) for entry in entries] or [(chain, True)]
+            calls = list(
+                islice(graph.iter_calls_to(Function(needs.sites, needs.function)), max(room, 0))
+            )
+            pending += [((*chain, call), False) for call in calls] or [(chain, True)]
+
+
+def selectors_behind(sites: ImageSites, value: Value) -> list[str]:
+    """The selectors of the sends whose result the value may be, also where a block captured it."""
+    calls = (choice.call() for choice in Traced(value, sites, (), complete=True).choices())
+    sent = (call.selector for call in calls if type(call) is SendFact)
+    return [selector.name for selector in sent if type(selector) is Selector]

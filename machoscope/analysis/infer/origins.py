@@ -11,7 +11,8 @@ from machoscope.analysis.dataflow.values import (
     Result,
     Value,
 )
-from machoscope.model.demangling import readable_function, readable_name
+from machoscope.model.demangling import readable_name
+from machoscope.model.locations import function_name
 
 from .declared import argument_positions
 from .sites import ImageSites
@@ -49,12 +50,12 @@ def _of_result(sites: ImageSites, site: int, call: SendFact | CallFact) -> str |
         if strings := list(filter(None, map(sites.text.string_at, call.arguments))):
             what += f' for "{strings[0]}"'
     elif type(call.target) is Import:
-        what = readable_function(call.target.symbol)
+        what = function_name(call.target.symbol)
     elif type(call.target) is int:
-        what = readable_function(sites.names_at(call.target)[0] or "a function")
+        what = sites.locate(call.target).label
     else:
         what = "a block or a function pointer"
-    source = sites.source_at(address)
+    source = sites.locate(address).source
     return f"the result of {what}, " + (f"at line {source.line}" if source else f"at {address:#x}")
 
 
@@ -83,7 +84,7 @@ def _of_load(sites: ImageSites, base: Value, offset: int | IvarOffset, depth: in
 
 
 def _of_argument(sites: ImageSites, argument: Argument) -> str | None:
-    name, arch = sites.names_of(argument.function)[0], sites.text.image.arch
+    name, arch = sites.locate(argument.function).label, sites.text.image.arch
     for _, _, method in sites.text.methods.get(argument.function, ()):
         position = argument_positions(method.types, arch).get(argument.register)
         if position is not None:
@@ -91,4 +92,4 @@ def _of_argument(sites: ImageSites, argument: Argument) -> str | None:
     for block in sites.facts.blocks.get(argument.function, {}).values():
         if position := argument_positions(block.signature or "", arch).get(argument.register):
             return f"argument {position} of the block"
-    return f"an argument of {readable_function(name or 'the function')}"
+    return f"an argument of {name}"

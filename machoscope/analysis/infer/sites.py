@@ -2,15 +2,13 @@
 
 from collections.abc import Callable, Iterator
 from functools import cached_property, lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from machoscope.analysis.dataflow.facts import ANY_SELECTOR, SendFact
+from machoscope.analysis.dataflow.function_names import FunctionNames
 from machoscope.analysis.dataflow.values import SITE_BITS, Import
-from machoscope.formats.dsym.lines import SourceLines
-from machoscope.model.records import Class
-from machoscope.model.resolution import MethodKind, method_name
+from machoscope.model.locations import CodeLocation
 from machoscope.model.sends import Evidence, SendReceiver, SendSite
-from machoscope.model.source import Source
 
 from .inference import Inference
 from .types import InferredType, merge
@@ -29,43 +27,45 @@ class DecidedSend(NamedTuple):
 
 
 class ImageSites:
-    def __init__(self, inference: Inference, lines: SourceLines | None) -> None:
+    """One image's analysed code: its sends, and the place of each of its instructions."""
+
+    def __init__(self, inference: Inference, names: FunctionNames) -> None:
         self.inference = inference
         self.text = inference.text
         self.facts = inference.facts
         self.path = inference.image.path
-        self._lines = lines
-        self._names: dict[int, tuple[str | None, str | None]] = {}
+        self._names = names
+        self._functions: dict[int, tuple[str, str | None, str | None]] = {}
+        names.methods = self.text.methods  # they are slow to index twice
 
-    def source_at(self, address: int) -> Source | None:
-        return self._lines.at(address) if self._lines else None
+    def locate(self, address: int) -> CodeLocation:
+        """The place of an instruction."""
+        return CodeLocation(**self.place_of(address))
 
-    def names_of(self, function: int) -> tuple[str | None, str | None]:
-        """The function's name, and for a block that of the function that makes it."""
-        if function not in self._names:
-            if len(self._names) > _MOST_NAMES_KEPT:
-                self._names.clear()
-            outer = function
+    def place_of(self, address: int, start: int | None = None) -> dict[str, Any]:
+        """The same as fields, for the records that extend a `CodeLocation`."""
+        if start is None and (start := self.text.function_at(address)) is None:
+            start = address
+        if start not in self._functions:
+            if len(self._functions) > _MOST_NAMES_KEPT:
+                self._functions.clear()
+            outer = start
             for _ in range(_DEEPEST_BLOCK):
                 outer, inner = self._maker_of(outer), outer
                 if outer == inner:
                     break
-            within = None if outer == function else self._name(outer)
-            self._names[function] = self._name(function), within
-        return self._names[function]
-
-    def names_at(self, address: int) -> tuple[str | None, str | None]:
-        """The same for the function around an instruction."""
-        function = self.text.function_at(address)
-        return (None, None) if function is None else self.names_of(function)
-
-    def _name(self, function: int) -> str | None:
-        for owner, of_class, method in self.text.methods.get(function, ()):
-            kind = MethodKind.CLASS if of_class else MethodKind.INSTANCE
-            if isinstance(owner, Class):
-                return method_name(kind, owner.name, method.selector)
-            return method_name(kind, owner.target.name or "?", method.selector, owner.name)
-        return self.text.symbol_at(function)
+            within = None if outer == start else self._names.name_of(outer)[0]
+            self._functions[start] = *self._names.name_of(start, within), within
+        (function, role, within), lines = self._functions[start], self._names.lines
+        return {
+            "image": self.path,
+            "address": address,
+            "function": function,
+            "function_address": start,
+            "within": within,
+            "role": role,
+            "source": lines.at(address) if lines else None,
+        }
 
     def _maker_of(self, function: int) -> int:
         """The first function that makes the block, or if it is no block's, the function itself."""
@@ -83,6 +83,11 @@ class ImageSites:
             if type(used) is Import:
                 imports.setdefault(used.symbol, []).append(used)
         return imports
+
+    def uses_of_import(self, symbol: str) -> list[int]:
+        """The instructions that call or load an imported symbol, ascending."""
+        imports = self.imports_by_symbol.get(symbol, ())
+        return sorted({address for used in imports for address in self.facts.references[used]})
 
     def iter_sends(
         self, wanted: Callable[[str], bool] | None = None, function: int | None = None
@@ -126,13 +131,8 @@ class ImageSites:
             if selector is not None:
                 subclasses = self.inference.program.subclasses
                 result = subclasses.decide(known.isa, selector, known.exact, known.protocols)
-        function, within = self.names_of(call.function)
         site = SendSite(
-            image=self.path,
-            address=address,
-            function=function,
-            function_address=call.function,
-            within=within,
+            **self.place_of(address, call.function),
             selector=selector,
             kind=kind,
             is_super=call.is_super,
@@ -141,6 +141,5 @@ class ImageSites:
             doubts=result.doubts if result else (),
             implementation=result.implementation if result else None,
             guarded=all(each.guards_of(selector) for each in calls),
-            source=self.source_at(address),
         )
         return DecidedSend(site, known, call)

@@ -9,7 +9,7 @@ from machoscope.runtime.classes import RuntimeClass
 
 
 class InferredType(Struct, frozen=True, gc=False):
-    """`isa` is a metaclass if the object is a class, and None if only `protocols` are known.
+    """An object's class: `isa` is a metaclass for a class, and None if only `protocols` are known.
 
     With `like_self`, the class is that of the method's own receiver, whichever that is.
     """
@@ -20,10 +20,17 @@ class InferredType(Struct, frozen=True, gc=False):
     protocols: tuple[str, ...] = ()
     like_self: bool = False
 
+    @property
+    def is_proven(self) -> bool:
+        """Whether no cast can make it wrong."""
+        return self.exact or self.evidence.is_proof
+
     def instance(self, evidence: Evidence) -> "InferredType":
+        """An instance of this class object."""
         return InferredType(self.isa and self.isa.base, self.exact, evidence, (), self.like_self)
 
     def class_object(self) -> "InferredType":
+        """The class object of this instance."""
         isa = self.isa and self.isa.metaclass
         return InferredType(isa, self.exact, self.evidence, self.protocols, self.like_self)
 
@@ -54,9 +61,9 @@ def _merge_two(first: InferredType, second: InferredType) -> InferredType | None
         return InferredType(None, False, Evidence.COMMON_ANCESTOR, protocols) if protocols else None
     if first.isa is second.isa:
         # Of two kinds of evidence the weaker counts, and the choice must not depend on order.
-        evidence = max(first, second, key=lambda k: (not k.exact, k.evidence)).evidence
+        weaker = max(first, second, key=lambda k: (not k.exact, not k.is_proven, k.evidence))
         like_self = first.like_self and second.like_self
-        return InferredType(first.isa, first.exact and second.exact, evidence, protocols, like_self)
+        return InferredType(first.isa, weaker.exact, weaker.evidence, protocols, like_self)
     ancestors = set(first.isa.iter_chain())
     common = next((cls for cls in second.isa.iter_chain() if cls in ancestors), None)
     if common is None or not first.isa.is_meta == second.isa.is_meta == common.is_meta:

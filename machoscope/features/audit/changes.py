@@ -1,20 +1,21 @@
 """What a program does to the runtime: its launch code, its swizzles and its categories."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from itertools import groupby
 
 from msgspec.structs import asdict, replace
 
+from machoscope.analysis.calls.graph import CallGraph
 from machoscope.analysis.calls.swizzles import iter_distinct_changes
-from machoscope.analysis.infer.sites import ImageSites
 from machoscope.model.image import Image, Origin
+from machoscope.model.locations import CodeLocation, Place
 from machoscope.model.resolution import Implementation
 from machoscope.runtime.engine import Engine
 from machoscope.runtime.loading import iter_dependencies_first
 from machoscope.runtime.lookup import iter_candidates
 from machoscope.workspace.code import Code
 
-from .report import LaunchCode, LaunchKind, Swizzle, SystemCategory, site_at
+from .report import LaunchCode, LaunchKind, Swizzle, SystemCategory
 
 
 def iter_launch_code(engine: Engine, code: Code) -> Iterator[LaunchCode]:
@@ -28,20 +29,28 @@ def iter_launch_code(engine: Engine, code: Code) -> Iterator[LaunchCode]:
         images = list(group)
         for image in images:
             for method in loads.get(image.path, ()):
-                site = replace(site_at(code, image, method.imp or 0), function=str(method))
-                yield LaunchCode(**asdict(site), kind=LaunchKind.LOAD)
+                yield _launch_code(
+                    code, Place(image, method.imp or 0, str(method)), LaunchKind.LOAD
+                )
         for image in images:
             for address in image.initializers:
-                site = site_at(code, image, address)
-                yield LaunchCode(**asdict(site), kind=LaunchKind.INITIALIZER)
+                yield _launch_code(code, Place(image, address), LaunchKind.INITIALIZER)
 
 
-def iter_swizzles(code: Code, program: Sequence[ImageSites]) -> Iterator[Swizzle]:
-    for change in iter_distinct_changes(program):
-        site = site_at(code, change.place.sites.text.image, change.place.address)
+def _launch_code(code: Code, place: Place, kind: LaunchKind) -> LaunchCode:
+    image, address, name = place
+    found = code.locate(image, address) or CodeLocation(
+        image=image.path, address=address, function=f"sub_{address:x}", function_address=address
+    )
+    return LaunchCode(**asdict(replace(found, function=name or found.function)), kind=kind)
+
+
+def iter_swizzles(graph: CallGraph) -> Iterator[Swizzle]:
+    """Each method that the code exchanges, replaces or adds, once for each class."""
+    for change in iter_distinct_changes(graph):
         for holder in change.method.holders or (None,):
             yield Swizzle(
-                **asdict(site),
+                **change.place.sites.place_of(change.place.address),
                 change=change.change,
                 class_name=holder.name if holder else None,
                 kind=holder.cls.kind if holder and holder.cls else None,

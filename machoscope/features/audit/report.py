@@ -4,22 +4,9 @@ from msgspec import Struct, field
 
 from machoscope.analysis.calls.swizzles import Change
 from machoscope.base.enums import PlainEnum
-from machoscope.model.image import Image
+from machoscope.model.locations import CodeLocation
 from machoscope.model.resolution import MethodKind
-from machoscope.model.source import Source
-from machoscope.workspace.code import Code
 from machoscope.workspace.programs import Report
-
-
-class Site(Struct, frozen=True, kw_only=True):
-    """A place in the code. `within` is what makes the block, where the function is a block's."""
-
-    image: str
-    address: int
-    function: str | None
-    function_address: int
-    within: str | None
-    source: Source | None
 
 
 class LaunchKind(PlainEnum):
@@ -27,11 +14,11 @@ class LaunchKind(PlainEnum):
     INITIALIZER = "initializer"
 
 
-class LaunchCode(Site, frozen=True, kw_only=True):
+class LaunchCode(CodeLocation, frozen=True, kw_only=True):
     kind: LaunchKind
 
 
-class Swizzle(Site, frozen=True, kw_only=True):
+class Swizzle(CodeLocation, frozen=True, kw_only=True):
     """A method that is exchanged, replaced or added. What the code does not show is None.
 
     One that is not `certain` goes through a send that may reach another helper.
@@ -62,7 +49,7 @@ class Used(Struct, kw_only=True):
     image: str
     name: str
     topic: str | None = None
-    sites: list[Site]
+    sites: list[CodeLocation]
 
 
 class AuditReport(Report, kw_only=True):
@@ -75,24 +62,3 @@ class AuditReport(Report, kw_only=True):
     private_selectors: list[Used] = field(default_factory=list)
     private_classes: list[Used] = field(default_factory=list)
     urls: list[Used] = field(default_factory=list)
-
-
-def site_at(code: Code, image: Image, address: int) -> Site:
-    function = within = start = source = None
-    if not code.why_unreadable(image):
-        sites = code.sites(image)
-        start, source = sites.text.function_at(address), sites.source_at(address)
-        function, within = sites.names_at(address)
-    if source and not function:
-        function = source.inlined_into[-1].function if source.inlined_into else source.function
-    lines = code.lines_of(image)
-    if lines and not (function or within) and (named := lines.function_at(address)):
-        function = named[1]
-    return Site(
-        image=image.path,
-        address=address,
-        function=function or image.swift_functions.get(start or address),
-        function_address=start or address,
-        within=within,
-        source=source,
-    )

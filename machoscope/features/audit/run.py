@@ -15,7 +15,7 @@ from machoscope.workspace.programs import Input, LoadOptions, Workspace, opened
 
 from .changes import iter_launch_code, iter_swizzles, iter_system_categories
 from .report import AuditReport
-from .uses import KnownNames, Uses
+from .uses import Uses
 
 
 def audit(
@@ -45,21 +45,20 @@ def audit(
 
 def _audit_program(workspace: Workspace, code: Code, program: Program, report: AuditReport) -> None:
     engine = workspace.engine(program)
-    sites = [code.sites(image) for image in program.own_images if not code.why_unreadable(image)]
+    graph = code.graph(program.own_images)
     report.launch += iter_launch_code(engine, code)
-    for swizzle in iter_swizzles(code, sites):
+    for swizzle in iter_swizzles(graph):
         (report.added_methods if swizzle.change is Change.ADD else report.swizzles).append(swizzle)
-    known = KnownNames(engine)
     if engine.registry.apple is None:
         workspace.notes.append("Apple's classes are not known, so no name is called private")
     elif unread := listed(program.libraries_not_given(), 3):
         workspace.notes.append(f"linked but not given, so their names seem private: {unread}")
     for image in (image for image in program.own_images if workspace.homes[image] is program):
-        uses = Uses(engine, code, sites, image)
+        uses = Uses(engine, code, graph, image)
         report.system_categories += iter_system_categories(engine, image)
         report.sensitive_apis += uses.iter_sensitive()
         report.required_reason_apis += uses.iter_required_reasons()
         report.urls += uses.iter_urls()
         if engine.registry.apple:
-            report.private_selectors += uses.iter_private_selectors(known)
-            report.private_classes += uses.iter_private_classes(known)
+            report.private_selectors += uses.iter_private_selectors()
+            report.private_classes += uses.iter_private_classes()

@@ -4,15 +4,13 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from machoscope.base.errors import RequestError
-from machoscope.features.callers import callers_of_method
-from machoscope.model.demangling import readable_function
 from machoscope.model.image import Image
+from machoscope.model.locations import Place
 from machoscope.model.messages import Message
 from machoscope.model.records import Class
 from machoscope.model.resolution import Implementation, MethodKind, method_name
 from machoscope.model.sends import Caller
 from machoscope.queries.disassembly.listing import Disassembly, disassemble
-from machoscope.queries.functions import Place
 from machoscope.workspace.code import Code
 from machoscope.workspace.programs import Workspace
 
@@ -72,7 +70,8 @@ class CodeExplorer:
         result = engine.resolve(engine.get_class(class_name, home), named.message, thorough=True)
         for method in (result.implementation, *result.shadowed):
             if method and (method.image, method.imp) == (chosen.image.path, named.address):
-                return method, callers_of_method(self._opened(), method)
+                edges = self._opened().graph(self._workspace.images).iter_uses_of(method)
+                return method, [edge.as_caller() for edge in edges]
         raise RequestError(f"No send can land on {named.name}.")
 
     def uses_of(self, image: Image, address: int) -> Iterator[tuple[int, str]]:
@@ -80,8 +79,7 @@ class CodeExplorer:
         if not self._opened().why_unreadable(image):
             sites = self._opened().sites(image)
             for use in sites.facts.references.get(address, ()):
-                function, within = sites.names_at(use)
-                yield use, f"code in {readable_function(function or within or 'a function')}"
+                yield use, f"code in {sites.locate(use).label}"
 
     def _named(self, chosen: MethodEntry) -> _Named | None:
         text = self._opened().sites(chosen.image).text

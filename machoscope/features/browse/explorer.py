@@ -9,7 +9,6 @@ from msgspec.structs import replace
 from machoscope.analysis.dataflow.function_names import FunctionNames
 from machoscope.base.errors import RequestError
 from machoscope.loading.mapped import space_of
-from machoscope.model.demangling import readable_function
 from machoscope.model.messages import message_to
 from machoscope.model.patterns import name_matcher
 from machoscope.model.program import Program
@@ -96,11 +95,8 @@ class Explorer:
         return View(tree, record, place.class_name or class_name, selected)
 
     def _function_near(self, tree: ImageTree, address: int) -> str | None:
-        functions = FunctionNames(tree.image, tree.space)
-        if (start := functions.start_of(address)) is None:
-            return None
-        name = functions.name_of(start) or f"the unnamed function at {start:#x}"
-        return distance_from(readable_function(name), address - start)
+        place = FunctionNames(tree.image, tree.space).locate(address)
+        return distance_from(place.label, address - place.function_address) if place else None
 
     def method_in(self, view: View) -> MethodEntry | None:
         """The method whose entry is selected, or the code that is on show."""

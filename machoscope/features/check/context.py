@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
+from machoscope.analysis.calls.doubts import CodeDoubts
+from machoscope.analysis.calls.graph import CallGraph
 from machoscope.analysis.infer.sites import ImageSites
 from machoscope.base.text import file_name
 from machoscope.formats.stored.config import CheckSettings
@@ -15,9 +17,9 @@ from machoscope.runtime.engine import Engine
 from machoscope.runtime.explain import suggestions_for
 from machoscope.runtime.queries import family_tree
 from machoscope.workspace.code import Code
+from machoscope.workspace.nibs import nibs_of
 from machoscope.workspace.programs import Workspace
 
-from .answerers import Answerers
 from .findings import Finding
 
 
@@ -77,16 +79,31 @@ class Context:
         """For an action, an outlet or a swizzle, which a class of the program supplies itself."""
         return self.why_incomplete_as_shipped if cls and cls.compiled else self.why_incomplete
 
-    def _why_incomplete(self, unread: list[str]) -> str | None:
-        if self.program.images[0].file_type != FileType.EXECUTABLE:
+    def why_incomplete_as_library(self, unread: bool) -> str | None:
+        """The same without the app, and unless they count as `unread`, the absent libraries."""
+        absent = () if unread else set(map(file_name, self.program.absent_libraries))
+        names = [name for name in self.program.libraries_not_given() if name not in absent]
+        return self._why_incomplete(names, needs_app=False)
+
+    def _why_incomplete(self, unread: list[str], needs_app: bool = True) -> str | None:
+        if needs_app and self.program.images[0].file_type != FileType.EXECUTABLE:
             return "the app was not given"
         if unread:
             return f"{unread[0]} was not given"
         return "part of the program could not be read" if self.program.diagnostics else None
 
     @cached_property
-    def answerers(self) -> Answerers:
-        return Answerers(self.engine, self.holders, self.senders)
+    def graph(self) -> CallGraph:
+        """The calls among the `senders`."""
+        return CallGraph.of(self.senders)
+
+    @cached_property
+    def doubts(self) -> CodeDoubts:
+        """What the code of the `senders` tells of a miss."""
+        return CodeDoubts(self.engine, self.graph, self._classes_in_nibs)
+
+    def _classes_in_nibs(self) -> list[str]:
+        return [name for file in nibs_of(self.workspace, self.program) for name in file.nib.classes]
 
     def suggestions(self, isa: RuntimeClass, selector: str) -> list[str]:
         """The methods that a message which is not answered may have meant."""

@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 from functools import cached_property
 
-from machoscope.analysis.calls.graph import iter_entries
+from machoscope.analysis.calls.graph import Function
 from machoscope.analysis.dataflow.callees import Callees
 from machoscope.analysis.dataflow.facts import CallFact, SendFact
-from machoscope.analysis.dataflow.values import SITE_BITS, Selector
+from machoscope.analysis.dataflow.values import Selector
 from machoscope.analysis.infer.sites import ImageSites
 from machoscope.loading.apple.classes import AppleClasses
 from machoscope.model.linking import FileType
-from machoscope.model.sends import SendSite
+from machoscope.model.sends import Certainty, SendSite
 from machoscope.model.versions import Version, parse_version
 from machoscope.runtime.classes import RuntimeClass
 from machoscope.runtime.lookup import search
@@ -43,7 +43,7 @@ def _is_available_helper(sites: ImageSites, function: int) -> bool:
 
 
 class Exposure:
-    """A method that is marked as available only later leaves no trace, so its callers must tell."""
+    """Follows callers back to a guard, since `API_AVAILABLE` on a method leaves no trace."""
 
     def __init__(self, context: Context, apple: AppleClasses) -> None:
         self._context = context
@@ -77,13 +77,15 @@ class Exposure:
             if since >= version:
                 yield "the code belongs to an API that is as new"
         shielded, exposed = [], False
-        for home, caller, guarded, certain in self._iter_ways_in(sites, function):
-            if guarded:
+        for edge in self._context.graph.ways_in(Function(sites, function)):
+            if edge.source == (sites, function):
+                continue
+            if edge.is_guarded:
                 shielded.append("a guard stands before a call that leads here")
-            elif reason := self.why_shielded(home, caller, version, depth + 1):
+            elif reason := self.why_shielded(*edge.source, version, depth + 1):
                 shielded.append(reason)
-            else:
-                exposed = exposed or certain
+            elif edge.certainty is not Certainty.POSSIBLE:
+                exposed = True
         if shielded and not exposed:
             yield shielded[0]
         if sites.text.image.file_type != FileType.EXECUTABLE and not (exposed or called_by_system):
@@ -138,27 +140,6 @@ class Exposure:
             elif since > self._context.deployment_target(sites.text.image):
                 yield since
 
-    def _iter_ways_in(
-        self, sites: ImageSites, function: int
-    ) -> Iterator[tuple[ImageSites, int, bool, bool]]:
-        """Each function that leads here, whether it does so under a guard, and for certain."""
-        for entry in iter_entries(self._context.senders, sites, function):
-            if (entry.sites, entry.call.function) != (sites, function):
-                yield entry.sites, entry.call.function, bool(entry.call.guards), entry.certain
-        # A block, a function or a selector that is handed on runs where that is done.
-        places = [(sites, site >> SITE_BITS) for site in sites.facts.blocks.get(function, ())]
-        places += [(sites, address) for address in sites.facts.references.get(function, ())]
-        for _, _, method in sites.text.methods.get(function, ()):
-            for home in self._context.senders:
-                named = home.facts.references.get(Selector(method.selector), ())
-                places += [(home, address) for address in named]
-        for home, address in places:
-            maker = home.text.function_at(address)
-            calls = home.facts.calls_in(maker)
-            following = next((c for site, c in calls.items() if site >> SITE_BITS >= address), None)
-            if maker is not None and (home, maker) != (sites, function):
-                yield home, maker, bool(following and following.guards), True
-
     def _asks_the_version(self, sites: ImageSites, function: int) -> bool:
         """Whether it does so by hand, or through a helper whose answer cannot be followed."""
         if function in self._readers_in(sites):
@@ -177,7 +158,7 @@ class Exposure:
     def _is_helper(self, sites: ImageSites, selector: str) -> bool:
         if selector in self._helper_selectors:
             return True
-        for cls in sites.inference.program.subclasses.implementers(selector):
+        for cls in self._context.engine.implementers.classes(selector):
             code = search(cls, selector).implementation
             is_own = code and code.image == sites.path and code.types[:1] in "Bc"
             if code and code.imp and is_own and _is_available_helper(sites, code.imp):

@@ -26,8 +26,9 @@ class Finding(Struct, frozen=True, kw_only=True):
     `detail` tells apart what else is alike. Baselines store it, so it is never prose.
     `count` is the number of copies or methods, where a fault has a size that can grow.
     `variants` is the number of different layouts among the copies of a class.
-    A finding about a send has the `verdict` and the `doubts` that `resolve` gives. One
-    about a place in the code has its `address`, its `function`, and with a dSYM its `source`.
+    A finding about a send has the `verdict` and the `doubts` that `resolve` gives, or else a doubt
+    that the sending code raises. One about a place in the code has its `address`, its `function`,
+    and with a dSYM its `source`.
     `only_in` names the slices that have it, where others of the same file do not.
     """
 
@@ -51,7 +52,8 @@ class Finding(Struct, frozen=True, kw_only=True):
     @property
     def is_undecided(self) -> bool:
         """Whether all that it says is that the files cannot tell."""
-        return self.severity is Severity.NOTE and bool(self.doubts)
+        of_the_search = any(not doubt.kind.is_of_the_sender for doubt in self.doubts)
+        return self.severity is Severity.NOTE and self.verdict is not None and of_the_search
 
     @property
     def identity(self) -> tuple[str | None, ...]:

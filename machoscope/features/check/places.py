@@ -16,28 +16,21 @@ _METHOD = re.compile(r"([-+]\[[^ (]+)(?:\(\w*\))?( .+\])")
 
 def sender_at(sites: ImageSites, address: int) -> str:
     """Such as `-[Cart pay] at 0x1040`."""
-    return f"{_function_label(sites, address)} at {address:#x}"
-
-
-def _function_label(sites: ImageSites, address: int) -> str:
-    name, within = sites.names_at(address)
-    if within:
-        return f"a block in {within}"
-    return name or f"a function of {sites.text.image.name}"
+    return f"{sites.locate(address).label} at {address:#x}"
 
 
 def method_at(sites: ImageSites, address: int) -> str | None:
     """The method around an instruction, as a `detail`: stripping and merging do not change it."""
-    name, within = sites.names_at(address)
-    method = _METHOD.fullmatch(within or name or "")
+    place = sites.locate(address)
+    method = _METHOD.fullmatch(place.within or place.function)
     return method[1] + method[2] if method else None
 
 
 def placed(finding: Finding, sites: ImageSites, address: int) -> Finding:
-    name, within = sites.names_at(address)
-    images = tuple(dict.fromkeys((sites.path, *finding.images)))
-    source = sites.source_at(address)
-    return replace(finding, address=address, function=within or name, source=source, images=images)
+    """The finding, at an instruction. For a block, its function is the one that makes it."""
+    place, images = sites.locate(address), tuple(dict.fromkeys((sites.path, *finding.images)))
+    function = place.within or place.function
+    return replace(finding, address=address, function=function, source=place.source, images=images)
 
 
 def repository_root() -> Path:

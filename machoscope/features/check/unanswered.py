@@ -1,98 +1,142 @@
 """Judge a message that the code sends, or has the system send."""
 
+import re
+from collections.abc import Iterator
+from itertools import islice
 from typing import NamedTuple
 
+from machoscope.analysis.calls.doubts import unrefuted
 from machoscope.analysis.infer.sites import DecidedSend, ImageSites
 from machoscope.analysis.infer.types import InferredType
+from machoscope.model.linking import FileType
 from machoscope.model.resolution import Doubt, DoubtKind, Verdict, method_name
+from machoscope.model.versions import parse_version
+from machoscope.runtime.classes import RuntimeClass
+from machoscope.runtime.explain import newer_sdk_note
 from machoscope.runtime.swift_members import missing_objc_hint
 
-from .answerers import is_firm
 from .context import Context
+from .exposure import Exposure
 from .findings import Finding, Severity
 from .places import method_at, placed
 
 _OF_THE_TABLE = (DoubtKind.NEWER_SDK, DoubtKind.OTHER_PLATFORM)
+# A category on the class of another has a prefix, as in `sd_setImage:`.
+_CATEGORY_STYLE = re.compile(r"[a-z]+_[A-Za-z]")
 # These rules tell why a method is missing.
 CAUSES = ("dropped-category", "missing-accessor", "missing-protocol-method", "expectation")
 
 
 class Miss(NamedTuple):
-    """A message that finds no method. `excuse` says why that may be no fault."""
+    """A message that finds no method. Its `doubts` say why that may be no fault."""
 
     known: InferredType | None
     selector: str
     verdict: Verdict | None
     doubts: tuple[Doubt, ...]
-    excuse: str | None
 
     @property
     def message(self) -> str:
+        """Such as `-[Cart pay]`, or for an unknown receiver the selector alone."""
         isa = self.known and self.known.isa
         return method_name(isa.kind, isa.name, self.selector) if isa else self.selector
 
+    def doubted(self, kind: DoubtKind, text: str) -> "Miss":
+        """The miss with this doubt, unless it has one already."""
+        return self if self.doubts else self._replace(doubts=(Doubt(kind, None, text),))
+
 
 def miss_of(
-    context: Context, sites: ImageSites, known: InferredType | None, selector: str, guarded: bool
+    context: Context,
+    sites: ImageSites,
+    sent: DecidedSend,
+    known: InferredType | None,
+    selector: str,
 ) -> Miss | None:
     """None if the message lands, or if there is no reason to think that it does not."""
-    answerers, verdict = context.answerers, None
+    implementers, mentions = context.engine.implementers, context.doubts.mentions
+    isa, verdict = known.isa if known else None, None
     doubts: tuple[Doubt, ...] = ()
-    if known and known.isa:
-        subclasses = sites.inference.program.subclasses
-        landing = subclasses.decide(known.isa, selector, known.exact, known.protocols)
+    if known and isa:
+        landing = sites.inference.program.subclasses.decide(
+            isa, selector, known.exact, known.protocols
+        )
         verdict, doubts = landing.verdict, landing.doubts
-        if verdict.lands or known.isa.base.missing or known.isa.disabled_by:
+        if verdict.lands or isa.base.missing or isa.disabled_by:
             return None
         if verdict is not Verdict.UNRECOGNIZED:
             stops_at_table = any(doubt.kind in _OF_THE_TABLE for doubt in doubts)
-            if not stops_at_table or answerers.implementer_of(selector):
+            if not stops_at_table or implementers.any_of(selector):
                 return None
-        if doubts and not answerers.may_be_added(known.isa, selector):
+        if doubts and not mentions.may_add(isa, selector):
             doubts = tuple(d for d in doubts if d.kind is not DoubtKind.ADDED_AT_RUN_TIME)
-    elif answerers.implementer_of(selector) or answerers.is_declared(selector):
+        doubts = unrefuted(doubts, isa, context.graph)
+    elif implementers.any_of(selector) or implementers.declares(selector):
         return None
-    if guarded and answerers.is_tested(selector):
-        return None
-    if guarded and answerers.implementer_of(selector) and not (known and is_firm(known)):
-        return None
-    if doubts:
-        excuse: str | None = doubts[0].text
-    elif guarded:
-        excuse = "a guard stands before it"
-    else:
-        excuse = _why_incomplete(context, known, selector)
-        excuse = excuse or answerers.why_unsure(sites.text.image, known, selector)
-    return Miss(known, selector, verdict, doubts, excuse)
+    if sent.site.guarded:
+        may_be_cast = implementers.any_of(selector) and not (known and known.is_proven)
+        if may_be_cast or selector in mentions.tested:
+            return None
+    doubts = doubts or tuple(islice(_iter_doubts(context, sites, sent, known, selector), 1))
+    return Miss(known, selector, verdict, doubts)
 
 
-def _why_incomplete(context: Context, known: InferredType | None, selector: str) -> str | None:
-    """A library that the bundle lacks may have a category with it, unless it looks like a slip."""
-    isa = known and known.isa
-    if isa and context.why_incomplete and not context.why_incomplete_for(isa):
-        return None if context.suggestions(isa, selector) else context.why_incomplete
-    return context.why_incomplete
+def _iter_doubts(
+    context: Context,
+    sites: ImageSites,
+    sent: DecidedSend,
+    known: InferredType | None,
+    selector: str,
+) -> Iterator[Doubt]:
+    isa, apple = known.isa if known else None, context.registry.apple
+    if sent.site.guarded:
+        yield Doubt(DoubtKind.GUARDED, None, "a guard stands before it")
+    if incomplete := _why_incomplete(context, isa, selector):
+        yield Doubt(DoubtKind.NOT_GIVEN, None, incomplete)
+    yield from context.doubts.iter_doubts(sites.text.image, known, selector)
+    if apple and newer_sdk_note(isa, context.registry):
+        later = parse_version(f"{apple.table.sdk}.1")
+        if shield := Exposure(context, apple).why_shielded(
+            sites, sent.site.function_address, later
+        ):
+            yield Doubt(DoubtKind.GUARDED, None, shield)
+
+
+def _why_incomplete(context: Context, isa: RuntimeClass | None, selector: str) -> str | None:
+    """Why code that was not given may have a category with the method."""
+    if isa is None or not isa.compiled:
+        return context.why_incomplete
+    first = context.program.images[0]
+    is_lone_object = first.file_type == FileType.OBJECT and first.member is None
+    if is_lone_object or _CATEGORY_STYLE.match(selector):
+        return context.why_incomplete
+    # A library that the bundle lacks hardly has what looks like a slip for the class's own method.
+    why = context.why_incomplete_as_library(unread=True)
+    is_slip = why and context.suggestions(isa, selector)
+    return context.why_incomplete_as_library(unread=False) if is_slip else why
 
 
 def finding_for(
     context: Context, sites: ImageSites, sent: DecidedSend, miss: Miss, act: str
 ) -> Finding:
-    """`act` tells what the code does with the message."""
-    isa = miss.known and miss.known.isa
+    """The finding for a miss. `act` tells what the code does with the message."""
+    isa = miss.known.isa if miss.known else None
     if isa is None:
         message = f"{act}, which nothing loaded or public implements"
     elif miss.known and miss.known.exact:
         message = f"{act}, which {isa} lacks"
     else:
         message = f"{act}, which {isa} and all its subclasses lack"
-    if miss.excuse:
-        message += f"; but {miss.excuse}"
+    if miss.doubts:
+        message += f"; but {miss.doubts[0].text}"
     elif isa and (hint := missing_objc_hint(isa, miss.selector)):
         message += f"; {hint}"
     elif isa and (near := context.suggestions(isa, miss.selector)):
         message += f"; did you mean {near[0]}?"
+    if not miss.doubts and (newer := newer_sdk_note(isa, context.registry)):
+        message += f" ({newer})"
     finding = Finding(
-        severity=Severity.NOTE if miss.excuse else Severity.WARNING,
+        severity=Severity.NOTE if miss.doubts else Severity.WARNING,
         message=message,
         class_name=isa.name if isa else None,
         kind=isa.kind if isa else None,

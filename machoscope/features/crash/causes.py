@@ -58,8 +58,13 @@ class Failure(NamedTuple):
     got: RuntimeClass | None
     expected: RuntimeClass | None
     resolution: Resolution | None
-    origin: str | None
+    made_by: list[str]
     os_version: str | None
+
+    @property
+    def is_from_a_collection(self) -> bool:
+        """Whether one of the selectors that the receiver was `made_by` takes an element."""
+        return any(selector.startswith(_FROM_A_COLLECTION) for selector in self.made_by)
 
 
 def likely_cause(failure: Failure) -> Cause | None:
@@ -75,9 +80,9 @@ def _iter_causes(failure: Failure) -> Iterator[Cause]:
         yield newer
     if isa and result and not result.verdict.lands:
         yield from _iter_lacks(failure, isa, result)
-    elif got is None and failure.got_name and has_it(failure.engine, selector):
+    elif got is None and failure.got_name and failure.engine.implementers.any_of(selector):
         yield _freed(failure)
-    elif failure.got_name is None and any(s in (failure.origin or "") for s in _FROM_A_COLLECTION):
+    elif failure.got_name is None and failure.is_from_a_collection:
         text = "The value came out of a collection, so it was probably NSNull, or of another type."
         yield Cause(CauseKind.WRONG_TYPE, text)
 
@@ -121,7 +126,7 @@ def _iter_lacks(failure: Failure, isa: RuntimeClass, result: Resolution) -> Iter
                 )
                 text = f"{isa} does not implement it. Its protocol {protocol.name} {need}."
                 yield Cause(CauseKind.NOT_IMPLEMENTED, text)
-    if result.verdict is Verdict.EXTERNAL and not has_it(engine, selector):
+    if result.verdict is Verdict.EXTERNAL and not engine.implementers.any_of(selector):
         return  # the part that is not loaded may tell another story
     fits = failure.expected is not None and failure.expected in isa.iter_chain()
     below = Subclasses(engine).overriders(isa, selector)
@@ -129,7 +134,7 @@ def _iter_lacks(failure: Failure, isa: RuntimeClass, result: Resolution) -> Iter
         names = listed([str(cls) for cls in below], 3)
         text = f"Only the subclass {names} has it, so a cast or a nib's custom class is wrong."
         yield Cause(CauseKind.WRONG_TYPE, text)
-    elif not has_it(engine, selector) or (
+    elif not engine.implementers.any_of(selector) or (
         fits and failure.expected and failure.expected.superclass
     ):
         yield _never_implemented(isa, result)
@@ -144,15 +149,7 @@ def _iter_lacks(failure: Failure, isa: RuntimeClass, result: Resolution) -> Iter
 def _wants_a_value(failure: Failure, result: Resolution) -> bool:
     if failure.expected:
         return failure.expected.name in VALUE_CLASSES
-    from_a_collection = any(name in (failure.origin or "") for name in _FROM_A_COLLECTION)
-    return from_a_collection or any(name in VALUE_CLASSES for name in result.expected)
-
-
-def has_it(engine: Engine, selector: str) -> bool:
-    """Whether anything loaded or public has such a method."""
-    apple = engine.registry.apple
-    public = apple is not None and any(any(apple.table.declarers(s + selector)) for s in "-+")
-    return public or bool(Subclasses(engine).implementers(selector))
+    return failure.is_from_a_collection or any(name in VALUE_CLASSES for name in result.expected)
 
 
 def _never_implemented(isa: RuntimeClass, result: Resolution) -> Cause:

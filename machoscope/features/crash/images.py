@@ -2,24 +2,18 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, suppress
-from typing import NamedTuple
 
 from machoscope.base.diagnostics import Diagnostic
 from machoscope.base.errors import InputError
 from machoscope.formats.crash_reports.parsed import Parsed, StackFrame
 from machoscope.model.image import Image
+from machoscope.model.locations import Place
+from machoscope.workspace.code import Code
 from machoscope.workspace.programs import Input, LoadOptions, Workspace, opened
-from machoscope.workspace.symbolication import Symbolicator, extents_of
+from machoscope.workspace.symbolication import extents_of
 
 PAGE = 0x1000
 _PLATFORMS = ("ios-simulator", "macos", "ios-maccatalyst", "tvos", "tvos-simulator")
-
-
-class Place(NamedTuple):
-    """An unslid address in one of the images that were given."""
-
-    image: Image
-    address: int
 
 
 def opened_for(
@@ -54,9 +48,9 @@ def _iter_other_choices(
 class Matching:
     """`slides` has what was added to each matched image's addresses, where that is known."""
 
-    def __init__(self, parsed: Parsed, workspace: Workspace, symbolicator: Symbolicator) -> None:
+    def __init__(self, parsed: Parsed, workspace: Workspace, code: Code) -> None:
         self._workspace = workspace
-        self._symbolicator = symbolicator
+        self._code = code
         self._extents = extents_of(workspace)
         self._by_uuid = {e.uuid: image for image, e in reversed(self._extents.items()) if e.uuid}
         self._by_name = {image.name: image for image in reversed(self._extents)}
@@ -94,13 +88,20 @@ class Matching:
         if frame.offset is not None:
             unslid = [self._extents[image].base + frame.offset]
         else:
-            starts = self._symbolicator.starts_of(image, frame.symbol) if frame.symbol else []
+            starts = self._starts_of(image, frame.symbol) if frame.symbol else []
             unslid = [start + (frame.symbol_offset or 0) for start in starts]
         slides = [frame.address - at for at in unslid if (frame.address - at) % PAGE == 0]
         if slides and self.slides.setdefault(image, slides[0]) in slides:
             self._unverified[image] = None
         elif unslid and frame.symbol_offset is not None:
             self._refuse(image, f"the log has {frame.symbol} at another place")
+
+    def _starts_of(self, image: Image, name: str) -> list[int]:
+        """The functions that a log may call so. It drops a symbol's first underscore."""
+        if name.endswith("mh_execute_header"):
+            return [self._extents[image].base]
+        names = self._code.names(image)
+        return [s for s, _ in names.iter_sizes() if names.symbol_of(s) in (name, f"_{name}")]
 
     def place_of(self, address: int | None) -> Place | None:
         """Of an address in the process, if it lies in the code of a matched image."""

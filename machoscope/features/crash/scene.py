@@ -6,13 +6,13 @@ from machoscope.analysis.infer.program import CodeProgress
 from machoscope.analysis.infer.sites import DecidedSend, ImageSites
 from machoscope.formats.crash_reports.parsed import Parsed
 from machoscope.formats.dsym.finder import DebugFiles
+from machoscope.model.locations import Place
 from machoscope.model.program import Program
 from machoscope.workspace.code import Code
 from machoscope.workspace.programs import Workspace
-from machoscope.workspace.symbolication import Symbolicator
 
 from .frames import CrashFrame, iter_frames
-from .images import Matching, Place
+from .images import Matching
 from .suspects import sends_before
 
 
@@ -30,11 +30,10 @@ class Scene:
             if image and image.uuid and (lines := dsyms.given_lines(image.name, image.uuid))
         }
         self.code = Code(workspace, dsyms, progress, tolerated=True, on_demand=True)
-        self._symbolicator = Symbolicator(workspace, self.code)
-        self.matching = Matching(parsed, workspace, self._symbolicator)
+        self.matching = Matching(parsed, workspace, self.code)
 
     def frames(self) -> list[CrashFrame]:
-        return list(iter_frames(self.parsed, self.matching, self._symbolicator, self._lines))
+        return list(iter_frames(self.parsed, self.matching, self.code, self._lines))
 
     @cached_property
     def program(self) -> Program:

@@ -1,29 +1,26 @@
-"""Tell the story of an unrecognized selector."""
+"""Explain an unrecognized selector: its send, its receiver and its cause."""
 
 from contextlib import suppress
 
+from machoscope.analysis.calls.tracing import selectors_behind
 from machoscope.analysis.infer.origins import describe_origin
 from machoscope.base.errors import UnknownNameError
 from machoscope.base.text import listed
 from machoscope.model.demangling import readable_name
 from machoscope.model.messages import Message
 from machoscope.model.resolution import MethodKind
-from machoscope.model.sends import Evidence
 from machoscope.runtime.classes import RuntimeClass
 from machoscope.runtime.lookup import search
-from machoscope.runtime.subclasses import Subclasses
 from machoscope.workspace.nibs import nibs_of
 
 from .causes import A_NULL, Failure, likely_cause, newer_api
 from .images import PAGE
 from .report import CrashReport
 from .scene import Scene
-from .suspects import Suspect, call_before, can_reach, suspects_anywhere, suspects_at
+from .suspects import Suspect, call_before, suspects_anywhere, suspects_at
 from .symptoms import Symptoms
 
 _MOST_EXPECTED = 3
-# These receivers are never freed, so no other object can take their place.
-_FIXED = (Evidence.CLASS_REFERENCE, Evidence.CONSTANT)
 # Where the sender stands in the backtrace of a throw, without UIKit's own frame and with it.
 _SENDER_FRAMES = slice(5, 7)
 _LONGEST_CALL = 7
@@ -107,7 +104,7 @@ class Unrecognized:
 
     def _fits(self, suspect: Suspect) -> bool:
         wanted, got = self._report.selector, self._got
-        if not can_reach(suspect, got, _FIXED):
+        if not suspect.can_reach(got, if_freed=True):
             return False
         if wanted:
             return suspect.selector in (wanted, None)
@@ -172,8 +169,9 @@ class Unrecognized:
 
     def _explain(self, selector: str, suspect: Suspect | None) -> None:
         report, engine, got = self._report, self._engine, self._got
-        expected = None
+        expected, made_by = None, []
         if suspect:
+            made_by = selectors_behind(suspect.sites, suspect.sent.fact.receiver)
             report.origin = describe_origin(suspect.sites, suspect.sent.fact.receiver)
             known = suspect.sites.inference.receiver_of(suspect.sent.fact)
             expected = known.isa if known else None
@@ -184,9 +182,7 @@ class Unrecognized:
             result = engine.resolve(isa.base, message, thorough=True)
         version = self._scene.parsed.os_version
         report.cause = likely_cause(
-            Failure(
-                engine, selector, report.received, got, expected, result, report.origin, version
-            )
+            Failure(engine, selector, report.received, got, expected, result, made_by, version)
         )
         lands = result is not None and result.verdict.lands
         too_new = isa is not None and newer_api(engine, isa, selector, version) is not None
@@ -203,7 +199,7 @@ class Unrecognized:
         if expected:
             report.expected = [expected.name]
         else:
-            own = [cls.name for cls in Subclasses(engine).implementers(selector)]
+            own = [cls.name for cls in engine.implementers.classes(selector)]
             report.expected = list(dict.fromkeys([*own, *(result.expected if result else ())]))[
                 :_MOST_EXPECTED
             ]

@@ -65,6 +65,7 @@ class UseSite(Struct, frozen=True, kw_only=True):
     image: str
     address: int | None = None
     function: str | None = None
+    within: str | None = None
     source: Source | None = None
     use: UseKind
     what: str

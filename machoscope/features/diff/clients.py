@@ -89,15 +89,16 @@ class Client:
         certain: bool = True,
         guarded: bool = False,
     ) -> UseSite:
-        function = source = None
+        """A use by this client. `address` may be in its code or in its data."""
+        place = None
         if self.sites and address is not None and self.sites.text.function_at(address) is not None:
-            function, within = self.sites.names_at(address)
-            function, source = function or within, self.sites.source_at(address)
+            place = self.sites.locate(address)
         return UseSite(
             image=self.image.path,
             address=address,
-            function=function,
-            source=source,
+            function=place.function if place else None,
+            within=place.within if place else None,
+            source=place.source if place else None,
             use=use,
             what=what,
             certain=certain,

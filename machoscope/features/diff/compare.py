@@ -1,7 +1,7 @@
 """Pair the classes and protocols of two releases, and list what differs."""
 
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator
 
 from msgspec.structs import replace
 
@@ -12,6 +12,8 @@ from machoscope.model.records import ClassRef
 from machoscope.runtime.classes import RuntimeClass
 from machoscope.runtime.engine import Engine
 from machoscope.runtime.queries import iter_adopted, reaches_unloaded
+from machoscope.workspace.doubts import DoubtCheck
+from machoscope.workspace.programs import Workspace
 
 from .changes import Change, ChangeKind
 from .linking import iter_export_changes
@@ -24,17 +26,20 @@ from .protocols import iter_protocol_changes
 class _Release:
     """One program's own images, less those in `without`."""
 
-    def __init__(self, engine: Engine | None, without: Collection[Image]) -> None:
+    def __init__(
+        self, engine: Engine | None, without: Collection[Image], check: DoubtCheck
+    ) -> None:
+        self._check = check
         self.engine = engine = engine or Engine(Program((Image(file=""),)))
         self.registry = registry = engine.registry
         self._images = images = [i for i in engine.program.own_images if i not in without]
         self.classes: dict[str, list[Version]] = {}
         for image in images:
             for record in image.all_classes:
-                version = Version(engine, registry.realize(record, image))
+                version = Version(engine, registry.realize(record, image), check)
                 self.classes.setdefault(record.name, []).append(version)
         self.extended = {
-            category.target.name: Version(engine, registry.follow(category.target, image))
+            category.target.name: Version(engine, registry.follow(category.target, image), check)
             for image in reversed(images)
             for category in image.categories
             if category.target.name
@@ -42,9 +47,8 @@ class _Release:
         self.protocols = {p.name: p for image in reversed(images) for p in image.protocols}
 
     def imported(self, name: str) -> Version:
-        return self.extended.get(name) or Version(
-            self.engine, self.registry.follow(ClassRef(name), self.engine.program.images[0])
-        )
+        cls = self.registry.follow(ClassRef(name), self.engine.program.images[0])
+        return self.extended.get(name) or Version(self.engine, cls, self._check)
 
     def load_methods(self) -> dict[tuple[str | None, ...], str]:
         launched = self.engine.program.launch_images
@@ -53,14 +57,14 @@ class _Release:
         return {(code.class_name, code.category): str(code) for code in calls}
 
 
-def compare(old_engines: Sequence[Engine], new_engines: Sequence[Engine]) -> list[Change]:
+def compare(before: Workspace, after: Workspace) -> list[Change]:
     """The changes to Objective-C's records, sorted by class."""
-    pairs = pair_programs(old_engines, new_engines)
+    pairs, check = pair_programs(before.engines, after.engines), DoubtCheck(after)
     # A program that comes or goes does not take along the frameworks that it shares.
     kept = {i for was, now in pairs if was and now for r in (was, now) for i in r.program.images}
     changes: dict[Change, Change] = {}
     for number, (was, now) in enumerate(pairs):
-        old, new = (_Release(side, () if was and now else kept) for side in (was, now))
+        old, new = (_Release(side, () if was and now else kept, check) for side in (was, now))
         main_image = (new if now else old).engine.program.images[0]
         place = f" (in {main_image.name})" if number else ""
         for change in _iter_changes(old, new):

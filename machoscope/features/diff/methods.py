@@ -10,6 +10,7 @@ from machoscope.runtime.classes import RuntimeClass
 from machoscope.runtime.doubts import doubts_after_removal
 from machoscope.runtime.engine import Engine
 from machoscope.runtime.lookup import iter_candidates, search, visible_methods
+from machoscope.workspace.doubts import DoubtCheck
 
 from .changes import Change, ChangeKind, retyping
 
@@ -22,10 +23,11 @@ class Version(NamedTuple):
 
     engine: Engine
     cls: RuntimeClass
+    check: DoubtCheck
 
     @property
     def meta(self) -> "Version":
-        return Version(self.engine, self.cls.metaclass)
+        return Version(self.engine, self.cls.metaclass, self.check)
 
 
 def _entries(cls: RuntimeClass) -> list[tuple[str | None, list[tuple[str, str]]]]:
@@ -108,6 +110,7 @@ def _iter_redirections(
 def _loss(old: RuntimeClass, new: Version, was: Implementation) -> Change:
     """A method that no list has any more."""
     result = new.engine.decide(new.cls, was.selector)
+    result.doubts = new.check.standing(new.engine, new.cls, result.doubts)
     kind, breaking, undetermined = ChangeKind.METHOD_REMOVED, False, False
     if result.is_answered:
         kind, outcome = ChangeKind.METHOD_MOVED, "is now inherited"

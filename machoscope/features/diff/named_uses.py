@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from machoscope.analysis.calls.graph import CallGraph
 from machoscope.analysis.calls.lookups import Lookup, Sought, iter_lookups
 from machoscope.model.resolution import MethodKind
 
@@ -19,7 +20,7 @@ def iter_named_uses(client: Client, changes: Sequence[tuple[int, Change]]) -> It
             removed.setdefault((True, change.class_name), []).append((position, change))
         elif change.kind is ChangeKind.METHOD_REMOVED and change.selector:
             removed.setdefault((False, change.selector), []).append((position, change))
-    for lookup in iter_lookups([client.sites], client.sites):
+    for lookup in iter_lookups(CallGraph.of([client.sites]), client.sites):
         for name in _names_of(lookup):
             for position, change in removed.get((lookup.sought is Sought.CLASS, name), ()):
                 if _may_meet(client, lookup, change):

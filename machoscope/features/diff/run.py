@@ -88,7 +88,7 @@ def diff(
 def _compared(before: Workspace, after: Workspace, name: str | None) -> DiffReport:
     before.read_everything()
     after.read_everything()
-    report = DiffReport(changes=compare(before.engines, after.engines))
+    report = DiffReport(changes=compare(before, after))
     lost = lost_exports(before, after, report.notes)
     report.changes += lost
     images = before.images + after.images

@@ -4,13 +4,14 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
+from machoscope.analysis.calls.targets import Targets
 from machoscope.analysis.dataflow.facts import CallFact, SendFact
 from machoscope.analysis.dataflow.values import SITE_BITS, SOME_GUARD, Guards, Selector, choices_of
 from machoscope.analysis.infer.guards import ASKS, call_of
 from machoscope.analysis.infer.sites import DecidedSend, ImageSites
-from machoscope.features.callers import reaches
 from machoscope.model.image import Origin
 from machoscope.model.resolution import Implementation, MethodKind
+from machoscope.model.sends import Certainty
 from machoscope.runtime.classes import RuntimeClass
 from machoscope.runtime.lookup import iter_candidates, search, visible_methods
 
@@ -21,7 +22,7 @@ from .protocols import demand_of
 _RETYPINGS = (ChangeKind.METHOD_RETYPED, ChangeKind.PROTOCOL_METHOD_CHANGED)
 
 
-class _Target(NamedTuple):
+class _Changed(NamedTuple):
     """A method of `isa` that the change at `position` takes or alters. A protocol's has neither."""
 
     position: int
@@ -33,19 +34,18 @@ class _Target(NamedTuple):
 class SentUses:
     def __init__(self, client: Client, changes: Sequence[tuple[int, Change]]) -> None:
         self._client = client
-        self._targets: dict[str, list[_Target]] = {}
-        self._elsewhere: dict[str, bool] = {}
+        self._changed: dict[str, list[_Changed]] = {}
         for position, change in changes:
-            for selector, target in self._iter_targets(position, change):
-                self._targets.setdefault(selector, []).append(target)
+            for selector, changed in self._iter_changed(position, change):
+                self._changed.setdefault(selector, []).append(changed)
 
-    def _iter_targets(self, position: int, change: Change) -> Iterator[tuple[str, _Target]]:
+    def _iter_changed(self, position: int, change: Change) -> Iterator[tuple[str, _Changed]]:
         client, selector = self._client, change.selector
         if change.kind is ChangeKind.PROTOCOL_METHOD_CHANGED and selector:
             was, now = demand_of(change, client.old.registry), demand_of(change, client.released)
             retyped = was and now and retyping(selector, was[1], now[1], client.released.arch)
             if retyped and retyped.breaks:
-                yield selector, _Target(position, change)
+                yield selector, _Changed(position, change)
         cls = None if change.kind.startswith("protocol-") else client.old_class(change.class_name)
         if cls is None:
             return
@@ -54,12 +54,12 @@ class SentUses:
             paths = {image.path for image in client.library}
             for method in iter_candidates(isa, selector):
                 if method.image in paths:
-                    yield selector, _Target(position, change, isa, method)
+                    yield selector, _Changed(position, change, isa, method)
                     break
         elif change.kind in (ChangeKind.CLASS_REMOVED, ChangeKind.SUPERCLASS_CHANGED):
             for isa in (cls, cls.metaclass):
                 for method in self._iter_lost_with(change, isa):
-                    yield method.selector, _Target(position, change, isa, method)
+                    yield method.selector, _Changed(position, change, isa, method)
 
     def _iter_lost_with(self, change: Change, isa: RuntimeClass) -> Iterator[Implementation]:
         """The methods that go with a class or a superclass, and have no change of their own."""
@@ -74,14 +74,14 @@ class SentUses:
 
     def iter_findings(self) -> Iterator[Finding]:
         sites = self._client.sites
-        named = [s for s in dict.fromkeys(self._client.image.selector_refs) if s in self._targets]
+        named = [s for s in dict.fromkeys(self._client.image.selector_refs) if s in self._changed]
         if sites is None:
             for selector in named:
                 yield from self._iter_namings(selector, None, asks=False, guarded=False)
             return
-        for sent in sites.iter_sends(self._targets.__contains__):
-            for target in self._targets[sent.site.selector or ""]:
-                if finding := self._of_send(sites, sent, target):
+        for sent in sites.iter_sends(self._changed.__contains__):
+            for changed in self._changed[sent.site.selector or ""]:
+                if finding := self._of_send(sites, sent, changed):
                     yield finding
         for selector in named:
             for address in dict.fromkeys(sites.facts.references.get(Selector(selector), ())):
@@ -96,9 +96,9 @@ class SentUses:
     def _iter_namings(
         self, selector: str, address: int | None, asks: bool, guarded: bool
     ) -> Iterator[Finding]:
-        for target in self._targets[selector]:
-            retyped = target.change.kind in _RETYPINGS
-            if self._is_plausible(target, selector) and not (asks and retyped):
+        for changed in self._changed[selector]:
+            retyped = changed.change.kind in _RETYPINGS
+            if self._is_plausible(changed, selector) and not (asks and retyped):
                 site = self._client.site(
                     UseKind.SELECTOR,
                     f"@selector({selector})",
@@ -106,12 +106,13 @@ class SentUses:
                     certain=False,
                     guarded=guarded and not retyped,
                 )
-                yield Finding(target.position, site, not self._is_answered_elsewhere(selector))
+                yield Finding(changed.position, site, not self._is_answered_elsewhere(selector))
 
-    def _of_send(self, sites: ImageSites, sent: DecidedSend, target: _Target) -> Finding | None:
-        selector, kind = sent.site.selector or "", target.change.kind
-        certain = self._meets(sites, sent, target)
-        if certain is None or not (certain or self._is_plausible(target, selector)):
+    def _of_send(self, sites: ImageSites, sent: DecidedSend, changed: _Changed) -> Finding | None:
+        selector, kind = sent.site.selector or "", changed.change.kind
+        certainty = self._meets(sites, sent, changed)
+        certain = certainty in (Certainty.CERTAIN, Certainty.LIKELY)
+        if certainty is None or not (certain or self._is_plausible(changed, selector)):
             return None
         # Asking first does not help where the method stays and its types change.
         guarded = kind not in _RETYPINGS and all(
@@ -122,12 +123,12 @@ class SentUses:
         conclusive = certain or not self._is_answered_elsewhere(selector)
         if kind is ChangeKind.CLASS_REMOVED:
             # A weakly linked class is nil, and an object that is handed out has some new class.
-            guarded = guarded or target.change.class_name in self._weak_classes
+            guarded = guarded or changed.change.class_name in self._weak_classes
             conclusive = not self._is_answered_elsewhere(selector)
         site = self._client.site(
             UseKind.SEND, sent.site.message, sent.site.address, certain=certain, guarded=guarded
         )
-        return Finding(target.position, site, conclusive)
+        return Finding(changed.position, site, conclusive)
 
     def _is_guarded(self, sites: ImageSites, guards: Guards) -> bool:
         """Whether the code asks for a method that is gone. Any other test still passes."""
@@ -135,36 +136,36 @@ class SentUses:
             call = call_of(sites.facts, guard)
             if type(call) is SendFact and call.selector in ASKS:
                 asked = choices_of(call.arguments[0])
-                if any(type(one) is not Selector or one.name in self._targets for one in asked):
+                if any(type(one) is not Selector or one.name in self._changed for one in asked):
                     return True
         return SOME_GUARD in guards
 
-    def _meets(self, sites: ImageSites, sent: DecidedSend, target: _Target) -> bool | None:
-        """True if the send meets the change, False if it may, and None if it cannot."""
+    def _meets(self, sites: ImageSites, sent: DecidedSend, changed: _Changed) -> Certainty | None:
+        """How sure it is that the send meets the change. None if it cannot."""
         known = sent.searched
-        if target.isa is None or target.method is None:
+        if changed.isa is None or changed.method is None:
             if known is None:
-                return False
+                return Certainty.POSSIBLE
             declared = self._client.old.registry.iter_protocols(known.protocols)
-            return True if any(p.name == target.change.class_name for p in declared) else None
-        reached = reaches(sites, sent, target.method)
-        if reached is None or known is None or known.isa is None:
-            return reached
-        if target.isa not in known.isa.iter_chain():
+            is_declared = any(p.name == changed.change.class_name for p in declared)
+            return Certainty.CERTAIN if is_declared else None
+        certainty = Targets(sites, sent).certainty_of(changed.method)
+        if certainty is None or known is None or known.isa is None:
+            return certainty
+        if changed.isa not in known.isa.iter_chain():
             # A class may lose an inherited method that its relatives keep.
-            inherited = target.method.class_name != target.isa.name
-            if inherited and (known.exact or known.isa not in target.isa.iter_chain()):
+            inherited = changed.method.class_name != changed.isa.name
+            if inherited and (known.exact or known.isa not in changed.isa.iter_chain()):
                 return None
-            return False
-        if search(known.isa, target.method.selector).implementation != target.method:
-            return False
-        if target.change.kind is not ChangeKind.CLASS_REMOVED and self._survives(known.isa, target):
-            return None
-        return True
+            return Certainty.POSSIBLE
+        is_own = certainty is not Certainty.POSSIBLE
+        if is_own and changed.change.kind is not ChangeKind.CLASS_REMOVED:
+            return None if self._survives(known.isa, changed) else certainty
+        return certainty
 
-    def _survives(self, isa: RuntimeClass, target: _Target) -> bool:
+    def _survives(self, isa: RuntimeClass, changed: _Changed) -> bool:
         """Whether the new release gives this receiver a method that is as good."""
-        now, was = self._client.successor(isa), target.method
+        now, was = self._client.successor(isa), changed.method
         code = search(now, was.selector).implementation if now and was else None
         if code is None or was is None:
             return False
@@ -173,13 +174,13 @@ class SentUses:
         retyped = retyping(was.selector, was.types, code.types, self._client.released.arch)
         return retyped is None or not retyped.breaks
 
-    def _is_plausible(self, target: _Target, selector: str) -> bool:
+    def _is_plausible(self, changed: _Changed, selector: str) -> bool:
         """Whether the selector alone is a reason to suspect the change.
 
         A common one, such as `init`, says nothing of a whole class, nor in an image that has no
         link to the library.
         """
-        if target.change.selector and self._client.linked:
+        if changed.change.selector and self._client.linked:
             return True
         return not self._is_answered_elsewhere(selector)
 
@@ -187,28 +188,12 @@ class SentUses:
     def _weak_classes(self) -> set[str | None]:
         return {ref.name for ref in self._client.image.imported_classes() if ref.weak}
 
-    @cached_property
-    def _implementers(self) -> dict[str, set[str]]:
-        """By changed selector, the classes that have it once the new release is in place."""
-        found: dict[str, set[str]] = {}
-        registry = self._client.new.registry
-        root = registry.class_named("NSObject")
-        for cls in {root, *registry.iter_classes(), *registry.iter_extended()}:
-            for methods in (*cls.method_lists, *cls.metaclass.method_lists):
-                for selector in methods.by_selector:
-                    if selector in self._targets:
-                        found.setdefault(selector, set()).add(cls.name)
-        return found
-
     def _is_answered_elsewhere(self, selector: str) -> bool:
-        if selector not in self._elsewhere:
-            targets = self._targets[selector]
-            retyped = {t.change.class_name for t in targets if t.change.kind in _RETYPINGS}
-            apple = self._client.new.registry.apple
-            public = apple is not None and selector in apple.table.selectors
-            loaded = self._implementers.get(selector, set()) - retyped
-            self._elsewhere[selector] = public or bool(loaded)
-        return self._elsewhere[selector]
+        """Whether anything has such a method once the new release is in place."""
+        implementers, changes = self._client.new.implementers, self._changed[selector]
+        retyped = {each.change.class_name for each in changes if each.change.kind in _RETYPINGS}
+        others = (cls for cls in implementers.classes(selector) if cls.name not in retyped)
+        return any(others) or implementers.of_the_system(selector) is not None
 
 
 def _asks(call: SendFact | CallFact) -> bool:

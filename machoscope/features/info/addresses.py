@@ -10,11 +10,11 @@ from machoscope.base.files import StrPath
 from machoscope.formats.dsym.bundles import is_dsym, read_given
 from machoscope.formats.dsym.lines import read_lines
 from machoscope.loading.mapped import space_of
-from machoscope.model.image import Image
+from machoscope.model.locations import CodeLocation
 from machoscope.queries.structure.locate import Location, distance_from, locate
 from machoscope.workspace.code import Code
 from machoscope.workspace.programs import Input, LoadOptions, Report, opened
-from machoscope.workspace.symbolication import Named, Symbolicator, named_by_dsym
+from machoscope.workspace.symbolication import locate_in_dsym
 
 
 class Locations(Report, kw_only=True):
@@ -46,7 +46,7 @@ def locate_addresses(
             spaces, slide = {first: first_space}, load_address - base
             advice = f"was taken to lie at {load_address:#x}; --image chooses another"
         code = Code(workspace, dsyms, tolerated=True, on_demand=True)
-        symbolicator, found = Symbolicator(workspace, code), Locations(locations=[])
+        found = Locations(locations=[])
         for address in addresses:
             places = {i: locate(i, space, address - slide) for i, space in spaces.items()}
             if not any(places.values()):
@@ -54,7 +54,8 @@ def locate_addresses(
                 found.diagnostics.append(Diagnostic(first.path, cause))
             for home, place in places.items():
                 if place:
-                    _name_function(symbolicator, home, place)
+                    if place.section and not (place.near or place.record):
+                        _fill(place, code.locate(home, place.address))
                     found.locations.append(place)
         if found.diagnostics and not found.locations:
             raise RequestError(found.diagnostics[0].message)
@@ -74,8 +75,8 @@ def _locate_in_dsym(
     slide = 0 if load_address is None else load_address - lines.text_address
     found = Locations(locations=[])
     for address in addresses:
-        named = named_by_dsym(lines, address - slide)
-        if named.start is None:
+        named = locate_in_dsym(lines, str(piece.path), address - slide)
+        if named is None:
             cause = f"no function holds {address:#x}; subtract any slide or give --load-address"
             found.diagnostics.append(Diagnostic(str(path), cause))
             continue
@@ -89,14 +90,8 @@ def _locate_in_dsym(
     return found
 
 
-def _name_function(symbolicator: Symbolicator, image: Image, place: Location) -> None:
-    if place.section and not (place.near or place.record):
-        _fill(place, symbolicator.name(image, place.address))
-
-
-def _fill(place: Location, named: Named) -> None:
-    place.function, start, within, place.source = named
-    if start is not None:
-        unnamed = f"a block in {within}" if within else f"the unnamed function at {start:#x}"
-        place.function_address = start
-        place.near = distance_from(place.function or unnamed, place.address - start)
+def _fill(place: Location, named: CodeLocation | None) -> None:
+    if named:
+        place.function, place.function_address = named.function, named.function_address
+        place.near = distance_from(named.label, place.address - named.function_address)
+        place.source = named.source

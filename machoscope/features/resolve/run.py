@@ -11,6 +11,7 @@ from machoscope.base.text import counted
 from machoscope.model.messages import Message, parse_message
 from machoscope.model.program import Program
 from machoscope.model.resolution import MethodKind, Resolution
+from machoscope.workspace.doubts import DoubtCheck
 from machoscope.workspace.programs import Input, LoadOptions, Report, Workspace, opened
 
 
@@ -46,13 +47,14 @@ def resolve_message(
     """Where the message lands, in the first program that has its class."""
     with opened(*paths, run_hooks=run_hooks, **options) as workspace:
         engine, cls = workspace.find_class(message.class_name, image)
+        isa = cls.isa if message.to_class else cls
         result = engine.resolve(cls, message, thorough=True)
+        result.doubts = DoubtCheck(workspace).standing(engine, isa, result.doubts)
         if not result.verdict.lands:
             result.notes += _iter_unlinked_answers(workspace, engine.program, result)
         if any(each.symbols.changes_methods for each in engine.program.own_images):
             from .swizzled import iter_swizzle_notes  # the analysis of code is slow to import
 
-            isa = cls.isa if message.to_class else cls
             result.notes += iter_swizzle_notes(workspace, engine, isa, result.selector)
         arch = engine.program.images[0].arch
         return workspace.finish(Answer(resolution=result, arch=arch, ran_hooks=run_hooks))
@@ -71,7 +73,8 @@ def resolve_batch(
     if not lines:
         raise InputError(shown_path(batch), "no message in it; write one -[Class selector] a line")
     with opened(*paths, run_hooks=run_hooks, **options) as workspace:
-        answers = Answers(results=[_resolve_line(workspace, *line, image) for line in lines])
+        check = DoubtCheck(workspace)
+        answers = Answers(results=[_resolve_line(workspace, check, *line, image) for line in lines])
         if refused := [result for result in answers.results if isinstance(result, Refusal)]:
             first = f"{shown_path(batch)}:{refused[0].line}: {refused[0].error}"
             answers.notes.append(f"{counted(len(refused), 'line')} not answered, first {first}")
@@ -79,7 +82,7 @@ def resolve_batch(
 
 
 def _resolve_line(
-    workspace: Workspace, number: int, text: str, image: str | None
+    workspace: Workspace, check: DoubtCheck, number: int, text: str, image: str | None
 ) -> Resolution | Refusal:
     try:
         message = parse_message(text)
@@ -95,7 +98,9 @@ def _resolve_line(
             text=text,
             error=str(error),
         )
-    return engine.resolve(cls, message, thorough=False)
+    result = engine.resolve(cls, message, thorough=False)
+    result.doubts = check.standing(engine, cls.isa if message.to_class else cls, result.doubts)
+    return result
 
 
 def _iter_unlinked_answers(

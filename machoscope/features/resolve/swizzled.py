@@ -9,7 +9,6 @@ from machoscope.analysis.calls.swizzles import (
     iter_distinct_changes,
 )
 from machoscope.analysis.dataflow.partial import PartialFacts
-from machoscope.model.demangling import readable_function
 from machoscope.runtime.classes import RuntimeClass
 from machoscope.runtime.engine import Engine
 from machoscope.workspace.code import Code
@@ -24,13 +23,12 @@ def iter_swizzle_notes(
     changers = [image for image in images if image.symbols.changes_methods]
     users = [image for image in images if selector in image.selector_refs]
     code = Code(workspace, None, tolerated=True, on_demand=True)
-    readable = (i for i in dict.fromkeys((*changers, *users)) if not code.why_unreadable(i))
-    program = [code.sites(image) for image in readable] if users else []
-    for sites in program:
+    graph = code.graph(dict.fromkeys((*changers, *users)) if users else ())
+    for sites in graph.program:
         if isinstance(sites.facts, PartialFacts):
             sites.facts.read_launch_code()
     chain, notes = set(isa.iter_chain()), dict[str, None]()
-    for change in iter_distinct_changes(program):
+    for change in iter_distinct_changes(graph):
         pairs = [(change.method, change.replacement)]
         if change.change is Change.EXCHANGE:
             pairs.append((change.replacement, change.method))
@@ -42,8 +40,8 @@ def iter_swizzle_notes(
 
 def _note(change: MethodChange, other: NamedMethod) -> str:
     place = change.place
-    function, within = place.sites.names_at(place.address)
-    who = readable_function(within or function or "Code")
+    location = place.sites.locate(place.address)
+    who = location.within or location.function
     if change.change is Change.ADD:
         does = "adds this method at run time"
     elif change.change is Change.REPLACE:

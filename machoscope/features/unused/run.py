@@ -5,7 +5,7 @@ from typing import Unpack
 
 from msgspec import Struct, field
 
-from machoscope.analysis.calls.reachability import Entry, Walk
+from machoscope.analysis.calls.reachability import OwnedMethod, Reachability
 from machoscope.analysis.infer.program import CodeProgress
 from machoscope.base.errors import InputError
 from machoscope.base.text import listed
@@ -65,7 +65,7 @@ def unused(
                 raise InputError(image.path, f"{cause}, so what it reaches is not known")
         walks = []
         for program in workspace.programs:
-            walks.append(Walk(workspace.engine(program), code.sites))
+            walks.append(Reachability(workspace.engine(program), code.sites))
             walks[-1].run(iter_resource_names(workspace, program))
         return workspace.finish(_Tally(code, walks).report(workspace))
 
@@ -73,7 +73,7 @@ def unused(
 class _Tally:
     """An app and its extensions share frameworks, so what any of them reaches is used."""
 
-    def __init__(self, code: Code, walks: list[Walk]) -> None:
+    def __init__(self, code: Code, walks: list[Reachability]) -> None:
         self._code = code
         self._classes = {id(cls.record) for walk in walks for cls in walk.classes}
         self._methods = {method for walk in walks for method in walk.methods}
@@ -81,7 +81,7 @@ class _Tally:
         self._called = {function for walk in walks for function in walk.called}
         self._entries = {id(entry.method): entry for walk in walks for entry in walk.entries}
 
-    def _size(self, entries: list[Entry]) -> int:
+    def _size(self, entries: list[OwnedMethod]) -> int:
         """Code that several methods share counts for the first."""
         size = 0
         for function in ((entry.image, entry.method.imp or 0) for entry in entries):
@@ -93,7 +93,7 @@ class _Tally:
 
     def report(self, workspace: Workspace) -> UnusedReport:
         dead = {
-            id(cls): (image, cls, list[Entry]())
+            id(cls): (image, cls, list[OwnedMethod]())
             for image in workspace.images
             for cls in image.all_classes
             if id(cls) not in self._classes
@@ -114,7 +114,7 @@ class _Tally:
             blind_spots=list(_iter_blind_spots(workspace)),
         )
 
-    def _method(self, entry: Entry) -> UnusedMethod:
+    def _method(self, entry: OwnedMethod) -> UnusedMethod:
         return UnusedMethod(
             class_name=entry.isa.name,
             category=entry.owner.name if isinstance(entry.owner, Category) else None,

@@ -118,13 +118,21 @@ class AppleClasses:
                 f"the table is for {self.title}, and {own} may have more",
             )
         for image in images:
-            if (
-                _family(image.platform) == self.platform
-                and parse_version(image.sdk) > self.table.sdk_version
-            ):
-                built = f"{image.name} was built with SDK {image.sdk}"
-                return DoubtKind.NEWER_SDK, f"{built}, and the table ends at {self.table.sdk}"
+            if self._is_newer(image, image.minimum_os):
+                runs = f"{image.name} runs from {self.title} {image.minimum_os} on"
+                return DoubtKind.NEWER_SDK, f"{runs}, and the table ends at {self.table.sdk}"
         return None
+
+    def newer_sdk(self, images: Iterable[Image]) -> str | None:
+        """That one of the images was built with a later SDK than the table's, as a clause."""
+        for image in (image for image in images if self._is_newer(image, image.sdk)):
+            built = f"{image.name} was built with SDK {image.sdk}"
+            return f"{built}, and the table ends at {self.table.sdk}"
+        return None
+
+    def _is_newer(self, image: Image, version: str | None) -> bool:
+        is_own = _family(image.platform) == self.platform
+        return is_own and parse_version(version) > self.table.sdk_version
 
     def _class(self, declared: Declaration) -> Class:
         methods = {signed: m for signed, m in declared.methods.items() if m.certain}

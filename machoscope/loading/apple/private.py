@@ -4,6 +4,8 @@ The facts are from MTACS/iOS-17-Runtime-Headers, except the three classes of Fou
 distributed objects and proxies, whose forwarding Apple documents.
 """
 
+import re
+
 from machoscope.model.image import Image
 
 from .table import table_of
@@ -36,6 +38,21 @@ _ANSWERED_PRIVATELY = {
 }
 # In no public header, yet answered, and sent by widely used open-source code.
 _WELL_KNOWN = ("setAppleMenu:",)
+# What Core Data makes for a key, besides its getter.
+_OF_CORE_DATA = """set#: primitive# setPrimitive#: add#: add#Object: remove#: remove#Object:
+    insertObject:in#AtIndex: removeObjectFrom#AtIndex: insert#:atIndexes: remove#AtIndexes:
+    replaceObjectIn#AtIndex:withObject: replace#AtIndexes:with#:"""
+_CORE_DATA_SHAPE = "|".join(["#", *_OF_CORE_DATA.split()]).replace("#", r"\w+")
+
+
+def core_data_accessors(key: str) -> list[str]:
+    """The methods that Core Data may make for an attribute or a relationship."""
+    return _OF_CORE_DATA.replace("#", key[:1].upper() + key[1:]).split()
+
+
+def has_core_data_shape(selector: str) -> bool:
+    """Whether Core Data would make it for some key."""
+    return re.fullmatch(_CORE_DATA_SHAPE, selector) is not None
 
 
 def looks_private(selector: str) -> bool:

@@ -9,9 +9,10 @@ from machoscope.analysis.decode.assembly import iter_assembly
 from machoscope.analysis.infer.program import CodeProgress
 from machoscope.base.errors import RequestError
 from machoscope.base.files import StrPath
+from machoscope.model.locations import Place
 from machoscope.model.sends import SendSite
 from machoscope.model.source import Source
-from machoscope.queries.functions import Place, find_function
+from machoscope.queries.functions import find_function
 from machoscope.workspace.code import Code
 from machoscope.workspace.programs import Input, LoadOptions, Report, opened
 
@@ -46,8 +47,9 @@ class Instruction(Struct, frozen=True, gc=False, kw_only=True):
 class Disassembly(Report):
     """The function that starts at `address`. For a block, `within` is the one that makes it."""
 
-    function: str | None
+    function: str
     within: str | None
+    role: str | None
     address: int
     image: str
     instructions: list[Instruction]
@@ -65,7 +67,7 @@ def disasm(
     """The function that `what` names: a `-[Class selector]`, a symbol, or an address inside it."""
     with opened(source, **options) as workspace:
         code = Code(workspace, dsyms, code_progress)
-        return workspace.finish(disassemble(code, find_function(workspace, what, image)))
+        return workspace.finish(disassemble(code, find_function(workspace, code, what, image)))
 
 
 def disassemble(code: Code, place: Place) -> Disassembly:
@@ -93,14 +95,15 @@ def disassemble(code: Code, place: Place) -> Disassembly:
             send=sends[0] if sends else None,
             more_sends=tuple(sends[1:]),
             target=target,
-            source=sites.source_at(address),
+            source=sites.locate(address).source,
         )
         instructions.append(instruction)
 
-    name, within = sites.names_of(start)
-    report = Disassembly(place.name or name, within, start, sites.path, instructions)
-    if name and name != report.function:
-        report.notes.append(f"{report.function} shares its code with {name}")
+    own = sites.locate(start)
+    name = place.name or own.function
+    report = Disassembly(name, own.within, own.role, start, sites.path, instructions)
+    if name != own.function:
+        report.notes.append(f"{name} shares its code with {own.function}")
     return report
 
 

@@ -104,11 +104,11 @@ class Operands:
     def _name_of_address(self, address: int) -> str | None:
         text = self._text
         if address in text.functions:
-            return self._function_name(address)
+            return self._sites.locate(address).label
         if (string := text.string_at(address)) is not None:
             return self._literal(address, string)
         if (function := self._global_block_at(address)) is not None:
-            return self._function_name(function)
+            return self._sites.locate(function).label
         constant = text.constant(address)
         if constant is not None and type(constant) is not int:
             return self._name(constant)
@@ -120,12 +120,6 @@ class Operands:
         rest = "..." if len(string) > _LONGEST_STRING else ""
         escaped = string[:_LONGEST_STRING].replace("\\", "\\\\").replace('"', '\\"')
         return f'{prefix}"{escaped}"{rest}'
-
-    def _function_name(self, start: int) -> str:
-        name, within = self._sites.names_of(start)
-        if name:
-            return name
-        return f"a block in {within}, at {start:#x}" if within else f"a function at {start:#x}"
 
     def _global_block_at(self, address: int) -> int | None:
         """The function of the block that lies there, if one does."""

@@ -10,6 +10,7 @@ from machoscope.formats.macho.model import Fixup, Import, LoadCommand, Section
 from machoscope.formats.macho.symbols import Symbol
 from machoscope.model.demangling import readable_function
 from machoscope.model.image import Image
+from machoscope.model.locations import function_name
 
 from .fields import FieldView
 from .load_commands import command_record
@@ -183,7 +184,9 @@ def export_row(space: AddressSpace, name: str, address: int | None) -> ExportRow
 
 def function_rows(image: Image, space: AddressSpace) -> list[FunctionRow]:
     functions = FunctionNames(image, space)
-    return [
-        FunctionRow(start, size, (name := functions.name_of(start)) and readable_function(name))
-        for start, size in functions.iter_sizes()
-    ]
+    rows = []
+    for start, size in functions.iter_sizes():
+        symbol = functions.symbol_of(start)
+        name = function_name(symbol) if symbol else image.swift_functions.get(start)
+        rows.append(FunctionRow(start, size, name))
+    return rows

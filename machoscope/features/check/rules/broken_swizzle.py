@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 from machoscope.analysis.calls.swizzles import Change, MethodChange, NamedMethod
-from machoscope.features.check.answerers import inherits_from_system
 from machoscope.features.check.context import Context, Rule
 from machoscope.features.check.findings import Finding, Severity
 from machoscope.features.check.places import method_at, placed, sender_at
@@ -34,26 +33,22 @@ def _lacking(swizzle: MethodChange, method: NamedMethod) -> RuntimeClass | None:
 def _why_no_fault(
     context: Context, swizzle: MethodChange, cls: RuntimeClass, selector: str
 ) -> str | None:
-    answerers = context.answerers
+    mentions, implementers = context.doubts.mentions, context.engine.implementers
     if incomplete := context.why_incomplete_for(cls):
         return incomplete
-    if swizzle.is_guarded or answerers.is_tested(selector):
+    if swizzle.is_guarded or selector in mentions.tested:
         return "a guard stands before it"
     if not swizzle.is_certain:
         return "the helper may be another method of that name"
-    if inherits_from_system(cls) and (looks_private(selector) or answerers.is_in_string(selector)):
+    if cls.inherits_from_system and (looks_private(selector) or selector in mentions.strings):
         return "it may be a private method"
     if any(methods.compiled for methods in cls.metaclass.lists_with("resolveInstanceMethod:")):
         return "the class may add it when it is asked for"
-    for change in answerers.changes:
+    for change in mentions.changes:
         if change.change is Change.ADD and change.method.selector == selector:
             # The usual helper first tries to add the original, which does not mend a typo in it.
             is_usual = change.replacement.selector == swizzle.replacement.selector != selector
-            if (
-                not is_usual
-                or answerers.implementer_of(selector)
-                or answerers.protocol_of(selector)
-            ):
+            if not is_usual or implementers.any_of(selector) or selector in implementers.protocols:
                 return "the code adds it at run time"
     return None
 
@@ -107,7 +102,7 @@ def _check(context: Context, swizzle: MethodChange) -> Iterator[Finding]:
 
 
 def _find(context: Context) -> Iterator[Finding]:
-    for swizzle in context.answerers.changes:
+    for swizzle in context.doubts.mentions.changes:
         if swizzle.change is Change.EXCHANGE:
             yield from _check(context, swizzle)
 

@@ -6,6 +6,7 @@ from enum import StrEnum
 
 from msgspec.structs import replace
 
+from machoscope.analysis.calls.graph import CallGraph
 from machoscope.analysis.calls.lookups import Lookup, Sought, iter_lookups
 from machoscope.analysis.dataflow.values import Selector
 from machoscope.analysis.infer.sites import ImageSites
@@ -109,9 +110,9 @@ def _spellings(lookup: Lookup) -> list[str]:
 
 
 def _iter_strings(
-    program: list[ImageSites], sites: ImageSites, selectors: list[str], classes: list[str]
+    graph: CallGraph, sites: ImageSites, selectors: list[str], classes: list[str]
 ) -> Iterator[Finding]:
-    for lookup in iter_lookups(program, sites):
+    for lookup in iter_lookups(graph, sites):
         is_class, home = lookup.sought is Sought.CLASS, lookup.place.sites
         patterns = classes if is_class else selectors
         # A glob such as `_*` is not meant for every key, though each may reach such a name.
@@ -159,7 +160,7 @@ def _find(context: Context) -> Iterator[Finding]:
     by_use: dict[object, Finding] = {}
     images = context.workspace.images if selectors or classes else []
     code = {image: context.sites_of(image) for image in images if image.symbols.imports}
-    program = list(filter(None, code.values()))
+    graph = context.code.graph(code)
     for image in images:
         found: list[Finding] = []
         if selectors:
@@ -170,7 +171,7 @@ def _find(context: Context) -> Iterator[Finding]:
         sites = code.get(image)
         found = [_at_first_use(finding, sites) for finding in found]
         if sites:
-            found += _iter_strings(program, sites, selectors, classes)
+            found += _iter_strings(graph, sites, selectors, classes)
         for finding in found:
             by_use.setdefault((finding.identity, finding.images), finding)
     findings = list(by_use.values())

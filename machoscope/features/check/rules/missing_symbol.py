@@ -12,7 +12,6 @@ from machoscope.model.image import Image
 from machoscope.model.linking import CLASS_SYMBOL, IVAR_SYMBOL, METACLASS_SYMBOL
 from machoscope.workspace.linking import (
     Bind,
-    import_uses,
     iter_unexported,
     launched_images,
     loads_lazily,
@@ -61,9 +60,8 @@ def _iter_placed(context: Context, image: Image, findings: list[Finding]) -> Ite
         yield from findings
         return
     sites = context.code.sites(image)
-    uses = import_uses(sites)
     for finding in findings:
-        if addresses := uses.get(finding.detail or ""):
+        if addresses := sites.uses_of_import(finding.detail or ""):
             message = f"{finding.message}; first used by {sender_at(sites, addresses[0])}"
             yield placed(replace(finding, message=message), sites, addresses[0])
         else:

@@ -40,8 +40,9 @@ def _lacking_class(context: Context, file: NibFile, name: str) -> Finding | None
     excuse, apple = _why_unsure(context), context.registry.apple
     if any(program.classes_named(name) for program in context.workspace.programs):
         excuse = excuse or "another program of the bundle has it, and may be the one to load it"
-    if apple and (why := apple.why_no_miss(context.program.own_images)) and name[:2].isupper():
-        excuse = excuse or why[1]
+    if apple and name[:2].isupper():
+        why = apple.why_no_miss(context.program.own_images)
+        excuse = excuse or (why[1] if why else apple.newer_sdk(context.program.own_images))
     message = f"names the class {readable_name(name)}, which does not exist"
     if near := context.program.classes_like(readable_name(name)):
         message += f"; did you mean {near[0]}?"
@@ -72,7 +73,7 @@ def _lack(context: Context, connection: Connection, cls: RuntimeClass | None) ->
     name, is_action = connection.name, connection.link is Link.ACTION
     if cls is None:
         selectors = [name] if is_action else [*accessors_for(name, True), name]
-        if any(map(context.answerers.implementer_of, selectors)):
+        if any(map(context.engine.implementers.any_of, selectors)):
             return None
         if not is_action and any(c.compiled and _takes_any_key(c) for c in context.classes):
             return None
@@ -110,8 +111,9 @@ def _broken(context: Context, file: NibFile, connection: Connection) -> Finding 
     if lack is None:
         return None
     excuse = _why_unsure(context, cls)
-    if connection.link is Link.ACTION:
-        excuse = excuse or context.answerers.why_named(connection.name)
+    if connection.link is Link.ACTION and not excuse:
+        doubt = context.doubts.named_elsewhere(connection.name)
+        excuse = doubt.text if doubt else None
     finding = _finding(file, f"connects the {connection.link} {connection.name}, {lack}", excuse)
     return replace(finding, class_name=name, kind=MethodKind.INSTANCE, selector=connection.name)
 

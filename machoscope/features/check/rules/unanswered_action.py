@@ -7,19 +7,19 @@ from machoscope.features.check.context import Context, Rule
 from machoscope.features.check.findings import Finding
 from machoscope.features.check.places import sender_at
 from machoscope.features.check.unanswered import CAUSES, finding_for, miss_of
+from machoscope.model.resolution import DoubtKind
 
 
 def _find(context: Context) -> Iterator[Finding]:
     for sites in context.senders:
         for sent, selector, target, target_is_nil in iter_actions(sites):
             site = sent.site
-            miss = miss_of(context, sites, target, selector, site.guarded)
+            miss = miss_of(context, sites, sent, target, selector)
             if miss is None:
                 continue
-            if target_is_nil and not miss.excuse:
-                miss = miss._replace(
-                    excuse="with no target, an action that nothing has is not sent"
-                )
+            if target_is_nil:
+                text = "with no target, an action that nothing has is not sent"
+                miss = miss.doubted(DoubtKind.NIL_RECEIVER, text)
             act = (
                 f"{sender_at(sites, site.address)} gives {site.selector} the action {miss.message}"
             )

@@ -12,6 +12,7 @@ from machoscope.features.check.context import Context, Rule
 from machoscope.features.check.findings import Finding
 from machoscope.features.check.places import sender_at
 from machoscope.features.check.unanswered import CAUSES, finding_for, miss_of
+from machoscope.model.resolution import DoubtKind
 
 _MOST_ORIGINS = 32
 
@@ -34,13 +35,17 @@ def _find(context: Context) -> Iterator[Finding]:
             site = sent.site
             if site.selector is None or (site.verdict and site.verdict.lands):
                 continue
-            miss = miss_of(context, sites, sent.searched, site.selector, site.guarded)
+            miss = miss_of(context, sites, sent, sent.searched, site.selector)
             if miss is None:
                 continue
-            if not (miss.excuse or site.receiver) and _comes_from_a_name(sites, sent.fact.receiver):
-                miss = miss._replace(excuse="its class is looked up by name, and may be absent")
-            if not miss.excuse and site.receiver and is_kind_tested(sites.facts, sent.fact):
-                miss = miss._replace(excuse="the code tests its class, and may never get here")
+            if not site.receiver and _comes_from_a_name(sites, sent.fact.receiver):
+                miss = miss.doubted(
+                    DoubtKind.NIL_RECEIVER, "its class is looked up by name, and may be absent"
+                )
+            if site.receiver and is_kind_tested(sites.facts, sent.fact):
+                miss = miss.doubted(
+                    DoubtKind.GUARDED, "the code tests its class, and may never get here"
+                )
             act = f"{sender_at(sites, site.address)} sends {miss.message}"
             yield finding_for(context, sites, sent, miss, act)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from machoscope.analysis.calls.mentions import Mentions
 from machoscope.analysis.dataflow.facts import Facts
 from machoscope.analysis.dataflow.values import NO_GUARDS, Guards
 from machoscope.analysis.infer.guards import tests_only_kinds, version_tested
@@ -21,6 +22,10 @@ _MOVED_UP = ("tintColor", "setTintColor:")
 def _without_earlier(facts: Facts, guards: Guards, platform: str | None, needed: Version) -> Guards:
     """An `@available` of too early a version protects nothing."""
     return frozenset(g for g in guards if (version_tested(facts, g, platform) or needed) >= needed)
+
+
+def _is_tested_or_added(mentions: Mentions, selector: str) -> bool:
+    return selector in mentions.tested or any(m.selector == selector for m in mentions.added)
 
 
 def _find(context: Context) -> Iterator[Finding]:
@@ -50,7 +55,7 @@ def _find(context: Context) -> Iterator[Finding]:
             is_moved = selector in _MOVED_UP and isa.name != "UIView"
             if not excuse and (is_moved or (apple.platform, since) == _BLANKET_VERSION):
                 excuse = "Apple's headers give that version to older methods too"
-            if not excuse and context.answerers.is_tested_or_added(selector):
+            if not excuse and _is_tested_or_added(context.doubts.mentions, selector):
                 excuse = "the code tests for it elsewhere, or adds it at run time"
             excuse = excuse or exposure.why_shielded(
                 sites, site.function_address, parse_version(since)

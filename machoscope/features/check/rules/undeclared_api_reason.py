@@ -78,7 +78,7 @@ def _find(context: Context) -> Iterator[Finding]:
             continue
         declared = {category for manifest in coverage.own for category in manifest.declared}
         by_category: dict[ApiCategory, list[ReasonUse]] = {}
-        for use in reason_uses(context.program, image, context.code, declared):
+        for use in reason_uses(context.engine, image, context.code, declared):
             by_category.setdefault(use.api.categories[0], []).append(use)
         for category, uses in by_category.items():
             yield _finding(context, image, coverage, category, uses)

@@ -27,7 +27,9 @@ _MOST_CASES = 1024
 _CONSTANT_COLLECTIONS = "__objc_arraydata"
 
 
-class Edges:
+class References:
+    """By function, all that it `used` and each selector that it `sent`, over a whole image."""
+
     def __init__(self, sites: ImageSites) -> None:
         self.sites = sites
         self._text = text = sites.text

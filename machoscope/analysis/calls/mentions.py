@@ -1,0 +1,110 @@
+"""What a program's code does with a selector, other than send it."""
+
+from collections.abc import Iterator
+from functools import cached_property
+
+from machoscope.analysis.dataflow.facts import CallFact, SendFact
+from machoscope.analysis.dataflow.values import Selector, choices_of
+from machoscope.analysis.infer.actions import takes_action
+from machoscope.analysis.infer.guards import ASKS
+from machoscope.analysis.infer.sites import ImageSites
+from machoscope.model.program import Program
+from machoscope.runtime.classes import RuntimeClass
+from machoscope.runtime.doubts import METHOD_ADDERS
+
+from .graph import CallGraph, iter_calls_to_import
+from .swizzles import Change, MethodChange, NamedMethod, iter_method_changes
+from .targets import are_related
+
+_SELECTOR_MAKERS = ("_NSSelectorFromString", "_sel_registerName", "_sel_getUid")
+
+
+class Mentions:
+    """The selectors that the code tests for, adds, hands on or holds in a string."""
+
+    def __init__(self, program: Program, graph: CallGraph) -> None:
+        self._images = program.images
+        self._graph = graph
+
+    @cached_property
+    def changes(self) -> list[MethodChange]:
+        """Each call that exchanges, replaces or adds a method."""
+        return list(iter_method_changes(self._graph))
+
+    @cached_property
+    def added(self) -> list[NamedMethod]:
+        """The methods that the code adds or replaces."""
+        return [change.method for change in self.changes if change.change is not Change.EXCHANGE]
+
+    def may_add(self, isa: RuntimeClass, selector: str) -> bool:
+        """False if the code shows what each call that adds a method adds, and none is this."""
+        for method in (method for method in self.added if method.selector in (None, selector)):
+            classes = [holder.cls for holder in method.holders]
+            if not classes or any(cls and are_related(cls, isa) for cls in classes):
+                return True
+        return not self._shows_every_addition
+
+    @cached_property
+    def _shows_every_addition(self) -> bool:
+        """Not if an image that adds methods is unread, or calls the runtime through a pointer."""
+        readable = {sites.text.image: sites for sites in self._graph.program}
+        for image in self._images:
+            for symbol in (symbol for symbol in METHOD_ADDERS if symbol in image.symbols.imports):
+                sites = readable.get(image)
+                if sites is None or next(iter_calls_to_import(sites, symbol), None) is None:
+                    return False
+        return True
+
+    @cached_property
+    def extended(self) -> set[RuntimeClass | None]:
+        """The classes that get methods whose names are not constants."""
+        return {holder.cls for m in self.added if m.selector is None for holder in m.holders}
+
+    @cached_property
+    def donors(self) -> set[str]:
+        """The classes whose methods may run with an object of another class as `self`."""
+        return {
+            donor.name
+            for change in self.changes
+            for donor in change.replacement.holders
+            if [holder.name for holder in change.method.holders] != [donor.name]
+        }
+
+    @cached_property
+    def tested(self) -> set[str]:
+        """The selectors that `respondsToSelector:` or the like is asked about."""
+        return {
+            choice.name
+            for sites in self._graph.program
+            for test in ASKS
+            for function in sites.facts.senders.get(test.name, ())
+            for call in sites.facts.calls_in(function).values()
+            if type(call) is SendFact and call.selector == test
+            for choice in choices_of(call.arguments[0])
+            if type(choice) is Selector
+        }
+
+    @cached_property
+    def strings(self) -> set[str | None]:
+        """The strings that the code uses, if it makes selectors of any."""
+        if all(image.symbols.imports.isdisjoint(_SELECTOR_MAKERS) for image in self._images):
+            return set()
+        program = self._graph.program
+        return {sites.text.string_at(used) for sites in program for used in sites.facts.references}
+
+    def is_handed_on(self, selector: str) -> bool:
+        """Whether some `@selector` of it is more than an action."""
+        uses = (u for sites in self._graph.program for u in _iter_uses(sites, Selector(selector)))
+        return any(not calls or not all(map(_is_action, calls)) for calls in uses)
+
+
+def _iter_uses(sites: ImageSites, selector: Selector) -> Iterator[list[SendFact | CallFact]]:
+    """For each function that has the `@selector`, the sends and calls that it is given to."""
+    functions = map(sites.text.function_at, sites.facts.references.get(selector, ()))
+    for function in dict.fromkeys(functions):
+        calls = sites.facts.calls_in(function).values()
+        yield [call for call in calls if any(selector in choices_of(a) for a in call.arguments)]
+
+
+def _is_action(call: SendFact | CallFact) -> bool:
+    return type(call) is SendFact and takes_action(call.selector)

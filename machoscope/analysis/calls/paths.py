@@ -1,0 +1,82 @@
+"""The ways from a program's entry points to a place in its code."""
+
+import heapq
+from collections.abc import Collection, Iterator
+from itertools import count
+from typing import NamedTuple
+
+from machoscope.formats.macho.entry_points import read_entry_point
+from machoscope.model.linking import CLASS_SYMBOL, FileType
+from machoscope.model.sends import Certainty, EntryPoint
+from machoscope.runtime.registry import Registry
+
+from .graph import CallGraph, Edge, Function
+from .system import System
+
+# A path of sure steps goes before a shorter one that is only possible.
+_COSTS = {Certainty.CERTAIN: 1, Certainty.LIKELY: 2, Certainty.POSSIBLE: 50}
+# Of NSObject's, the system sends few to an object that it has not made itself.
+_SENT_BY_THE_MAKER = ("init", "new", "alloc", "allocWithZone:")
+
+
+class Path(NamedTuple):
+    """The `edges` from the function at an entry point to the use."""
+
+    entry: EntryPoint
+    edges: tuple[Edge, ...]
+
+
+class Paths:
+    """Searches back from a use. `actions` are the selectors that nibs connect."""
+
+    def __init__(self, graph: CallGraph, registry: Registry, actions: Collection[str]) -> None:
+        self._graph = graph
+        self._program = registry.program
+        self._system = System(registry)
+        self._actions = actions
+
+    def iter_to(self, use: Edge) -> Iterator[Path]:
+        """The best path from each entry point that leads to the use, the surest first."""
+        order = count()
+        pending: list[tuple[int, int, tuple[Edge, ...]]] = [(0, next(order), (use,))]
+        done: set[Function] = set()
+        while pending:
+            cost, _, edges = heapq.heappop(pending)
+            function = edges[0].source
+            if function not in done:
+                done.add(function)
+                if entry := self._entry_point(function):
+                    yield Path(entry, edges)
+                for edge in self._graph.ways_in(function):
+                    total = cost + _COSTS[edge.certainty]
+                    heapq.heappush(pending, (total, next(order), (edge, *edges)))
+
+    def _entry_point(self, function: Function) -> EntryPoint | None:
+        sites, start = function
+        image, symbols = sites.text.image, sites.text.space.symbols
+        if start == read_entry_point(sites.text.space) or "_main" in symbols.names_at(start):
+            return EntryPoint.MAIN
+        if start in image.initializers:
+            return EntryPoint.INITIALIZER
+        has_executable = self._program.images[0].file_type == FileType.EXECUTABLE
+        is_offered = not has_executable or image not in self._program.launch_images
+        exports = image.symbols.exports or ()
+        for owner in sites.text.methods.get(start, ()):
+            isa, selector = sites.inference.class_of(owner), owner[2].selector
+            if isa is None:
+                continue
+            if isa.is_meta and selector == "load":
+                return EntryPoint.LOAD
+            may_be_called = selector not in _SENT_BY_THE_MAKER and self._system.may_call(
+                isa, selector
+            )
+            if may_be_called or selector in self._actions:
+                return EntryPoint.CALLBACK
+            if is_offered and (not isa.compiled or CLASS_SYMBOL + isa.name in exports):
+                return EntryPoint.EXPORT
+        if is_offered and start in map(symbols.exported_address, symbols.names_at(start)):
+            return EntryPoint.EXPORT
+        is_plain = start not in sites.text.methods and start not in sites.facts.blocks
+        if is_plain and start in sites.text.pointed_at and not self._graph.ways_in(function):
+            return EntryPoint.TABLE
+        return None
