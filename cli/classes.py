@@ -1,5 +1,7 @@
 """`machoscope classes`: its options."""
 
+from typing import Any
+
 import click
 
 from machoscope.features.classes import list_classes
@@ -18,16 +20,7 @@ from .render.listing import iter_classes
 @click.option("--swift/--no-swift", default=None, help="Only Swift classes, or none of them.")
 @click.option("--tree", is_flag=True, help="Show inheritance.")
 @loads
-def command(
-    load: LoadOptions,
-    as_json: bool,
-    path: str,
-    name: str | None,
-    inherits: str | None,
-    adopts: str | None,
-    swift: bool | None,
-    tree: bool,
-) -> int:
+def command(load: LoadOptions, as_json: bool, path: str, **options: Any) -> int:
     """List the classes.
 
     PATH is a binary, an app, a framework, an archive, a zip or a folder.
@@ -37,7 +30,5 @@ def command(
       machoscope classes app.bin
       machoscope classes My.app --name 'LG*' --tree
     """
-    listing = list_classes(
-        path, name=name, inherits=inherits, adopts=adopts, swift=swift, tree=tree, **load
-    )
+    listing = list_classes(path, **options, **load)
     return results.present(listing, as_json, {"images": listing.images}, iter_classes(listing))

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from typing import Any
 
 import click
 
@@ -42,16 +43,7 @@ _VERBS = {
 @click.option("--format", "style", type=click.Choice(["text", "json", "markdown"]), default="text")
 @loads
 def command(
-    load: LoadOptions,
-    as_json: bool,
-    old: str,
-    new: str,
-    name: str | None,
-    breaking: bool,
-    public: bool,
-    used_by: str | None,
-    dsyms: tuple[str, ...],
-    style: str,
+    load: LoadOptions, as_json: bool, old: str, new: str, style: str, **options: Any
 ) -> int:
     """Tell what a release changes, and what that breaks.
 
@@ -64,17 +56,7 @@ def command(
       machoscope diff v1/My.framework v2/My.framework --used-by My.app
       machoscope diff api.json My.framework --format markdown
     """
-    report = machoscope.diff(
-        old,
-        new,
-        name=name,
-        breaking=breaking,
-        public=public,
-        used_by=used_by,
-        dsyms=dsyms,
-        code_progress=PROGRESS.update_code,
-        **load,
-    )
+    report = machoscope.diff(old, new, code_progress=PROGRESS.update_code, **options, **load)
     code = exits.SUCCESS
     if report.breaking:
         code = exits.NEGATIVE

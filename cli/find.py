@@ -68,15 +68,8 @@ def command(
     if len(questions) > 1 or (questions and kinds):
         raise click.UsageError("give one of --kind, --implements, --adopts and --subclasses")
     question = questions[0] if questions else Question.NAMED
-    found = find(
-        path,
-        pattern,
-        question,
-        kinds=list(map(MatchKind, kinds)),
-        regex=regex,
-        system=system,
-        **load,
-    )
+    wanted = list(map(MatchKind, kinds))
+    found = find(path, pattern, question, kinds=wanted, regex=regex, system=system, **load)
     code = exits.SUCCESS if found.matches else exits.NEGATIVE
     return results.present(found, as_json, {"matches": found.matches}, iter_matches(found), code)
 

@@ -1,6 +1,7 @@
 """`machoscope graph`: its options and its output."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import click
 
@@ -23,15 +24,7 @@ _PATH_COLOUR = "#d9480f"
 @click.option("--format", "language", type=click.Choice(["dot", "mermaid"]), default="dot")
 @image_option
 @loads
-def command(
-    load: LoadOptions,
-    as_json: bool,
-    path: str,
-    class_name: str | None,
-    selector: str | None,
-    language: str,
-    image: str | None,
-) -> int:
+def command(load: LoadOptions, as_json: bool, path: str, language: str, **options: Any) -> int:
     """Draw the isa and superclass diagram.
 
     It shows CLASS and its ancestors, or else every class.
@@ -40,7 +33,7 @@ def command(
     Example:
       machoscope graph app.bin LGStudent -s +sayHappy | dot -Tsvg > isa.svg
     """
-    drawn = graph(path, class_name, selector=selector, image=image, **load)
+    drawn = graph(path, **options, **load)
     if as_json:
         content = {"nodes": drawn.nodes, "edges": drawn.edges, "caption": drawn.caption}
         results.print_json(content, drawn.diagnostics)

@@ -1,5 +1,7 @@
 """`machoscope headers`: its options."""
 
+from typing import Any
+
 import click
 
 import machoscope
@@ -18,15 +20,7 @@ from .options import PATH, loads, path_argument
     "--system-imports", is_flag=True, help="Import Apple's frameworks, for use in a project."
 )
 @loads
-def command(
-    load: LoadOptions,
-    as_json: bool,
-    path: str,
-    folder: str | None,
-    offsets: bool,
-    addresses: bool,
-    system_imports: bool,
-) -> int:
+def command(load: LoadOptions, as_json: bool, path: str, folder: str | None, **options: Any) -> int:
     """Write headers that compile without an SDK.
 
     \b
@@ -34,14 +28,7 @@ def command(
       machoscope headers app.bin -o include
       machoscope headers app.bin --offsets --addresses | less
     """
-    made = machoscope.headers(
-        path,
-        output=folder,
-        offsets=offsets,
-        addresses=addresses,
-        system_imports=system_imports,
-        **load,
-    )
+    made = machoscope.headers(path, output=folder, **options, **load)
     if as_json:
         files = [{"name": name, "text": text} for name, text in made.files.items()]
         results.print_json({"headers": files}, made.diagnostics)

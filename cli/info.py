@@ -7,14 +7,13 @@ import click
 from msgspec import UNSET
 
 from machoscope.base.text import file_name
-from machoscope.features.info.run import ImageSummary, Info
+from machoscope.features.info.run import ImageSummary
 from machoscope.features.info.run import info as describe
 from machoscope.model.linking import Dependency, DependencyKind
 from machoscope.queries.structure.fields import RecordView
 from machoscope.queries.structure.locate import Location
 from machoscope.queries.structure.tables import (
     BindRow,
-    CommandRow,
     RebaseRow,
     SectionRow,
     SymbolRow,
@@ -72,22 +71,15 @@ def command(
         found = locate_addresses(
             path, addresses, load_address=load_address, dsyms=dsyms, image=image, **load
         )
-        return results.present(
-            found,
-            as_json,
-            {"locations": found.locations},
-            iter_locations(found.locations, brief=len(addresses) > 1),
-        )
+        lines = _iter_locations(found.locations, brief=len(addresses) > 1)
+        return results.present(found, as_json, {"locations": found.locations}, lines)
     described = describe(path, image=image, **tables, **load)
-    return results.present(described, as_json, {"images": described.images}, iter_info(described))
+    lines = output.separated(map(_iter_image, described.images))
+    return results.present(described, as_json, {"images": described.images}, lines)
 
 
-def iter_info(info: Info) -> Iterator[Line]:
-    return output.separated(map(_iter_image, info.images))
-
-
-def iter_locations(places: list[Location], brief: bool) -> Iterator[Line]:
-    """With `brief`, a line for each, as atos gives."""
+def _iter_locations(places: list[Location], brief: bool) -> Iterator[Line]:
+    """What lies at each address. With `brief`, a line for each, as atos gives."""
     return map(_brief_location, places) if brief else output.separated(map(_iter_location, places))
 
 
@@ -142,7 +134,9 @@ def _iter_image(image: ImageSummary) -> Iterator[Line]:
         yield from map(_fixup, image.fixups)
     if isinstance(image.load_commands, list):
         yield from ("", ("Load commands", HEADING))
-        yield from (line for row in image.load_commands for line in _iter_command(row))
+        for cmd in image.load_commands:
+            record = RecordView(cmd.name, cmd.subject, cmd.address, cmd.file_offset, cmd.fields)
+            yield from iter_record(record)
     if isinstance(image.sections, list):
         yield from ("", ("Sections", HEADING))
         titles = output.heading_row("SEGMENT", "SECTION", "ADDRESS", "SIZE", "OFFSET", "FLAGS")
@@ -153,11 +147,8 @@ def _iter_image(image: ImageSummary) -> Iterator[Line]:
     if isinstance(image.exports, list):
         yield from ("", ("Exports", HEADING))
         for export in image.exports:
-            place = (
-                f"from {file_name(export.library)}"
-                if export.address is None
-                else hex(export.address)
-            )
+            library = f"from {file_name(export.library)}"
+            place = library if export.address is None else hex(export.address)
             yield f"  {place:>12}  {export.demangled_name or export.name}"
     if isinstance(image.function_starts, list):
         yield from ("", ("Functions", HEADING))
@@ -183,10 +174,6 @@ def _symbol(row: SymbolRow) -> Line:
     address = hex(row.address or 0) if row.defined else ""
     home = row.section or (row.library and f"from {file_name(row.library)}") or row.type
     return [f"  {address:>12}  {row.title}", (f"  ({row.scope}, {home})" if home else "", DIM)]
-
-
-def _iter_command(row: CommandRow) -> Iterator[Line]:
-    return iter_record(RecordView(row.name, row.subject, row.address, row.file_offset, row.fields))
 
 
 def _section_cells(row: SectionRow) -> list[Span]:

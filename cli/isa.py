@@ -1,6 +1,7 @@
 """`machoscope isa`: its options and its output."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import click
 from msgspec.structs import asdict
@@ -22,13 +23,7 @@ from .output import Line
 @click.option("--image", metavar="NAME", help="The image that the slide belongs to.")
 @loads
 def command(
-    load: LoadOptions,
-    as_json: bool,
-    value: int,
-    path: str | None,
-    binary: str | None,
-    slide: int,
-    image: str | None,
+    load: LoadOptions, as_json: bool, path: str | None, binary: str | None, **options: Any
 ) -> int:
     """Decode a non-pointer isa, and name its class.
 
@@ -39,7 +34,7 @@ def command(
       machoscope isa 0x001d800100001499 --arch x86_64
       machoscope isa 0x01000001040c8829 app.bin --slide 0x40c0000
     """
-    report = explain_isa(value, path or binary, slide=slide, image=image, **load)
+    report = explain_isa(path=path or binary, **options, **load)
     code = exits.SUCCESS
     if report.searched and report.isa.class_address is None:
         code = exits.UNDETERMINED

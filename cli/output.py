@@ -156,7 +156,9 @@ def table(
     texts = [[cell if isinstance(cell, str) else cell[0] for cell in row] for row in rows]
     lengths = [sorted(map(len, column)) for column in zip(*texts, strict=True)]
     columns = terminal_width()
-    widths = _fitted(lengths, columns - len(indent) - 1) if columns else _unfitted(lengths)
+    widths = [min(column[-1], _WIDEST_IN_A_PIPE) for column in lengths]
+    if columns:
+        widths = _fitted(lengths, columns - len(indent) - 1)
     for row, own_texts in zip(rows, texts, strict=True):
         line: list[Span] = []
         position, start = 0, len(indent)
@@ -173,10 +175,6 @@ def table(
                 position = place + len(text)
             start += width + _GAP
         yield line
-
-
-def _unfitted(lengths: list[list[int]]) -> list[int]:
-    return [min(column[-1], _WIDEST_IN_A_PIPE) for column in lengths]
 
 
 def _fitted(lengths: list[list[int]], room: int) -> list[int]:

@@ -61,11 +61,7 @@ def _binaries(
 
 
 def _resolve_key(
-    load: LoadOptions,
-    as_json: bool,
-    words: tuple[str, ...],
-    binary: str | None,
-    image: str | None,
+    load: LoadOptions, as_json: bool, words: tuple[str, ...], binary: str | None, image: str | None
 ) -> int:
     from msgspec import to_builtins
 

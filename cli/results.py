@@ -33,7 +33,7 @@ def print_json(
 
 
 def content_of(report: "Report") -> dict[str, object]:
-    """Its fields, for a report that is its own JSON."""
+    """The report's fields as the content of its JSON, without the diagnostics."""
     from msgspec.structs import asdict
 
     return {key: value for key, value in asdict(report).items() if key != "diagnostics"}

@@ -1,6 +1,7 @@
 """`machoscope sends`: its options and its output."""
 
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import click
 
@@ -35,14 +36,9 @@ def command(
     load: LoadOptions,
     as_json: bool,
     path: str,
-    selector: str | None,
-    receiver: str | None,
-    sender: str | None,
     verdicts: tuple[str, ...],
-    guarded: bool | None,
-    image: str | None,
     summary: bool,
-    dsyms: tuple[str, ...],
+    **options: Any,
 ) -> int:
     """List the messages that the code sends, and where each lands.
 
@@ -52,19 +48,9 @@ def command(
       machoscope sends My.app --sender '-[Cart checkout:]'
       machoscope sends My.app --summary
     """
-    report = sends(
-        path,
-        selector=selector,
-        receiver=receiver,
-        sender=sender,
-        verdicts=[None if verdict == "unknown" else verdict for verdict in verdicts],
-        guarded=guarded,
-        image=image,
-        summary_only=summary,
-        dsyms=dsyms,
-        code_progress=PROGRESS.update_code,
-        **load,
-    )
+    options["verdicts"] = [None if verdict == "unknown" else verdict for verdict in verdicts]
+    options["code_progress"] = PROGRESS.update_code
+    report = sends(path, summary_only=summary, **options, **load)
     if summary:
         counts = report.summary
         return results.present(report, as_json, {"summary": counts}, iter_summary(counts))

@@ -99,7 +99,10 @@ def _iter_owner(image: ShownImage, owner: Owner) -> Iterator[Line]:
     if isinstance(owner, ShownClass):
         parent = "" if owner.root else f" : {readable_name(owner.superclass or '?')}"
         yield ["class ", (readable_name(owner.name), NAME), parent, adopted]
-        facts += _iter_system_facts(owner) if image.system else _iter_class_facts(owner)
+        if image.system:
+            facts += ("since", owner.introduced or ""), ("inherits", " > ".join(owner.ancestors))
+        else:
+            facts += _iter_class_facts(owner)
     elif isinstance(owner, ShownCategory):
         title = f"{readable_name(owner.class_name or '?')}({owner.name})"
         yield ["category ", (title, NAME), adopted]
@@ -110,11 +113,6 @@ def _iter_owner(image: ShownImage, owner: Owner) -> Iterator[Line]:
         if value:
             yield [(f"  {label:12}", DIM), value]
     yield from _iter_members(owner)
-
-
-def _iter_system_facts(cls: ShownClass) -> Iterator[tuple[str, str]]:
-    yield "since", cls.introduced or ""
-    yield "inherits", " > ".join(cls.ancestors)
 
 
 def _iter_class_facts(cls: ShownClass) -> Iterator[tuple[str, str]]:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from itertools import groupby
+from typing import Any
 
 import click
 
@@ -26,14 +27,7 @@ _INDENT = "    "
 @click.option("-k", "--kind", "kinds", type=click.Choice(_KINDS), multiple=True, help="Only these.")
 @click.option("-l", "--list", "as_list", is_flag=True, help="One line for each type.")
 @loads
-def command(
-    load: LoadOptions,
-    as_json: bool,
-    path: str,
-    name: str | None,
-    kinds: tuple[str, ...],
-    as_list: bool,
-) -> int:
+def command(load: LoadOptions, as_json: bool, path: str, as_list: bool, **options: Any) -> int:
     """Print Swift's classes, structs, enums and protocols.
 
     NAME may be a glob, and may leave out the module.
@@ -43,14 +37,14 @@ def command(
       machoscope swift My.app --list
       machoscope swift My.app Checkout.State
     """
-    found = swift_types(path, name, kinds=kinds, **load)
+    found = swift_types(path, **options, **load)
     content = {"types": found.types, "extensions": found.extensions}
     lines = iter_list(found) if as_list else iter_declarations(found)
     return results.present(found, as_json, content, lines)
 
 
 def short(spelled: str) -> str:
-    """Without the standard library's module, which source leaves out too."""
+    """A type's name without the standard library's module, which source leaves out too."""
     return re.sub(r"(?<![\w.])Swift\.", "", spelled).replace(" : ", ": ")
 
 

@@ -94,9 +94,8 @@ class Browser(App[None]):
         fields = view.record.fields
         field = fields[view.selected] if view.selected < len(fields) else None
         problem = view.record.problem and f"unreadable: {view.record.problem}"
-        self._value.update(
-            Text(printable(problem or (f"{field.name} = {field.explained}" if field else "")))
-        )
+        value = f"{field.name} = {field.explained}" if field else ""
+        self._value.update(Text(printable(problem or value)))
         self.bytes.show(view.tree, fields, field)
 
     def _open(self, view: View) -> None:
@@ -231,9 +230,8 @@ class Browser(App[None]):
 
         def resolve(selector: str) -> None:
             result = self._explorer.resolve(view.tree, name, selector)
-            self.push_screen(
-                Lines("resolve", [Text(plain(line)) for line in iter_resolution(result)])
-            )
+            lines = [Text(plain(line)) for line in iter_resolution(result)]
+            self.push_screen(Lines("resolve", lines))
 
         self._ask(f"Selector to send to {name}; +name for the class", resolve)
 

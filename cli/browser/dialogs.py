@@ -30,7 +30,7 @@ class Prompt(ModalScreen[str]):
 
 
 class Lines(ModalScreen[int | None]):
-    """Gives the number of the line that Enter chose."""
+    """Shows a list of lines, and gives the number of the one that Enter chose."""
 
     BINDINGS: ClassVar[list[BindingType]] = [("escape", "dismiss(None)", "Close")]
 

@@ -5,13 +5,9 @@ from collections.abc import Iterator
 from machoscope.queries.structure.fields import FieldView, RecordView
 
 from .. import output
-from ..output import BAD, DIM, HEADING, Line, Span
+from ..output import BAD, DIM, HEADING, Line
 
 _SHOWN_BYTES = 8
-
-
-def short_raw(field: FieldView) -> str:
-    return field.raw if field.size <= _SHOWN_BYTES else field.raw[: 2 * _SHOWN_BYTES - 2] + ".."
 
 
 def iter_record(record: RecordView, marked: FieldView | None = None) -> Iterator[Line]:
@@ -19,8 +15,9 @@ def iter_record(record: RecordView, marked: FieldView | None = None) -> Iterator
     yield [(record.title, HEADING), (place, DIM)]
     width = max((len(field.name) for field in record.fields), default=0)
     for field in record.fields:
-        line: list[Span] = ["> " if field is marked else "  "]
-        line += [(f"{field.file_offset:08x}  {short_raw(field):16}  ", DIM)]
-        yield [*line, f"{field.name:{width}}  {field.explained}"]
+        raw = field.raw if field.size <= _SHOWN_BYTES else field.raw[: 2 * _SHOWN_BYTES - 2] + ".."
+        stored = f"{field.file_offset:08x}  {raw:16}  ", DIM
+        marker = "> " if field is marked else "  "
+        yield [marker, stored, f"{field.name:{width}}  {field.explained}"]
     if record.problem:
         yield from output.paragraph(f"unreadable: {record.problem}", "  ", BAD)

@@ -130,16 +130,14 @@ def iter_resolution(result: Resolution, ran_hooks: bool = False) -> Iterator[Lin
         yield from output.table([_step_row(*s) for s in enumerate(result.steps, 1)], [0], "  ")
     if result.shadowed:
         yield from ("", ("Shadows", HEADING))
-        yield from output.table(
-            [[str(s), (whereabouts(s), DIM)] for s in result.shadowed], (), "  "
-        )
+        rows: list[list[Span]] = [[str(s), (whereabouts(s), DIM)] for s in result.shadowed]
+        yield from output.table(rows, (), "  ")
     if result.hooks:
         yield from ("", ("Hooks", HEADING))
         for hook in result.hooks:
             yield [f"  {hook}  ", (whereabouts(hook), DIM)]
-            yield from output.paragraph(
-                ": ".join(filter(None, (hook.outcome, hook.detail))), "    "
-            )
+            outcome = ": ".join(filter(None, (hook.outcome, hook.detail)))
+            yield from output.paragraph(outcome, "    ")
     if result.suggestions:
         yield from ("", ("Did you mean", HEADING))
         yield from (f"  {near}" for near in result.suggestions)

@@ -1,6 +1,7 @@
 """GitHub Actions workflow commands, which become annotations."""
 
 from machoscope.base.text import printable
+from machoscope.features.check.coverage import Unchecked
 from machoscope.features.check.findings import Severity
 from machoscope.features.check.run import CheckReport
 
@@ -20,14 +21,16 @@ def _file(path: str) -> str:
     return "file=" + _property(path.replace("\\", "/"))
 
 
+def _unchecked(entry: Unchecked) -> str:
+    level = "error" if entry.blocking else "notice"
+    return f"::{level} {_file(entry.image)},title=unchecked::{_data(unchecked_text(entry))}\n"
+
+
 def render(report: CheckReport) -> bytes:
     lines, summed_up = [], set(report.undecided)
     if summed_up:
         lines.append(f"::notice title=undecided::{_data(undecided_summary(report))}\n")
-    for entry in (entry for entry in report.unchecked if entry.blocking):
-        lines.append(
-            f"::error {_file(entry.image)},title=unchecked::{_data(unchecked_text(entry))}\n"
-        )
+    lines += (_unchecked(entry) for entry in report.unchecked if entry.blocking)
     # GitHub shows only the first few annotations.
     shown = (finding for finding in report.findings if finding not in summed_up)
     for finding in sorted(shown, key=lambda finding: -finding.severity.rank):
@@ -36,8 +39,5 @@ def render(report: CheckReport) -> bytes:
         if source := finding.source:
             place = f"{_file(source.file)},line={source.line},"
         lines.append(f"::{level} {place}title={finding.rule}::{_data(finding.message)}\n")
-    for entry in (entry for entry in report.unchecked if not entry.blocking):
-        lines.append(
-            f"::notice {_file(entry.image)},title=unchecked::{_data(unchecked_text(entry))}\n"
-        )
+    lines += (_unchecked(entry) for entry in report.unchecked if not entry.blocking)
     return "".join(lines).encode()

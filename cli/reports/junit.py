@@ -8,9 +8,8 @@ from machoscope.features.check.run import CheckReport
 
 def render(report: CheckReport) -> bytes:
     root, failed = Element("testsuites"), set(report.failing)
-    suite = SubElement(
-        root, "testsuite", name="machoscope check", failures=str(len(report.failing))
-    )
+    failures = str(len(report.failing))
+    suite = SubElement(root, "testsuite", name="machoscope check", failures=failures)
     for rule in report.rules:
         own = [finding for finding in report.findings if finding.rule == rule.name]
         if not own:

@@ -19,16 +19,15 @@ from ..render.findings import unchecked_text
 
 
 def _uri(path: str) -> str:
-    """With forward slashes, whatever system the path is from."""
+    """The path as a URI, with forward slashes, whatever system the path is from."""
     if PureWindowsPath(path).is_absolute():
         return PureWindowsPath(path).as_uri()
-    return ("file://" if path.startswith("/") else "") + quote(
-        os.fsencode(posixpath.normpath(path.replace("\\", "/")))
-    )
+    quoted = quote(os.fsencode(posixpath.normpath(path.replace("\\", "/"))))
+    return f"file://{quoted}" if path.startswith("/") else quoted
 
 
 def _message(text: str) -> dict[str, str]:
-    """In a message, `](` makes a link and a brace a placeholder (sections 3.11.5 and 3.11.6)."""
+    """Escape text, in which `](` makes a link and a brace a placeholder (3.11.5 and 3.11.6)."""
     return {"text": printable(text).replace("](", "] (").replace("{", "{{").replace("}", "}}")}
 
 
@@ -42,7 +41,7 @@ def _notification(entry: Unchecked) -> dict[str, Any]:
 
 
 def _location(path: str, finding: Finding, line: int = 1) -> dict[str, Any]:
-    """A binary has no lines, but a result without one is not shown."""
+    """Where a finding is. A binary has no lines, but a result without one is not shown."""
     region = {"startLine": line, "startColumn": 1, "endLine": line, "endColumn": 1}
     location: dict[str, Any] = {
         "physicalLocation": {"artifactLocation": {"uri": _uri(path)}, "region": region}

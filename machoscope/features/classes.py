@@ -169,9 +169,8 @@ def _iter_hierarchy_filters(
 def _note_unknown_protocol(workspace: Workspace, wanted: str) -> None:
     names = [readable_name(p.name) for image in workspace.images for p in image.protocols]
     apple = workspace.engines[0].registry.apple
-    if not any(map(glob_matcher(wanted), names)) and not (
-        apple and apple.protocol_declaration(wanted)
-    ):
+    is_apples = apple and apple.protocol_declaration(wanted)
+    if not (is_apples or any(map(glob_matcher(wanted), names))):
         near = [name for name in names if name.endswith(f".{wanted}")] or near_names(wanted, names)
         hint = f"; did you mean {near[0]}?" if near else ""
         workspace.notes.append(f"no protocol {wanted} is loaded{hint}")
@@ -181,9 +180,8 @@ def _note_swift_types(workspace: Workspace) -> None:
     images = [image for image in workspace.images if stated_length(image.swift_types)]
     listed = sum(cls.swift for image in images for cls in image.all_classes)
     if (rest := sum(stated_length(image.swift_types) for image in images) - listed) > 0:
-        workspace.notes.append(
-            f"`swift` shows {counted(rest, 'more type')}, which only Swift knows"
-        )
+        more = counted(rest, "more type")
+        workspace.notes.append(f"`swift` shows {more}, which only Swift knows")
 
 
 def _note_emptiness(workspace: Workspace, things: str, unfiltered: list[Sized]) -> None:

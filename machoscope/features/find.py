@@ -72,14 +72,8 @@ def find(
         if not found:
             workspace.notes.append(_why_nothing(workspace, pattern, matches))
         found = list(dict.fromkeys(found))
-        return workspace.finish(
-            Matches(
-                matches=found,
-                image_count=len(
-                    {match.image for match in found} | {i.path for i in workspace.images}
-                ),
-            )
-        )
+        images = {match.image for match in found} | {i.path for i in workspace.images}
+        return workspace.finish(Matches(matches=found, image_count=len(images)))
 
 
 def _answer_of_apple(
@@ -134,9 +128,8 @@ def _answer(
         if id(cls) in routes
     ]
     if question is Question.ADOPTS:
-        found += [
-            match_of(*pair) for pair in hierarchy.iter_adopting_categories(workspace, matches)
-        ]
+        for category, image in hierarchy.iter_adopting_categories(workspace, matches):
+            found.append(match_of(category, image))
     if question is Question.ADOPTS or not hierarchy.names_own_class(workspace, matches):
         hierarchy.note_undecided(workspace, routes)
     return found

@@ -67,9 +67,9 @@ class ShownImage(ImageIdentity, kw_only=True):
     """What one image has of that name. A `system` one is a framework in the table of Apple's."""
 
     system: bool = False
-    classes: list[ShownClass]
-    categories: list[ShownCategory]
-    protocols: list[ShownProtocol]
+    classes: list[ShownClass] = field(default_factory=list)
+    categories: list[ShownCategory] = field(default_factory=list)
+    protocols: list[ShownProtocol] = field(default_factory=list)
     swift_types: list[SwiftType] = field(default_factory=list)
 
 
@@ -99,16 +99,13 @@ def show(
         images = workspace.images_named(image)
         shown: dict[Image, ShownImage] = {}
         for home, owner in _find(images, name):
-            listed = shown.setdefault(
-                home, ShownImage(**identity_of(home), classes=[], categories=[], protocols=[])
-            )
+            listed = shown.setdefault(home, ShownImage(**identity_of(home)))
             records: RawRecords = _raw_records(workspace, home, owner) if raw else UNSET
             if isinstance(owner, Class):
                 listed.classes.append(_class(workspace, home, owner, records))
             elif isinstance(owner, Category):
-                listed.categories.append(
-                    ShownCategory(**asdict(category_record(owner)), records=records)
-                )
+                category = ShownCategory(**asdict(category_record(owner)), records=records)
+                listed.categories.append(category)
             else:
                 listed.protocols.append(_protocol(owner, records))
         if image is None and not raw and not any(listed.classes for listed in shown.values()):
@@ -142,9 +139,7 @@ def _from_swift(workspace: Workspace, images: list[Image], name: str) -> dict[Im
     shown: dict[Image, ShownImage] = {}
     for image in images:
         for found in (found for found in image.swift_types if found.name == name):
-            listed = shown.setdefault(
-                image, ShownImage(**identity_of(image), classes=[], categories=[], protocols=[])
-            )
+            listed = shown.setdefault(image, ShownImage(**identity_of(image)))
             if cls := image.all_classes.named(found.objc_name or ""):
                 listed.classes.append(_class(workspace, image, cls, UNSET))
             else:
@@ -170,11 +165,7 @@ def _from_the_table(workspace: Workspace, name: str, has_protocol: bool) -> dict
         return {}
     identity = identity_of(image)
     identity["arch"] = workspace.images[0].arch
-    return {
-        image: ShownImage(
-            **identity, system=True, classes=classes, categories=[], protocols=protocols
-        )
-    }
+    return {image: ShownImage(**identity, system=True, classes=classes, protocols=protocols)}
 
 
 def _find(images: list[Image], name: str) -> Iterator[tuple[Image, Owner]]:

@@ -47,12 +47,8 @@ def baseline(arch: str) -> str:
 def default_architecture(available: list[str]) -> str:
     """The slice that is read when none is asked for, whatever the host."""
     readable = [name for name in available if name not in BIG_ENDIAN] or available
-    ranked = (
-        name
-        for best in (*PREFERRED, "arm64_32")
-        for name in sorted(readable)
-        if baseline(name) == best
-    )
+    preferred = (*PREFERRED, "arm64_32")
+    ranked = (name for best in preferred for name in sorted(readable) if baseline(name) == best)
     return next(ranked, readable[0])
 
 

@@ -159,15 +159,9 @@ class Image(Struct, frozen=True, eq=False, kw_only=True, dict=True):
         for owner in (*self.all_classes, *self.categories, *self.protocols):
             for listed in owner.lists.values():
                 len(listed)
-        symbols = self.symbols
-        for table in (
-            self.non_lazy_classes,
-            self.non_lazy_categories,
-            self.selector_refs,
-            self.class_refs,
-            symbols.classes,
-            symbols.imports,
-        ):
+        non_lazy = self.non_lazy_classes, self.non_lazy_categories
+        references = self.selector_refs, self.class_refs
+        for table in (*non_lazy, *references, self.symbols.classes, self.symbols.imports):
             len(table)
 
 

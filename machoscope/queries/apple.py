@@ -24,10 +24,8 @@ def iter_system_named(
             title = declared.name if kind is MatchKind.CLASS else f"<{declared.name}>"
             for signed, method in declared.methods.items():
                 if matches(method.selector):
-                    label, path = (
-                        f"{signed[0]}[{title} {method.selector}]",
-                        framework_path(method.framework),
-                    )
+                    label = f"{signed[0]}[{title} {method.selector}]"
+                    path = framework_path(method.framework)
                     yield Match(MatchKind.METHOD, method.selector, declared.name, label, path, None)
 
 
@@ -35,9 +33,8 @@ def iter_system_subclasses(apple: AppleClasses, matches: Matcher) -> Iterator[Ma
     for name in apple.table.class_names():
         own, *ancestors = _iter_chain(apple, name)
         if any(matches(ancestor.name) for ancestor in ancestors):
-            yield _match(
-                MatchKind.CLASS, own, None if matches(ancestors[0].name) else ancestors[0].name
-            )
+            parent = ancestors[0].name
+            yield _match(MatchKind.CLASS, own, None if matches(parent) else parent)
 
 
 def iter_system_adopters(apple: AppleClasses, matches: Matcher) -> Iterator[Match]:

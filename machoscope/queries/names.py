@@ -129,9 +129,8 @@ def iter_swift(image: Image, matches: Matcher, kinds: Collection[MatchKind]) -> 
         is_listed = MatchKind.CLASS in kinds and found.objc_name and matches(found.objc_name)
         is_named = matches(found.name) or matches(found.name.rpartition(".")[2])
         if MatchKind.SWIFT_TYPE in kinds and is_named and not is_listed:
-            yield Match(
-                MatchKind.SWIFT_TYPE, found.name, None, f"{found.kind} {found.name}", *place
-            )
+            label = f"{found.kind} {found.name}"
+            yield Match(MatchKind.SWIFT_TYPE, found.name, None, label, *place)
         if MatchKind.SWIFT_FIELD in kinds and not (found.objc_name and MatchKind.IVAR in kinds):
             for field in (field for field in found.fields if matches(field.name)):
                 label = f"{found.name}.{field.name}" + (f": {field.type}" if field.type else "")
@@ -180,9 +179,8 @@ def _only_sent(image: Image) -> list[str]:
     unanswered = set(image.selector_refs)
     owners: list[Class | Category] = [*image.all_classes, *image.categories]
     for owner in owners if unanswered else ():
-        unanswered.difference_update(
-            m.selector for m in (*owner.instance_methods, *owner.class_methods)
-        )
+        methods = *owner.instance_methods, *owner.class_methods
+        unanswered.difference_update(method.selector for method in methods)
     return sorted(unanswered)
 
 

@@ -10,10 +10,6 @@ T = TypeVar("T")
 MAX_CAPACITY = 1 << 16
 
 
-def first_capacity(arch: str) -> int:
-    return 2 if arch in ("arm64", "arm64e") else 4
-
-
 def most_entries(arch: str, capacity: int) -> int:
     if arch in ("arm64", "arm64e"):
         return capacity if capacity <= 8 else capacity * 7 // 8
@@ -28,13 +24,12 @@ class MethodCache(Generic[T]):
         self.entries: dict[str, T] = {}
 
     def insert(self, selector: str, entry: T) -> int:
-        """Returns how many entries were lost: growth discards them all (`reallocate`)."""
+        """Add an entry, and give how many were lost: growth discards them all (`reallocate`)."""
         discarded = 0
+        needed = len(self.entries) + (selector not in self.entries)
         if not self.capacity:
-            self.capacity = first_capacity(self._arch)
-        elif len(self.entries) + (selector not in self.entries) > most_entries(
-            self._arch, self.capacity
-        ):
+            self.capacity = 2 if self._arch in ("arm64", "arm64e") else 4
+        elif needed > most_entries(self._arch, self.capacity):
             self.capacity = min(2 * self.capacity, MAX_CAPACITY)
             discarded = len(self.entries)
             self.entries.clear()

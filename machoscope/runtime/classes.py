@@ -101,9 +101,7 @@ class RuntimeClass:
 
     @cached_property
     def open_end(self) -> External | None:
-        """Why a method that the whole chain lacks may still exist: the table is not for this
-        system.
-        """
+        """Why a method that the whole chain lacks may exist: the table is for another system."""
         return next(filter(None, map(self._registry.open_end, self.iter_chain())), None)
 
     @property

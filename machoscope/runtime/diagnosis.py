@@ -73,11 +73,8 @@ def _value_classes_with(
 
 def _declarers(result: Resolution, registry: Registry, apple: AppleClasses) -> list[str]:
     """The public classes that declare it: those that the program uses, then the everyday ones."""
-    names = [
-        name
-        for name, is_class in apple.table.declarers(result.kind.sign + result.selector)
-        if is_class
-    ]
+    declarers = apple.table.declarers(result.kind.sign + result.selector)
+    names = [name for name, is_class in declarers if is_class]
 
     def obscurity(name: str) -> tuple[bool, bool, int]:
         declared = apple.declaration(name)

@@ -80,9 +80,9 @@ def resolve_key(engine: Engine, cls: RuntimeClass, key: str, setter: bool) -> Ke
     if result.ivar is None:
         unsure = next(_iter_doubts(engine, cls, result), None)
         result.verdict, result.reason = unsure or (Verdict.UNRECOGNIZED, None)
-    elif (code := search(cls.metaclass, "accessInstanceVariablesDirectly").implementation) and (
-        code.imp is not None
-    ):
+        return result
+    code = search(cls.metaclass, "accessInstanceVariablesDirectly").implementation
+    if code and code.imp is not None:
         result.verdict, result.reason = Verdict.DYNAMIC, f"{code} may forbid the use of ivars"
     return result
 

@@ -175,9 +175,8 @@ class Registry:
         # The reader has reported a cycle whose pointers all stay within one image.
         if repeated.image and repeated.record and any(c and c.address is None for c in links):
             message = f"superclass cycle: {repeated.name} is its own ancestor"
-            self.diagnostics.append(
-                Diagnostic(repeated.image.path, message, repeated.record.address)
-            )
+            problem = Diagnostic(repeated.image.path, message, repeated.record.address)
+            self.diagnostics.append(problem)
         reason = "the superclasses form a cycle"
         external = External(repeated.name, None, reason, DoubtKind.UNREADABLE)
         return RuntimeClass(self, repeated.name, external=external)
@@ -200,11 +199,8 @@ class Registry:
             if methods or not is_whole(methods):
                 category = None if isinstance(owner, Class) else owner.name
                 lists.append(MethodList(cls.name, cls.kind, methods, image, category))
-        if (
-            cls.origin is Origin.BUILT_IN
-            and self.apple
-            and (found := self.apple.find_class(cls.name))
-        ):
+        is_root = cls.origin is Origin.BUILT_IN
+        if is_root and self.apple and (found := self.apple.find_class(cls.name)):
             # What the frameworks' categories add to a root class.
             known = {s for methods in lists if not methods.compiled for s in methods.by_selector}
             public = found[0].class_methods if cls.is_meta else found[0].instance_methods
@@ -219,10 +215,7 @@ class Registry:
 
     @cached_property
     def protocols(self) -> dict[str, Protocol]:
-        """The protocols by name.
-
-        Of the images' copies, the first registered is kept (`readProtocol`).
-        """
+        """The protocols by name. Of several copies, the first registered wins (`readProtocol`)."""
         images = (*self.program.registration_order(), *self.program.declarations)
         return {p.name: p for image in reversed(images) for p in reversed(image.protocols)}
 
@@ -269,9 +262,8 @@ class Registry:
             return self._system_class(name, None)
         if name in self._references:
             return self.follow(*self._references[name])
-        if self.apple and self.apple.has_class(name):
-            return self._system_class(name, None)
-        if self._imports.exporting_library(name, None):
+        is_apples = self.apple and self.apple.has_class(name)
+        if is_apples or self._imports.exporting_library(name, None):
             return self._system_class(name, None)
         if name in VALUE_CLASSES:
             return self._system_class(name, FOUNDATION)

@@ -134,9 +134,8 @@ class _Forwarding:
         except Unrecognized as error:
             result.exception = str(error)
         if code := self._override(DOES_NOT_RECOGNIZE):
-            self._record(
-                code, HookOutcome.NOT_RUN, "it may raise something else, but cannot answer"
-            )
+            detail = "it may raise something else, but cannot answer"
+            self._record(code, HookOutcome.NOT_RUN, detail)
 
     def _exception(self) -> str:
         describer = self._dispatcher.lookup(self._receiver.isa, METHOD_SIGNATURE).implementation
@@ -195,16 +194,14 @@ class _Forwarding:
         invoker = self._override(FORWARD_INVOCATION)
         declared = [code for code in (describer, invoker) if code and code.origin in _DECLARED]
         if declared and not (describer and invoker):
-            self._record(
-                declared[0], HookOutcome.NOT_RUN, "headers may omit the other half of the pair"
-            )
+            detail = "headers may omit the other half of the pair"
+            self._record(declared[0], HookOutcome.NOT_RUN, detail)
             self._result.verdict = Verdict.DYNAMIC
             return False
         if invoker is None:  # NSObject's own only raises, whatever the signature
             if describer:
-                self._record(
-                    describer, HookOutcome.NOT_RUN, "no forwardInvocation: would use its answer"
-                )
+                detail = "no forwardInvocation: would use its answer"
+                self._record(describer, HookOutcome.NOT_RUN, detail)
             return False
         if describer:
             ran, signature = self._call(describer, METHOD_SIGNATURE, self._selector)
@@ -225,9 +222,8 @@ class _Forwarding:
                 min(outcomes, key=lambda o: (o.verdict != Verdict.UNRECOGNIZED, o.verdict.lands))
             )
         else:
-            self._record(
-                invoker, HookOutcome.ANSWERED, "it takes the message and passes it to no one"
-            )
+            detail = "it takes the message and passes it to no one"
+            self._record(invoker, HookOutcome.ANSWERED, detail)
             self._result.verdict, self._result.implementation = Verdict.FORWARDED, invoker
         return True
 
@@ -245,9 +241,8 @@ class _Forwarding:
         looped = looped and not (target and search(target.isa, selector).implementation)
         if target is None or not (looped or len(self._hops) >= MAX_FORWARDING_HOPS):
             return send(self._dispatcher, target, selector, hops=self._hops)
-        route = [
-            method_name(r.isa.kind, r.isa.name, s) for r, s in (*self._hops, (target, selector))
-        ]
+        hops = *self._hops, (target, selector)
+        route = [method_name(r.isa.kind, r.isa.name, s) for r, s in hops]
         again = next((n for n, name in enumerate(route) if name in route[:n]), len(route))
         return Resolution(
             receiver=target.isa.name,

@@ -75,10 +75,7 @@ def is_retainable(type_: Type) -> bool:
 
 
 class CTypes(Speller):
-    """Spells types as C that compiles.
-
-    `reduce` gives a type whose names are final, which `declare` then spells.
-    """
+    """Spells types as C that compiles: `reduce` makes names final, and `declare` spells them."""
 
     def __init__(
         self, arch: str, ordinary: Namespace, protocols: Namespace, system: SystemImports | None
@@ -93,20 +90,14 @@ class CTypes(Speller):
         self._bodies: dict[Record, Record] = {}
         self.mentioned: list[Type] = []
 
-    def class_name(self, name: str) -> str:
-        return name
-
-    def protocol_name(self, name: str) -> str:
+    def type_name(self, name: str) -> str:
         return name
 
     def record(self, record: Record) -> str:
         return f"{record.keyword} {record.name}".lstrip()
 
     def declare(self, type_: Type, name: str = "") -> str:
-        """The C declaration of `name`.
-
-        Under ARC, a pointer to an object pointer must state an ownership.
-        """
+        """Declare `name`. Under ARC, a pointer to an object pointer must state an ownership."""
         if isinstance(type_, Pointer) and is_retainable(type_.target):
             return "__unsafe_unretained " + super().declare(type_, name)
         return super().declare(type_, name)
@@ -116,10 +107,7 @@ class CTypes(Speller):
         return super().declare(type_)
 
     def reduce(self, type_: Type, signatures: bool = False) -> Type:
-        """The nearest type that C can express for a value.
-
-        A block keeps its signature only with `signatures`.
-        """
+        """The nearest type that C can express. Only with `signatures` does a block keep its own."""
         match type_:
             case Primitive(code) if code not in "v?":
                 return type_
@@ -154,11 +142,8 @@ class CTypes(Speller):
                 return self.is_plain_c(inner) and self._bytes_at_most(type_) <= _LARGEST_OBJECT
             case Record(_, name, members):
                 parts = [m.type for m in members or () if not isinstance(m.type, Bitfield)]
-                return (
-                    bool(members)
-                    and is_identifier(name or "a")
-                    and all(map(self.is_plain_c, parts))
-                )
+                nameable = is_identifier(name or "a")
+                return bool(members) and nameable and all(map(self.is_plain_c, parts))
         return self.reduce(type_) != UNKNOWN
 
     def _bytes_at_most(self, type_: Type) -> int:
@@ -186,9 +171,7 @@ class CTypes(Speller):
 
     def _reduce_target(self, target: Type) -> Type:
         match target:
-            case Primitive("v" | "?"):
-                return target
-            case Modified("r", Primitive("v")):
+            case Primitive("v" | "?") | Modified("r", Primitive("v")):
                 return target
             case Record(keyword, name) if name and _holds_unencoded(target):
                 return self._tag(keyword, name)

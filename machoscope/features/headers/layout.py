@@ -49,9 +49,7 @@ class HeaderSet:
     def __init__(
         self, registries: Sequence[Registry], options: Options, system: SystemImports | None = None
     ) -> None:
-        homes = {
-            i: registry for registry in reversed(registries) for i in registry.program.own_images
-        }
+        homes = {i: r for r in reversed(registries) for i in r.program.own_images}
         images = list(dict.fromkeys(i for r in registries for i in r.program.own_images))
         self._homes = homes
         self._system = system
@@ -97,11 +95,9 @@ class HeaderSet:
     ) -> str:
         objects, self._members.objects = self._members.objects, set()
         body = [comment(origin), *_forward_declarations(objects, own), *lines, "", "@end", ""]
-        header = Header(
-            self._file_name(stem), list(dict.fromkeys([SUPPORT, *imports])), "\n".join(body)
-        )
-        self.headers.append(header)
-        return header.name
+        name = self._file_name(stem)
+        self.headers.append(Header(name, list(dict.fromkeys([SUPPORT, *imports])), "\n".join(body)))
+        return name
 
     def _adoption(self, names: Iterable[str]) -> tuple[str, list[str]]:
         """`<A, B>` and its imports. One that is not written yet would close a cycle."""
@@ -130,12 +126,8 @@ class HeaderSet:
         name = self._protocol_names.name_of(protocol.name, protocol.name)
         adopted, imports = self._adoption(protocol.protocols)
         lines = [f"@protocol {name}{adopted}", *self._members.iter_protocol_body(protocol)]
-        return self._add(
-            f"{protocol.demangled_name or name}-Protocol",
-            imports,
-            readable_name(protocol.name),
-            lines,
-        )
+        stem = f"{protocol.demangled_name or name}-Protocol"
+        return self._add(stem, imports, readable_name(protocol.name), lines)
 
     def _key(self, cls: RuntimeClass) -> object:
         return id(cls.record) if cls.image in self._homes else cls.name
@@ -193,10 +185,8 @@ class HeaderSet:
     def _support(self) -> Header:
         definitions = self._types.definitions()
         forward = _forward_declarations(objects_in(self._types.mentioned))
-        stand_ins = [
-            comment("Stand-ins for what other libraries define."),
-            *self._stand_ins.values(),
-        ]
+        heading = comment("Stand-ins for what other libraries define.")
+        stand_ins = [heading, *self._stand_ins.values()]
         opening = self._system.lines if self._system else [BOOL_DEFINITION]
         parts = [*opening, PRELUDE, "", *stand_ins, "", *forward, *definitions, ""]
         return Header(SUPPORT, (), "\n".join(parts))

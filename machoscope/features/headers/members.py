@@ -59,12 +59,8 @@ def _alignment(ivar: Ivar, before: Ivar | None) -> int:
     The file gives the type's alignment. One from an attribute shows only as a gap.
     """
     alignment = ivar.alignment
-    if (
-        before
-        and before.offset is not None
-        and ivar.offset
-        and "b" not in ivar.type[:1] + before.type[:1]
-    ):
+    has_bitfield = before is not None and "b" in ivar.type[:1] + before.type[:1]
+    if before and before.offset is not None and ivar.offset and not has_bitfield:
         gap = ivar.offset - before.offset - before.size
         if gap >= alignment and ivar.offset % (wider := 1 << gap.bit_length()) == 0:
             return wider
@@ -117,12 +113,9 @@ class Members:
         A type that C cannot express becomes bytes, so that the later offsets stay right.
         """
         parsed = _parsed(ivar.type)
-        if (
-            isinstance(parsed, Bitfield)
-            and 0 < parsed.width <= 8 * ivar.size
-            and ivar.size in _BITFIELD_BASES
-        ):
-            return f"unsigned {_BITFIELD_BASES[ivar.size]} {name} : {parsed.width}", True
+        base = _BITFIELD_BASES.get(ivar.size)
+        if base and isinstance(parsed, Bitfield) and 0 < parsed.width <= 8 * ivar.size:
+            return f"unsigned {base} {name} : {parsed.width}", True
         measured = size_and_alignment(parsed, self._arch)
         # An encoding omits a bitfield's base type, so it is written as an int, and aligned as one.
         narrow = ivar.alignment < 4 and any(isinstance(part, Bitfield) for part in walk(parsed))
@@ -191,11 +184,8 @@ class Members:
         declarable = all(
             is_declarable(s) and s.count(":") == n and s != ":" for n, s in enumerate(accessors)
         )
-        if (
-            not (declarable and is_identifier(entry.name))
-            or bare == UNKNOWN
-            or isinstance(bare, Array)
-        ):
+        has_type = bare != UNKNOWN and not isinstance(bare, Array)
+        if not (declarable and has_type and is_identifier(entry.name)):
             return None
         if not is_retainable(bare):
             decoded = replace(decoded, ownership="assign")

@@ -1,11 +1,10 @@
 """Read a trace script. Every line is checked before any runs."""
 
 import re
-from collections.abc import Callable
 from enum import StrEnum
 from typing import NamedTuple
 
-from machoscope.base.errors import InputError, MachoscopeError, RequestError
+from machoscope.base.errors import InputError, RequestError
 from machoscope.base.files import iter_script_lines
 from machoscope.base.text import near_names
 from machoscope.model.messages import Message, parse_message
@@ -59,12 +58,8 @@ FORMS = {
 
 
 def _pattern(form: str) -> re.Pattern[str]:
-    spaced = (
-        form.replace("[", "(?:")
-        .replace("]", ")?")
-        .replace("CLASS ", r"CLASS\s")
-        .replace(" ", r"\s*")
-    )
+    optional = form.replace("[", "(?:").replace("]", ")?")
+    spaced = optional.replace("CLASS ", r"CLASS\s").replace(" ", r"\s*")
     return re.compile(re.sub("|".join(_PARTS), lambda part: _PARTS[part[0]], spaced))
 
 
@@ -103,14 +98,6 @@ def parse_script(text: str, path: str) -> list[Line]:
     if not steps:
         raise InputError(path, "no step in it; write one such as -[Class selector] a line")
     return steps
-
-
-def check_lines(lines: list[Line], path: str, check: Callable[[Line], object]) -> None:
-    for line in lines:
-        try:
-            check(line)
-        except MachoscopeError as error:
-            raise InputError(f"{path}:{line.number}", str(error)) from error
 
 
 def _split_verb(text: str) -> tuple[Verb, str]:

@@ -6,7 +6,7 @@ from typing import Unpack
 
 from msgspec import Struct
 
-from machoscope.base.errors import UnknownNameError
+from machoscope.base.errors import InputError, MachoscopeError, UnknownNameError
 from machoscope.base.files import read_text_or_stdin, shown_path
 from machoscope.model.image import Origin
 from machoscope.model.messages import Message
@@ -25,7 +25,7 @@ from machoscope.runtime.public import Runtime
 from machoscope.runtime.sending import super_start
 from machoscope.workspace.programs import Input, LoadOptions, Report, opened
 
-from .script import Line, Verb, check_lines, parse_script
+from .script import Line, Verb, parse_script
 
 _QUERY_SELECTORS = {
     Verb.RESPONDS: "respondsToSelector:",
@@ -73,9 +73,8 @@ def trace(
         runtime = Runtime(program, run_hooks=run_hooks)
         steps = Tracer(runtime).run(lines, shown_path(script))
         cycles = runtime.engine.registry.diagnostics
-        return workspace.finish(
-            Trace(steps=steps, statistics=runtime.statistics, diagnostics=cycles)
-        )
+        report = Trace(steps=steps, statistics=runtime.statistics, diagnostics=cycles)
+        return workspace.finish(report)
 
 
 class Tracer:
@@ -86,7 +85,11 @@ class Tracer:
         self._added: set[str] = set()
 
     def run(self, lines: list[Line], path: str) -> list[TraceStep]:
-        check_lines(lines, path, self._check)
+        for line in lines:
+            try:
+                self._check(line)
+            except MachoscopeError as error:
+                raise InputError(f"{path}:{line.number}", str(error)) from error
         return [self._step(line) for line in lines for _ in range(line.repeats)]
 
     def _check(self, line: Line) -> None:
@@ -127,9 +130,8 @@ class Tracer:
         elif message and line.verb is Verb.METHOD:
             step.answer = runtime.get_instance_method(message.class_name, message.signed_selector)
         elif message and line.verb is Verb.RESPONDS:
-            step.answer = _certain(
-                runtime.responds_to_selector(message.class_name, message.signed_selector)
-            )
+            responds = runtime.responds_to_selector(message.class_name, message.signed_selector)
+            step.answer = _certain(responds)
         elif message:
             self._mutate(line, message, step)
         elif line.verb is Verb.LOAD:

@@ -41,10 +41,7 @@ def _iter_scalars(type_: Type) -> Iterator[str]:
 
 
 def _passing(type_: Type, arch: str) -> tuple[int, tuple[str, ...]] | None:
-    """How a value is passed: its size, and the kinds of field in order.
-
-    None where the encoding does not tell.
-    """
+    """A value's size and its kinds of field in order; None where the encoding does not tell."""
     if type_ == Primitive("v"):
         return 0, ()
     measured = size_and_alignment(type_, arch)

@@ -55,14 +55,8 @@ def _join(specifier: str, declarator: str) -> str:
 class Speller:
     """Spells types for reading. Headers override the naming methods so that the text compiles."""
 
-    def class_name(self, name: str) -> str:
+    def type_name(self, name: str) -> str:
         return readable_name(name)
-
-    def protocol_name(self, name: str) -> str:
-        return readable_name(name)
-
-    def unknown(self) -> str:
-        return "?"
 
     def record(self, record: Record) -> str:
         if record.name or not record.members:
@@ -76,15 +70,15 @@ class Speller:
             case Primitive("*" | "%"):
                 return f"char *{name}"
             case Primitive("?") | Unencoded():
-                return _join(self.unknown(), name)
+                return _join("?", name)
             case Primitive(code):
                 return _join(C_NAMES[code], name)
             case Object("instancetype"):
                 return _join("instancetype", name)
             case Object(class_name, protocols):
-                adopted = f"<{', '.join(map(self.protocol_name, protocols))}>" if protocols else ""
+                adopted = f"<{', '.join(map(self.type_name, protocols))}>" if protocols else ""
                 if class_name:
-                    return f"{self.class_name(class_name)}{adopted} *{name}"
+                    return f"{self.type_name(class_name)}{adopted} *{name}"
                 return _join(f"id{adopted}", name)
             case Block(None):
                 return f"void (^{name})()"

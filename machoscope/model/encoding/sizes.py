@@ -16,10 +16,7 @@ def round_up(value: int, alignment: int) -> int:
 
 
 def size_and_alignment(type_: Type, arch: str) -> tuple[int, int] | None:
-    """A type's size and alignment in bytes.
-
-    None where the encoding does not tell, as with bitfields, vectors and opaque structs.
-    """
+    """A type's size and alignment in bytes; None for a bitfield, a vector or an opaque struct."""
     pointer = 8 if "64" in arch and arch != "arm64_32" else 4
     match type_:
         case Primitive("*" | "#" | ":" | "%") | Object() | Block() | Pointer():

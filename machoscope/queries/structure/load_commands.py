@@ -35,16 +35,10 @@ def iter_section_records(space: AddressSpace, command: LoadCommand) -> Iterator[
 
 
 def _view(space: AddressSpace, record: RawRecord) -> RecordView:
-    fields = [
-        FieldView(
-            f.name,
-            space.slice_offset + f.offset,
-            f.raw.hex(),
-            _spell(f, record),
-            meaning=meaning_of(record, f.name),
-        )
-        for f in record.fields
-    ]
+    fields = []
+    for f in record.fields:
+        offset, meaning = space.slice_offset + f.offset, meaning_of(record, f.name)
+        fields.append(FieldView(f.name, offset, f.raw.hex(), _spell(f, record), meaning=meaning))
     name = next((field.value for field in fields if field.name in _NAMING_FIELDS), None)
     address = space.regions.address_of(record.offset)
     return RecordView(record.kind, name, address, space.slice_offset + record.offset, fields)

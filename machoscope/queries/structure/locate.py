@@ -35,10 +35,8 @@ class Location(Struct, kw_only=True):
 def locate(image: Image, space: AddressSpace, address: int) -> Location | None:
     """What lies at the address; None if the image does not map it."""
     reader = RecordReader(image, space)
-    segment = next(
-        (s for s in space.macho.segments if 0 <= address - s.address < s.size and s.protection),
-        None,
-    )
+    mapped = (s for s in space.macho.segments if s.protection)
+    segment = next((s for s in mapped if 0 <= address - s.address < s.size), None)
     if segment is None:
         return None
     section = space.regions.section_at(address)
@@ -63,10 +61,9 @@ def locate(image: Image, space: AddressSpace, address: int) -> Location | None:
 
 
 def _field_at(record: RecordView, offset: int | None) -> FieldView | None:
-    return next(
-        (f for f in record.fields if offset is not None and 0 <= offset - f.file_offset < f.size),
-        None,
-    )
+    if offset is None:
+        return None
+    return next((f for f in record.fields if 0 <= offset - f.file_offset < f.size), None)
 
 
 def _find_record(reader: RecordReader, section: Section, place: Location) -> None:

@@ -87,12 +87,10 @@ class RecordReader:
         kind, address = link.kind, link.address
         if kind in ("string", "bitmap"):
             raw = self.space.string_bytes(address)
-            value = (
-                f'{address:#x} "{self.space.string(address)}"' if kind == "string" else raw.hex(" ")
-            )
-            yield self.field(
-                "text" if kind == "string" else "runs", address, len(raw) + 1, value, None
-            )
+            name, value = "runs", raw.hex(" ")
+            if kind == "string":
+                name, value = "text", f'{address:#x} "{self.space.string(address)}"'
+            yield self.field(name, address, len(raw) + 1, value, None)
             return
         if kind == "selector_ref" or kind.startswith("*"):
             to = "string" if kind == "selector_ref" else kind[1:] or None
@@ -209,15 +207,10 @@ class RecordReader:
             if link.kind != "ivar_t":
                 yield link, size
             for (name, _, to), value in zip(fields, values, strict=False):
-                owned = (
-                    to not in _LEAVES
-                    and name not in _NOT_OWNED
-                    and (name != "isa" or link is owner)
-                )
-                if to and owned and isinstance(value, int):
-                    part = Link(
-                        to, value & -self.image.pointer_size if to == "class_ro_t" else value
-                    )
+                owned = name not in _NOT_OWNED and (name != "isa" or link is owner)
+                if to and to not in _LEAVES and owned and isinstance(value, int):
+                    address = value & -self.image.pointer_size if to == "class_ro_t" else value
+                    part = Link(to, address)
                     if part not in seen:
                         pending.append(part)
                         seen.add(part)

@@ -24,6 +24,7 @@ _NLIST = ("n_strx", "n_type", "n_sect", "n_desc", "n_value")
 # The places of some branches under the root.
 _LOAD_COMMANDS, _SEGMENTS, _SWIFT, _STRINGS, _FUNCTIONS = 1, 2, 6, 7, 9
 _LONGEST_TITLE = 200
+_TITLED_BY_NAME = ("string", "selector_ref", "method_t", "small_method_t")
 T = TypeVar("T")
 
 
@@ -88,9 +89,8 @@ class ImageTree:
             Node("Functions", children=cache(self.functions)),
             Node("Signature", partial(extras.signature_record, self.space)),
         ]
-        return _showing(
-            header, f"{self.image.name} ({self.image.arch})", children=lambda: _listed(parts)
-        )
+        title = f"{self.image.name} ({self.image.arch})"
+        return _showing(header, title, children=lambda: _listed(parts))
 
     def load_commands(self) -> Children:
         return Children(self._macho.commands, lambda c: _showing(command_record(self.space, c)))
@@ -129,12 +129,7 @@ class ImageTree:
         else:
             parts = self.reader.parts(link, record)
         children = partial(Children, parts, self.record_node) if parts else None
-        brief = link.is_pointer or link.kind in (
-            "string",
-            "selector_ref",
-            "method_t",
-            "small_method_t",
-        )
+        brief = link.is_pointer or link.kind in _TITLED_BY_NAME
         title = readable_name(record.name) if brief and record.name else record.title
         return _showing(record, title, children=children, link=link)
 
@@ -169,9 +164,8 @@ class ImageTree:
 
     def strings(self) -> Children:
         def node(literal: Literal) -> Node:
-            return Node(
-                literal.text[:_LONGEST_TITLE], partial(extras.string_record, self.space, literal)
-            )
+            record = partial(extras.string_record, self.space, literal)
+            return Node(literal.text[:_LONGEST_TITLE], record)
 
         return Children(self.image.strings, node)
 
@@ -224,13 +218,8 @@ class ImageTree:
         size = self.image.pointer_size
         offset = start = self._macho.tables["symbol"].offset + index * (8 + size)
         link = Link("data", symbol.value) if symbol.defined else None
-        values = (
-            symbol.name,
-            hex(symbol.type),
-            str(symbol.section),
-            hex(symbol.description),
-            hex(symbol.value),
-        )
+        numbers = hex(symbol.type), str(symbol.section), hex(symbol.description), hex(symbol.value)
+        values = symbol.name, *numbers
         fields = []
         for name, width, value in zip(_NLIST, (4, 1, 1, 2, size), values, strict=True):
             raw = self.space.stored[offset : offset + width].hex()

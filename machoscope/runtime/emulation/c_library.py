@@ -45,9 +45,8 @@ def _fill(machine: Machine, destination: int, byte: int, size: int, *_: int) -> 
 
 
 def _append(machine: Machine, destination: int, source: int, *_: int) -> int:
-    return _put(
-        machine, destination, machine.memory.c_string(destination) + _terminated(machine, source)
-    )
+    joined = machine.memory.c_string(destination) + _terminated(machine, source)
+    return _put(machine, destination, joined)
 
 
 def _copy(machine: Machine, destination: int, source: int, size: int, *_: int) -> int:

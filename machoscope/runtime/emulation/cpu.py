@@ -108,15 +108,12 @@ class Cpu:
         if len(places) > _MOST_GUARDS:
             raise Undetermined(_READS_PROCESSOR)
         for place in places:
-            self._core.hook_add(
-                unicorn.UC_HOOK_CODE, self._refusal(_READS_PROCESSOR), None, place, place
-            )
+            refuse = self._refusal(_READS_PROCESSOR)
+            self._core.hook_add(unicorn.UC_HOOK_CODE, refuse, None, place, place)
 
     def watch(self, region: range, on_read: Watcher, on_write: Watcher) -> None:
-        for kind, watcher in (
-            (unicorn.UC_HOOK_MEM_READ, on_read),
-            (unicorn.UC_HOOK_MEM_WRITE, on_write),
-        ):
+        watchers = {unicorn.UC_HOOK_MEM_READ: on_read, unicorn.UC_HOOK_MEM_WRITE: on_write}
+        for kind, watcher in watchers.items():
             self._core.hook_add(kind, _tell_watcher, watcher, region.start, region.stop - 1)
 
     def read(self, address: int, size: int) -> bytes:

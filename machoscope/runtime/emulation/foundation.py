@@ -60,10 +60,7 @@ def _equal(machine: Machine, text: str, other: int) -> int:
 
 
 def _substring_test(test: Callable[[str, str], bool]) -> Callable[[Machine, str, int], int]:
-    """An NSString method that looks for a prefix, suffix or substring with `test`.
-
-    Foundation says no to an empty one.
-    """
+    """An NSString method that searches with `test`. Foundation never finds an empty string."""
     return lambda m, text, other: bool(_string_at(m, other)) and test(text, _string_at(m, other))
 
 

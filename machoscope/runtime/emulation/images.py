@@ -121,9 +121,8 @@ class Images:
             elif target is not None:
                 slots[address] = target + slide
         for section in space.macho.sections_named("__objc_selrefs"):
-            targets = space.pointers(
-                section.address, min(section.size, space.room(section.address)) // 8
-            )
+            size = min(section.size, space.room(section.address))
+            targets = space.pointers(section.address, size // 8)
             for index, name in enumerate(map(space.string, targets)):
                 slots[section.address + 8 * index] = self._selector(name)
         return slots
@@ -149,10 +148,8 @@ def _functions_with_handlers(space: AddressSpace) -> list[int]:
     starts = []
     for section in space.macho.sections_named("__unwind_info"):
         index, count = space.unpack(_TWO_WORDS, section.address + 20)
-        first, end = (
-            space.unpack(_TWO_WORDS, section.address + index + 12 * n + 4)[1]
-            for n in (0, count - 1)
-        )
+        entries = (section.address + index + 12 * n for n in (0, count - 1))
+        first, end = (space.unpack(_TWO_WORDS, entry + 4)[1] for entry in entries)
         table = space.read(section.address + first, max(end - first, 0) & -8)
         starts += [space.macho.base_address + start for start, _ in _TWO_WORDS.iter_unpack(table)]
     return starts

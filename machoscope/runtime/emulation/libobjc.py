@@ -175,9 +175,8 @@ RUNTIME_FUNCTIONS: dict[str, Callable[..., Answer]] = {
     "objc_allocWithZone": _sending("allocWithZone:"),
     "objc_alloc_init": lambda m, cls, *_: m.send(m.send(cls, "alloc"), "init"),
     **{f"objc_opt_{name}": _sending(name) for name in ("new", "self", "class")},
-    **{
-        f"objc_opt_{name}": _sending(f"{name}:") for name in ("isKindOfClass", "respondsToSelector")
-    },
+    "objc_opt_isKindOfClass": _sending("isKindOfClass:"),
+    "objc_opt_respondsToSelector": _sending("respondsToSelector:"),
     **dict.fromkeys(("objc_storeStrong", "objc_storeWeak", "objc_initWeak"), _store),
     "objc_loadWeak": lambda m, place, *_: m.memory.load(place),
     "objc_loadWeakRetained": lambda m, place, *_: m.memory.load(place),

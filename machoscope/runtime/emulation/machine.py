@@ -36,10 +36,7 @@ class Function(NamedTuple):
 
 
 class Machine:
-    """The emulated process.
-
-    A value with no bytes, such as a system class, has an unmapped address.
-    """
+    """The emulated process. What has no bytes, like a system class, gets an unmapped address."""
 
     def __init__(
         self,
@@ -95,9 +92,8 @@ class Machine:
         if section and section.name == "__cfstring":
             flags, text, length = (self.memory.load(address + offset) for offset in (8, 16, 24))
             wide = flags & 0xFF == 0xD0
-            return self.memory.read(text, length << wide).decode(
-                "utf-16-le" if wide else "utf-8", "replace"
-            )
+            encoding = "utf-16-le" if wide else "utf-8"
+            return self.memory.read(text, length << wide).decode(encoding, "replace")
         record = next((cls for cls in image.classes if cls.metaclass.address == unslid), None)
         return self.registry.realize(record, image).metaclass if record else None
 

@@ -1,7 +1,7 @@
 """objc_msgSend for emulated code. The engine finds the method; compiled ones are entered."""
 
 from machoscope.model.architectures import TRAPS
-from machoscope.model.image import Image, Origin
+from machoscope.model.image import Origin
 from machoscope.model.resolution import Implementation, method_name
 from machoscope.runtime.classes import Instance, RuntimeClass
 from machoscope.runtime.hooks import Undetermined, is_override
@@ -15,12 +15,8 @@ from .root_class import ROOT_METHODS
 _MODELLED = {"NSObject": set(ROOT_METHODS), "NSProxy": {"alloc", "allocWithZone:", "class", "self"}}
 
 
-def image_of(machine: Machine, code: Implementation) -> Image | None:
-    return next((i for i in machine.registry.program.images if i.path == code.image), None)
-
-
 def entry_of(machine: Machine, code: Implementation) -> int:
-    image = image_of(machine, code)
+    image = next((i for i in machine.registry.program.images if i.path == code.image), None)
     if image is None or code.imp is None or code in machine.blocks:
         raise Undetermined(f"it needs {code}, whose code is not loaded")
     machine.images.load(image)
@@ -36,9 +32,8 @@ def dispatch(
     if not address:
         return 0
     if origin := machine.memory.origin_of(address):
-        if (
-            selector == "respondsToSelector:"
-        ):  # the outcome is unknown already; see where "yes" leads
+        # The outcome is unknown already; see where "yes" leads.
+        if selector == "respondsToSelector:":
             return 1
         raise DependsOnState(f"it sends {selector} to whatever {origin} holds")
     if selector in ("retain", "autorelease", "release"):
@@ -57,17 +52,11 @@ def dispatch(
     code = found.implementation
     # Apple's classes override NSObject's methods without saying so.
     of_apple = any(cls.origin is Origin.SYSTEM for cls in isa.iter_chain())
-    if (
-        code
-        and not (of_apple or is_override(code))
-        and selector in _MODELLED.get(code.class_name, ())
-    ):
+    from_root = code and not (of_apple or is_override(code))
+    if code and from_root and selector in _MODELLED.get(code.class_name, ()):
         return ROOT_METHODS[selector](machine, receiver, address, *arguments)
-    if (
-        (found.gap or (of_apple and code and code.imp is None))
-        and receiver.isa.is_meta
-        and selector in ("class", "self")
-    ):
+    unloaded = found.gap or (of_apple and code and code.imp is None)
+    if unloaded and receiver.isa.is_meta and selector in ("class", "self"):
         return address
     if code and code.imp is not None:
         return Jump(entry_of(machine, code))
