@@ -63,10 +63,10 @@ def command(
     elif report.undetermined:
         code = exits.UNDETERMINED
     if style == "markdown":
-        output.show(iter_markdown(report), "utf-8")
+        output.show(_iter_markdown(report), "utf-8")
         return results.conclude(report, code)
     as_json = as_json or style == "json"
-    return results.present(report, as_json, {"changes": report.changes}, iter_text(report), code)
+    return results.present(report, as_json, {"changes": report.changes}, _iter_text(report), code)
 
 
 def _groups(report: DiffReport) -> Iterator[tuple[str, str, list[Change]]]:
@@ -121,7 +121,7 @@ def _iter_uses(change: Change) -> Iterator[str]:
         yield f"and {len(change.uses) - _MOST_USES:,} more; --json lists them"
 
 
-def iter_text(report: DiffReport) -> Iterator[Line]:
+def _iter_text(report: DiffReport) -> Iterator[Line]:
     for title, style, group in _groups(report):
         yield (title, f"{HEADING} {style}".strip())
         for change in group:
@@ -138,7 +138,7 @@ def _code_span(text: str) -> str:
     return fence + padding + printable(text) + padding + fence
 
 
-def iter_markdown(report: DiffReport) -> Iterator[Line]:
+def _iter_markdown(report: DiffReport) -> Iterator[Line]:
     yield f"**{_summary(report).capitalize()}**"
     for title, _, group in _groups(report):
         yield from ("", f"### {title}", "")

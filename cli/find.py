@@ -71,10 +71,10 @@ def command(
     wanted = list(map(MatchKind, kinds))
     found = find(path, pattern, question, kinds=wanted, regex=regex, system=system, **load)
     code = exits.SUCCESS if found.matches else exits.NEGATIVE
-    return results.present(found, as_json, {"matches": found.matches}, iter_matches(found), code)
+    return results.present(found, as_json, {"matches": found.matches}, _iter_matches(found), code)
 
 
-def iter_matches(found: Matches) -> Iterator[Line]:
+def _iter_matches(found: Matches) -> Iterator[Line]:
     rows = []
     for match in found.matches:
         address = "" if match.address is None else f"{match.imp or match.address:#x}"

@@ -38,11 +38,11 @@ def command(load: LoadOptions, as_json: bool, path: str, language: str, **option
         content = {"nodes": drawn.nodes, "edges": drawn.edges, "caption": drawn.caption}
         results.print_json(content, drawn.diagnostics)
     else:
-        output.show(iter_dot(drawn) if language == "dot" else iter_mermaid(drawn), "utf-8")
+        output.show(_iter_dot(drawn) if language == "dot" else _iter_mermaid(drawn), "utf-8")
     return results.conclude(drawn)
 
 
-def iter_dot(graph: Graph) -> Iterator[str]:
+def _iter_dot(graph: Graph) -> Iterator[str]:
     yield "digraph classes {"
     yield '  rankdir=BT; nodesep=0.8; fontname="Helvetica";'
     yield '  node [shape=box, fontname="Helvetica", fillcolor=white];'
@@ -88,7 +88,7 @@ def _quoted(text: str) -> str:
     return f'"{escaped}"'
 
 
-def iter_mermaid(graph: Graph) -> Iterator[str]:
+def _iter_mermaid(graph: Graph) -> Iterator[str]:
     yield "flowchart BT"
     for node in graph.nodes:
         opener, closer = ("(", ")") if node.metaclass else ("[", "]")

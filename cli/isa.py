@@ -41,10 +41,10 @@ def command(
     elif report.searched and report.class_name is None:
         code = exits.NEGATIVE
     content = asdict(report.isa) | {"class": report.class_name, "kind": report.kind}
-    return results.present(report, as_json, content, iter_isa(report), code)
+    return results.present(report, as_json, content, _iter_isa(report), code)
 
 
-def iter_isa(report: IsaReport) -> Iterator[Line]:
+def _iter_isa(report: IsaReport) -> Iterator[Line]:
     facts = asdict(report.isa).items()
     rows = [[key.replace("_", " "), _spell(key, fact)] for key, fact in facts if fact is not None]
     if report.kind and report.class_name:

@@ -17,7 +17,7 @@ _BAR_WIDTH = 20
 _USUAL_COLUMNS = 80
 
 
-class Progress:
+class _Progress:
     def __init__(self) -> None:
         self._due: float | None = None
         self._count = 0
@@ -59,4 +59,4 @@ class Progress:
         self._due, self._count, self._width = None, 0, 0
 
 
-PROGRESS = Progress()
+PROGRESS = _Progress()

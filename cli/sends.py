@@ -53,11 +53,11 @@ def command(
     report = sends(path, summary_only=summary, **options, **load)
     if summary:
         counts = report.summary
-        return results.present(report, as_json, {"summary": counts}, iter_summary(counts))
-    return results.present(report, as_json, {"sends": report.sends}, iter_sends(report.sends))
+        return results.present(report, as_json, {"summary": counts}, _iter_summary(counts))
+    return results.present(report, as_json, {"sends": report.sends}, _iter_sends(report.sends))
 
 
-def iter_sends(sends: Sequence[SendSite]) -> Iterator[Line]:
+def _iter_sends(sends: Sequence[SendSite]) -> Iterator[Line]:
     many_images, previous = len({send.image for send in sends}) > 1, None
     columns = output.terminal_width()
     for send in sends:
@@ -73,7 +73,7 @@ def iter_sends(sends: Sequence[SendSite]) -> Iterator[Line]:
         previous = send
 
 
-def iter_summary(summary: SendSummary) -> Iterator[Line]:
+def _iter_summary(summary: SendSummary) -> Iterator[Line]:
     def row(label: str, count: int) -> list[Span]:
         return [label, f"{count:>9,}", f"{count / max(summary.total, 1):6.1%}"]
 

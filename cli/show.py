@@ -66,7 +66,7 @@ def command(
         raise click.UsageError("--raw and --inherited are different views; give one")
     if not inherited:
         shown = show(path, name, image=image, raw=raw, **load)
-        return results.present(shown, as_json, {"images": shown.images}, iter_shown(shown))
+        return results.present(shown, as_json, {"images": shown.images}, _iter_shown(shown))
     answers = show_inherited(path, name, image=image, **load)
     content = {
         "class": answers.class_name,
@@ -74,10 +74,10 @@ def command(
         "class_methods": answers.class_methods,
         "external": answers.external,
     }
-    return results.present(answers, as_json, content, iter_inherited(answers))
+    return results.present(answers, as_json, content, _iter_inherited(answers))
 
 
-def iter_shown(shown: Shown) -> Iterator[Line]:
+def _iter_shown(shown: Shown) -> Iterator[Line]:
     owners = (_iter_owner(image, owner) for image in shown.images for owner in _owners(image))
     types = (iter_type(found, {}, "") for image in shown.images for found in image.swift_types)
     return output.separated((*owners, *types))
@@ -191,7 +191,7 @@ def _method_rows(sign: str, methods: Sequence[Method]) -> list[list[Span]]:
     return [[(_place(m), DIM), describe_method(sign, m.selector, m.types)] for m in methods]
 
 
-def iter_inherited(inherited: Inherited) -> Iterator[Line]:
+def _iter_inherited(inherited: Inherited) -> Iterator[Line]:
     name = readable_name(inherited.class_name)
     for title, methods in (
         (f"An instance of {name}", inherited.instance_methods),

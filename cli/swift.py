@@ -39,7 +39,7 @@ def command(load: LoadOptions, as_json: bool, path: str, as_list: bool, **option
     """
     found = swift_types(path, **options, **load)
     content = {"types": found.types, "extensions": found.extensions}
-    lines = iter_list(found) if as_list else iter_declarations(found)
+    lines = _iter_list(found) if as_list else _iter_declarations(found)
     return results.present(found, as_json, content, lines)
 
 
@@ -48,7 +48,7 @@ def short(spelled: str) -> str:
     return re.sub(r"(?<![\w.])Swift\.", "", spelled).replace(" : ", ": ")
 
 
-def iter_list(report: SwiftReport) -> Iterator[Line]:
+def _iter_list(report: SwiftReport) -> Iterator[Line]:
     several = len({found.image for found in report.types}) > 1
     rows: list[list[Span]] = [
         [found.kind, (found.name, NAME), (file_name(found.image) if several else "", DIM)]
@@ -57,7 +57,7 @@ def iter_list(report: SwiftReport) -> Iterator[Line]:
     return output.table(rows)
 
 
-def iter_declarations(report: SwiftReport) -> Iterator[Line]:
+def _iter_declarations(report: SwiftReport) -> Iterator[Line]:
     blocks: list[list[Line]] = []
     several = len({found.image for found in report.types}) > 1
     for image, group in groupby(report.types, lambda found: found.image):

@@ -67,10 +67,10 @@ def command(load: LoadOptions, as_json: bool, path: str, script: str, run_hooks:
     elif code == exits.SUCCESS and any(step.undetermined for step in traced.steps):
         code = exits.UNDETERMINED
     content = {"steps": traced.steps, "statistics": traced.statistics}
-    return results.present(traced, as_json, content, iter_trace(traced), code)
+    return results.present(traced, as_json, content, _iter_trace(traced), code)
 
 
-def iter_trace(trace: Trace) -> Iterator[Line]:
+def _iter_trace(trace: Trace) -> Iterator[Line]:
     totals = trace.statistics
     for step in trace.steps:
         yield [(f"{step.line:3}  ", DIM), (step.text, HEADING)]

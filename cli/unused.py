@@ -29,10 +29,10 @@ def command(load: LoadOptions, as_json: bool, path: str) -> int:
       machoscope unused My.app
     """
     report = machoscope.unused(path, code_progress=PROGRESS.update_code, **load)
-    return results.present(report, as_json, results.content_of(report), iter_unused(report))
+    return results.present(report, as_json, results.content_of(report), _iter_unused(report))
 
 
-def iter_unused(report: UnusedReport) -> Iterator[Line]:
+def _iter_unused(report: UnusedReport) -> Iterator[Line]:
     classes = [(cls.size, cls.name, cls.image) for cls in report.classes]
     methods = [
         (m.size, method_name(m.kind, m.class_name, m.selector, m.category), m.image)

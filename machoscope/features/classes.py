@@ -52,30 +52,30 @@ class TreeRow(Struct):
     is_last: bool
 
 
-class ImageClasses(ImageIdentity, kw_only=True):
+class _ImageClasses(ImageIdentity, kw_only=True):
     classes: list[ClassSummary]
     stub_classes: list[ClassSummary]
 
 
-class ImageCategories(ImageIdentity, kw_only=True):
+class _ImageCategories(ImageIdentity, kw_only=True):
     categories: list[CategoryRecord]
 
 
-class ImageProtocols(ImageIdentity, kw_only=True):
+class _ImageProtocols(ImageIdentity, kw_only=True):
     protocols: list[ProtocolRecord]
 
 
 class ClassList(Report, kw_only=True):
-    images: list[ImageClasses]
+    images: list[_ImageClasses]
     tree: list[TreeRow] | None = None
 
 
 class CategoryList(Report, kw_only=True):
-    images: list[ImageCategories]
+    images: list[_ImageCategories]
 
 
 class ProtocolList(Report, kw_only=True):
-    images: list[ImageProtocols]
+    images: list[_ImageProtocols]
 
 
 def list_classes(
@@ -103,7 +103,7 @@ def list_classes(
             _note_emptiness(workspace, "classes", [image.all_classes for image in chosen])
         _note_swift_types(workspace)
         images = [
-            ImageClasses(
+            _ImageClasses(
                 **identity_of(image),
                 classes=[_summary(c) for c in listed if not c.stub],
                 stub_classes=[_summary(c) for c in listed if c.stub],
@@ -128,7 +128,7 @@ def list_categories(
                 if (named(category.name) or named(category.full_name))
                 and extends(category.target.name or "")
             ]
-            images.append(ImageCategories(**identity_of(image), categories=chosen))
+            images.append(_ImageCategories(**identity_of(image), categories=chosen))
         if not any(image.categories for image in images):
             _note_emptiness(workspace, "categories", [i.categories for i in workspace.images])
         return workspace.finish(CategoryList(images=images))
@@ -143,7 +143,7 @@ def list_protocols(
         images = []
         for image, protocols in distinct_protocols(workspace.images).items():
             chosen = [protocol_record(p) for p in protocols if named(p.name)]
-            images.append(ImageProtocols(**identity_of(image), protocols=chosen))
+            images.append(_ImageProtocols(**identity_of(image), protocols=chosen))
         if not any(image.protocols for image in images):
             _note_emptiness(workspace, "protocols", [i.protocols for i in workspace.images])
         return workspace.finish(ProtocolList(images=images))

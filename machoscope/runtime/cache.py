@@ -10,7 +10,7 @@ T = TypeVar("T")
 MAX_CAPACITY = 1 << 16
 
 
-def most_entries(arch: str, capacity: int) -> int:
+def _most_entries(arch: str, capacity: int) -> int:
     if arch in ("arm64", "arm64e"):
         return capacity if capacity <= 8 else capacity * 7 // 8
     has_end_marker = arch != "arm64_32"
@@ -29,7 +29,7 @@ class MethodCache(Generic[T]):
         needed = len(self.entries) + (selector not in self.entries)
         if not self.capacity:
             self.capacity = 2 if self._arch in ("arm64", "arm64e") else 4
-        elif needed > most_entries(self._arch, self.capacity):
+        elif needed > _most_entries(self._arch, self.capacity):
             self.capacity = min(2 * self.capacity, MAX_CAPACITY)
             discarded = len(self.entries)
             self.entries.clear()

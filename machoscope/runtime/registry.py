@@ -24,7 +24,7 @@ from .method_list import MethodList
 UNNAMED = "?"
 
 
-class Ancestry(NamedTuple):
+class _Ancestry(NamedTuple):
     superclass: RuntimeClass | None
     disabled_by: External | None
 
@@ -45,7 +45,7 @@ class Registry:
         self._unloaded: dict[str, RuntimeClass] = {}
         self._missing: dict[tuple[str, str | None], RuntimeClass] = {}
         self._named: dict[str, list[RuntimeClass]] = {}
-        self._ancestries: dict[RuntimeClass, Ancestry] = {}
+        self._ancestries: dict[RuntimeClass, _Ancestry] = {}
         self._own_protocols: dict[Image, dict[str, Protocol]] = {}
         self.diagnostics: list[Diagnostic] = []
         self.lost_categories: Image | None = None
@@ -149,7 +149,7 @@ class Registry:
     def _why_no_miss(self) -> tuple[DoubtKind, str] | None:
         return self.apple.why_no_miss(self.program.own_images) if self.apple else None
 
-    def ancestry(self, cls: RuntimeClass) -> Ancestry:
+    def ancestry(self, cls: RuntimeClass) -> _Ancestry:
         """Where a class stands. Its ancestors are linked on the first call, without recursion."""
         known = self._ancestries
         chain: dict[RuntimeClass, RuntimeClass | None] = {}
@@ -163,11 +163,11 @@ class Registry:
             current = parent
         for child, parent in reversed(chain.items()):
             if parent is None:
-                known[child] = Ancestry(None, None)
+                known[child] = _Ancestry(None, None)
             elif parent.missing:
-                known[child] = Ancestry(parent, parent.external)
+                known[child] = _Ancestry(parent, parent.external)
             else:
-                known[child] = Ancestry(parent, known[parent].disabled_by)
+                known[child] = _Ancestry(parent, known[parent].disabled_by)
         return known[cls]
 
     def _cut_cycle(self, chain: list[RuntimeClass], repeated: RuntimeClass) -> RuntimeClass:

@@ -34,20 +34,20 @@ def fingerprint(text: str) -> str:
     return sha256(text.encode()).hexdigest()[:8]
 
 
-def is_selector_word(word: str) -> bool:
+def _is_selector_word(word: str) -> bool:
     return bool(_IDENTIFIER.fullmatch(word)) and not _BUILT_IN.fullmatch(word)
 
 
 def is_identifier(name: str) -> bool:
-    return is_selector_word(name) and name not in _KEYWORDS
+    return _is_selector_word(name) and name not in _KEYWORDS
 
 
 def is_declarable(selector: str) -> bool:
     """Whether a method with this selector can be declared in source."""
     *labels, rest = selector.split(":")
     if not labels:
-        return is_selector_word(rest)
-    return not rest and all(is_selector_word(label) for label in labels if label)
+        return _is_selector_word(rest)
+    return not rest and all(_is_selector_word(label) for label in labels if label)
 
 
 def identifier(name: str) -> str:

@@ -71,13 +71,13 @@ def trace(
     with opened(path, **options) as workspace:
         program = max(workspace.programs, key=lambda p: len(list(filter(p.classes_named, names))))
         runtime = Runtime(program, run_hooks=run_hooks)
-        steps = Tracer(runtime).run(lines, shown_path(script))
+        steps = _Tracer(runtime).run(lines, shown_path(script))
         cycles = runtime.engine.registry.diagnostics
         report = Trace(steps=steps, statistics=runtime.statistics, diagnostics=cycles)
         return workspace.finish(report)
 
 
-class Tracer:
+class _Tracer:
     def __init__(self, runtime: Runtime) -> None:
         self._runtime = runtime
         self._engine = runtime.engine.dispatcher

@@ -78,24 +78,24 @@ class ImageTree:
         header = header_record(self.space)
         parts = [
             _showing(header, "Header"),
-            Node("Load commands", children=self.load_commands),
-            Node("Segments", children=self.segments),
-            Node("Fixups", children=cache(self.fixups)),
-            Node("Symbols", children=self.symbols),
-            Node("Objective-C", children=self.objc_sections),
-            Node("Swift", children=self.swift_types),
-            Node("Strings", children=self.strings),
-            Node("Exports", children=cache(self.exports)),
-            Node("Functions", children=cache(self.functions)),
+            Node("Load commands", children=self._list_load_commands),
+            Node("Segments", children=self._list_segments),
+            Node("Fixups", children=cache(self._list_fixups)),
+            Node("Symbols", children=self._list_symbols),
+            Node("Objective-C", children=self._list_objc_sections),
+            Node("Swift", children=self._list_swift_types),
+            Node("Strings", children=self._list_strings),
+            Node("Exports", children=cache(self._list_exports)),
+            Node("Functions", children=cache(self._list_functions)),
             Node("Signature", partial(extras.signature_record, self.space)),
         ]
         title = f"{self.image.name} ({self.image.arch})"
         return _showing(header, title, children=lambda: _listed(parts))
 
-    def load_commands(self) -> Children:
+    def _list_load_commands(self) -> Children:
         return Children(self._macho.commands, lambda c: _showing(command_record(self.space, c)))
 
-    def segments(self) -> Children:
+    def _list_segments(self) -> Children:
         nodes = []
         for command, segment in zip(self._segment_commands(), self._macho.segments, strict=False):
             pairs = zip(segment.sections, iter_section_records(self.space, command), strict=False)
@@ -105,7 +105,7 @@ class ImageTree:
             nodes.append(_showing(record, segment.name or "(unnamed)", children=children))
         return _listed(nodes)
 
-    def objc_sections(self) -> Children:
+    def _list_objc_sections(self) -> Children:
         """The Objective-C sections, with the lists of classes and their like first."""
         records = (r for c in self._segment_commands() for r in iter_section_records(self.space, c))
         pairs = zip(self._macho.sections, records, strict=False)
@@ -118,17 +118,17 @@ class ImageTree:
 
     def _section_node(self, section: Section, record: RecordView) -> Node:
         def children() -> Children:
-            return Children(entry_links(self.reader, section), self.record_node)
+            return Children(entry_links(self.reader, section), self._record_node)
 
         return _showing(record, section.name, children=children if _is_objc(section) else None)
 
-    def record_node(self, link: Link) -> Node:
+    def _record_node(self, link: Link) -> Node:
         record = self.reader.read(link)
         if link.is_pointer:
             parts = [field.link for field in record.fields if field.link]
         else:
             parts = self.reader.parts(link, record)
-        children = partial(Children, parts, self.record_node) if parts else None
+        children = partial(Children, parts, self._record_node) if parts else None
         brief = link.is_pointer or link.kind in _TITLED_BY_NAME
         title = readable_name(record.name) if brief and record.name else record.title
         return _showing(record, title, children=children, link=link)
@@ -140,7 +140,7 @@ class ImageTree:
         name = (self.reader.read(link).name or "").removesuffix(" (metaclass)")
         return name if name and " " not in name else None
 
-    def fixups(self) -> Children:
+    def _list_fixups(self) -> Children:
         return Children(tables.read_fixups(self.space), self._fixup_node)
 
     def _fixup_node(self, fixup: Fixup) -> Node:
@@ -156,27 +156,27 @@ class ImageTree:
             return RecordView(fixup.kind, None, fixup.address, None, [], str(error))
         return RecordView(fixup.kind, None, fixup.address, field.file_offset, [field])
 
-    def swift_types(self) -> Children:
+    def _list_swift_types(self) -> Children:
         def node(found: SwiftType) -> Node:
             return Node(found.name, partial(extras.swift_record, self.space, found))
 
         return Children(self.image.swift_types, node)
 
-    def strings(self) -> Children:
+    def _list_strings(self) -> Children:
         def node(literal: Literal) -> Node:
             record = partial(extras.string_record, self.space, literal)
             return Node(literal.text[:_LONGEST_TITLE], record)
 
         return Children(self.image.strings, node)
 
-    def exports(self) -> Children:
+    def _list_exports(self) -> Children:
         def node(export: tuple[str, int | None]) -> Node:
             record = extras.export_record(self.space, tables.export_row(self.space, *export))
             return _showing(record, record.name or "")
 
         return Children(tables.read_exports(self.space), node)
 
-    def functions(self) -> Children:
+    def _list_functions(self) -> Children:
         def node(row: tables.FunctionRow) -> Node:
             return _showing(extras.function_record(self.space, row), row.name or hex(row.address))
 
@@ -207,7 +207,7 @@ class ImageTree:
         index = bisect_right(links, address, key=lambda link: link.address) - 1
         return [*path, index] if index >= 0 else path
 
-    def symbols(self) -> Children:
+    def _list_symbols(self) -> Children:
         return Children(tables.symbol_indexes(self.space), self._symbol_node)
 
     def _symbol_node(self, index: int) -> Node:

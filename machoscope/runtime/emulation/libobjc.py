@@ -19,11 +19,11 @@ from .root_class import imp_for, responds, superclass_address
 _BLOCK_INVOKE_OFFSET = 16
 
 
-class BlockImp(NamedTuple):
+class _BlockImp(NamedTuple):
     invoke: int
 
 
-class MethodHandle(NamedTuple):
+class _MethodHandle(NamedTuple):
     code: Implementation
 
 
@@ -67,13 +67,13 @@ def _code_at(
     value = machine.value(imp)
     if isinstance(value, Implementation):
         return value
-    located = machine.images.locate(value.invoke if isinstance(value, BlockImp) else imp)
+    located = machine.images.locate(value.invoke if isinstance(value, _BlockImp) else imp)
     if located is None:
         raise Undetermined("it adds a method whose code is not loaded")
     image, unslid = located
     encoding = machine.text(types) if types else ""
     code = added_implementation(cls.name, cls.kind, selector, encoding, unslid, image.path)
-    if isinstance(value, BlockImp):
+    if isinstance(value, _BlockImp):
         machine.blocks.add(code)
     return code
 
@@ -100,11 +100,11 @@ def _get_method(machine: Machine, cls: RuntimeClass, selector: int) -> int:
     found = queries.get_method(machine.dispatcher, cls, name)
     if found.gap or found.undecided:
         raise Undetermined(f"it asks whether {cls} has {name}, which the files cannot tell")
-    return machine.handle(MethodHandle(found.implementation)) if found.implementation else 0
+    return machine.handle(_MethodHandle(found.implementation)) if found.implementation else 0
 
 
 def _types(machine: Machine, method: int, *_: int) -> int:
-    code = machine.expect(method, MethodHandle).code
+    code = machine.expect(method, _MethodHandle).code
     if not code.types:
         raise Undetermined(f"it needs the types of {code}, which are not loaded")
     return machine.memory.new_c_string(code.types.encode())
@@ -197,10 +197,12 @@ RUNTIME_FUNCTIONS: dict[str, Callable[..., Answer]] = {
     "class_replaceMethod": _replace_method,
     "class_getInstanceMethod": lambda m, cls, sel, *_: _get_method(m, _class(m, cls), sel),
     "class_getClassMethod": lambda m, cls, sel, *_: _get_method(m, _class(m, cls).metaclass, sel),
-    "method_getImplementation": lambda m, method, *_: m.handle(m.expect(method, MethodHandle).code),
+    "method_getImplementation": lambda m, method, *_: m.handle(
+        m.expect(method, _MethodHandle).code
+    ),
     "method_getTypeEncoding": _types,
     "imp_implementationWithBlock": lambda m, block, *_: m.handle(
-        BlockImp(m.memory.load(block + _BLOCK_INVOKE_OFFSET))
+        _BlockImp(m.memory.load(block + _BLOCK_INVOKE_OFFSET))
     ),
     "protocol_getMethodDescription": _description,
     "sel_getName": lambda m, selector, *_: selector,

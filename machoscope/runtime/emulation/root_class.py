@@ -19,7 +19,7 @@ def certain(answer: bool | None, question: str) -> int:
     return int(answer)
 
 
-def class_of(receiver: Receiver) -> RuntimeClass:
+def _class_of(receiver: Receiver) -> RuntimeClass:
     return receiver if isinstance(receiver, RuntimeClass) else receiver.isa
 
 
@@ -54,7 +54,7 @@ def _is_kind(machine: Machine, isa: RuntimeClass, other: int) -> int:
 
 def _conforms(machine: Machine, receiver: Receiver, _: int, protocol: int, *rest: int) -> int:
     name = machine.protocol_name(protocol)
-    answer = queries.conforms(machine.registry, class_of(receiver), name)
+    answer = queries.conforms(machine.registry, _class_of(receiver), name)
     return certain(answer, f"whether {receiver.isa} conforms to {name}")
 
 
@@ -81,12 +81,12 @@ def _perform(machine: Machine, _: Receiver, address: int, selector: int, *rest: 
 
 ROOT_METHODS: dict[str, Callable[..., int]] = {
     "alloc": lambda m, _, at, *rest: m.send(at, "allocWithZone:", 0),
-    "allocWithZone:": lambda m, r, *_: m.new_object(Instance(class_of(r)), fresh=True),
+    "allocWithZone:": lambda m, r, *_: m.new_object(Instance(_class_of(r)), fresh=True),
     "new": lambda m, _, at, *rest: m.send(m.send(at, "alloc"), "init"),
     "init": lambda m, _, at, *rest: at,
     "self": lambda m, _, at, *rest: at,
-    "class": lambda m, r, *_: m.address_of(class_of(r)),
-    "superclass": lambda m, r, *_: superclass_address(m, class_of(r)),
+    "class": lambda m, r, *_: m.address_of(_class_of(r)),
+    "superclass": lambda m, r, *_: superclass_address(m, _class_of(r)),
     "isEqual:": lambda m, _, at, other, *rest: at == other,
     "isKindOfClass:": lambda m, r, _, other, *rest: _is_kind(m, r.isa, other),
     "isSubclassOfClass:": lambda m, r, _, other, *rest: _is_kind(m, r, other),
