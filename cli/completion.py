@@ -29,10 +29,12 @@ def _offers(words: Sequence[str], typed: str) -> list[str]:
 
 
 def class_names(ctx: click.Context, param: click.Parameter, typed: str) -> list[str]:
+    """Complete a CLASS argument from the binary that PATH names."""
     return _offers([path], typed) if (path := ctx.params.get("path")) else []
 
 
 def message_words(ctx: click.Context, param: click.Parameter, typed: str) -> list[CompletionItem]:
+    """Complete the next word of `resolve`: a file, then a class, then a selector."""
     words = [*filter(None, [ctx.params.get("binary")]), *(ctx.params.get("words") or ())]
     if not words:
         return [CompletionItem(typed, type="file")]

@@ -30,6 +30,7 @@ class TakesSelectors(click.Command):
 
 
 def address(text: str) -> int:
+    """Parse an argument as an address, or fail with a usage error."""
     number = parse_address(text)
     if number is None:
         raise click.BadParameter(f"{text!r} is not a number such as 0x100008000")

@@ -31,6 +31,7 @@ _WIDEST_IN_A_PIPE = 160
 
 
 def text_of(span: Span) -> str:
+    """A span's text, without its style."""
     return span if isinstance(span, str) else span[0]
 
 
@@ -47,6 +48,7 @@ def write(content: bytes | bytearray) -> None:
 
 
 def flush() -> None:
+    """Flush stdout and stderr, even if one of them is closed or full."""
     for stream in (sys.stdout, sys.stderr):
         with suppress(OSError):
             stream.flush()
@@ -62,6 +64,7 @@ def terminal_width() -> int | None:
 
 
 def plain(line: Line) -> str:
+    """A line as unstyled text, with its control characters escaped."""
     return printable("".join(map(text_of, line)) if isinstance(line, list) else text_of(line))
 
 
@@ -102,14 +105,17 @@ def _tell(label: str, message: str) -> None:
 
 
 def note(message: str) -> None:
+    """Print a `note:` line on stderr."""
     _tell("note", message)
 
 
 def warning(message: str) -> None:
+    """Print a `warning:` line on stderr."""
     _tell("warning", message)
 
 
 def error(message: str) -> None:
+    """Print an `error:` line on stderr. It does not exit."""
     _tell("error", message)
 
 
@@ -189,6 +195,7 @@ def _fitted(lengths: list[list[int]], room: int) -> list[int]:
 
 
 def heading_row(*titles: str) -> list[Span]:
+    """A table's first row, with each title in bold."""
     return [(title, HEADING) for title in titles]
 
 

@@ -50,7 +50,7 @@ class _Progress:
             print(end=f"\r{set_cell_size(shown, self._width)}", file=sys.stderr, flush=True)
 
     def _erase(self) -> None:
-        """Bypass the stream's buffer: a signal may have come in the middle of a write."""
+        """Blank the line, unbuffered: a signal may have come in the middle of a write."""
         os.write(2, b"\r" + b" " * self._width + b"\r")
 
     def stop(self) -> None:

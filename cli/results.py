@@ -28,6 +28,7 @@ def encode(
 def print_json(
     content: Mapping[str, object], diagnostics: Sequence[object], indented: bool = True
 ) -> None:
+    """Write `content` to stdout as a JSON document, with the schema version and diagnostics."""
     output.write(encode(content, diagnostics, indented))
     output.write(b"\n")
 
@@ -61,6 +62,7 @@ def conclude(report: "Report", code: int = exits.SUCCESS) -> int:
 
 
 def print_remarks(notes: Iterable[str], diagnostics: Sequence[object] = ()) -> None:
+    """Print the notes on stderr, then the first diagnostics as warnings."""
     for note in notes:
         output.note(note)
     for diagnostic in diagnostics[:_MOST_WARNINGS]:
@@ -71,6 +73,7 @@ def print_remarks(notes: Iterable[str], diagnostics: Sequence[object] = ()) -> N
 
 
 def exit_code_of(verdicts: Collection["Verdict"]) -> int:
+    """The exit code for the worst verdict. An unrecognized send outranks an undecided one."""
     from machoscope.model.resolution import Verdict
 
     if Verdict.UNRECOGNIZED in verdicts:

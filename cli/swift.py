@@ -77,6 +77,7 @@ def _iter_declarations(report: SwiftReport) -> Iterator[Line]:
 def iter_type(
     found: SwiftType, inner: dict[str | None, list[SwiftType]], indent: str
 ) -> Iterator[Line]:
+    """A type as Swift source, with the nested types that it takes out of `inner`."""
     name = found.name.rpartition(".")[2] if indent else found.name
     rest = f"<{', '.join(found.generics)}>" if found.generics else ""
     if parents := [*filter(None, [found.superclass]), *found.conformances]:

@@ -26,6 +26,8 @@ from .panes import Bytes, Fields, Item, Outline, inert
 
 
 class Browser(App[None]):
+    """The full-screen browser: an outline of the images, a record's fields, and its bytes."""
+
     ENABLE_COMMAND_PALETTE = False
     CSS = """
     Outline { width: 33%; max-width: 50; border: round $primary-darken-2; scrollbar-size: 0 1; }

@@ -13,6 +13,8 @@ from .panes import inert
 
 
 class Prompt(ModalScreen[str]):
+    """Asks for one line of text, and gives it; Escape gives an empty one."""
+
     BINDINGS: ClassVar[list[BindingType]] = [("escape", "dismiss('')", "Cancel")]
 
     def __init__(self, question: str) -> None:

@@ -20,6 +20,8 @@ def inert(text: str, style: str = "") -> Text:
 
 
 class Item(NamedTuple):
+    """What a line of the outline stands for, with the class that it lies under."""
+
     tree: ImageTree
     node: Node
     class_name: str | None
@@ -29,6 +31,7 @@ class Outline(Tree[Item]):
     """The tree. A branch is filled when it is opened, and a long one is cut into pages."""
 
     def add_children(self, branch: TreeNode[Item], tree: ImageTree, children: Children) -> None:
+        """Put nodes under a branch, grouped into pages if there are many."""
         step = _page_size(len(children))
         if step == 1:
             nodes = list(children)
@@ -78,7 +81,10 @@ def _page(children: Children, start: int, step: int) -> Node:
 
 
 class Fields(OptionList):
+    """The pane that lists a record's fields, each with its offset, bytes and value."""
+
     def show(self, fields: list[FieldView], selected: int) -> None:
+        """Replace the list, and put the cursor on the field at index `selected`."""
         digits = 16 if self.size.width >= _WIDE else 8
         offsets = len(f"{max((f.file_offset for f in fields), default=0):x}")
         names = max((len(field.name) for field in fields), default=0)
@@ -106,7 +112,10 @@ def _brief(value: str, narrow: bool) -> str:
 
 
 class Bytes(Static):
+    """The pane with a hex dump of the file around the selected field."""
+
     def show(self, tree: ImageTree, fields: list[FieldView], marked: FieldView | None) -> None:
+        """Dump the bytes around `marked`, with it and the other `fields` highlighted."""
         text = Text(no_wrap=True)
         if marked:
             width = 16 if self.size.width >= _WIDE else 8

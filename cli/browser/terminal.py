@@ -13,6 +13,7 @@ _LEAVE = b"\x1b[?1000l\x1b[?1003l\x1b[?1006l\x1b[?1004l\x1b[<u\x1b[?1049l\x1b[?2
 
 @contextmanager
 def restoring_terminal() -> Iterator[None]:
+    """Put the terminal's modes and screen back if a signal ends the block."""
     if sys.platform == "win32":
         yield
         return

@@ -11,6 +11,7 @@ _SHOWN_BYTES = 8
 
 
 def iter_record(record: RecordView, marked: FieldView | None = None) -> Iterator[Line]:
+    """A record's title, then each field's offset, bytes and value. `marked` gets an arrow."""
     place = "" if record.address is None else f" at {record.address:#x}"
     yield [(record.title, HEADING), (place, DIM)]
     width = max((len(field.name) for field in record.fields), default=0)

@@ -74,6 +74,7 @@ def _iter_unchecked(report: CheckReport, all_notes: bool) -> Iterator[Line]:
 
 
 def unchecked_text(entry: Unchecked) -> str:
+    """One sentence on what went unchecked and why, which the report formats share."""
     rules = ""
     if entry.blocking and len(entry.rules) <= _LONGEST_RUN:
         rules = f" by {', '.join(entry.rules)}"
@@ -81,7 +82,7 @@ def unchecked_text(entry: Unchecked) -> str:
 
 
 def _place(finding: Finding, report: CheckReport) -> str:
-    """As a compiler gives it. Xcode opens only a whole path."""
+    """The `file:line: ` prefix, as a compiler gives it. Xcode opens only a whole path."""
     if finding.source is None:
         return ""
     file = finding.source.file
@@ -91,6 +92,7 @@ def _place(finding: Finding, report: CheckReport) -> str:
 
 
 def undecided_summary(report: CheckReport) -> str:
+    """One sentence that stands for all the findings that the files cannot decide."""
     subjects = Counter(finding.doubts[0].subject or "a superclass" for finding in report.undecided)
     names = [readable_name(name) for name, _ in subjects.most_common()]
     return (

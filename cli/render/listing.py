@@ -16,6 +16,7 @@ _DEEPEST_INDENT = 40
 
 
 def iter_classes(listing: ClassList) -> Iterator[Line]:
+    """A table of classes for each file, or the inheritance tree if the listing has one."""
     if listing.tree is not None:
         return _iter_tree(listing.tree)
     titles = ("CLASS", "SUPERCLASS", "-METH", "+METH", "IVARS", "PROPS")
@@ -28,12 +29,14 @@ def iter_classes(listing: ClassList) -> Iterator[Line]:
 
 
 def iter_categories(listing: CategoryList) -> Iterator[Line]:
+    """A table of categories for each file, with the library of each one's class."""
     titles = ("CATEGORY", "CLASS FROM", "-METH", "+METH", "PROPS")
     rows = ((image, _category_row(c)) for image in listing.images for c in image.categories)
     return _iter_tables(rows, ("category", "categories"), titles)
 
 
 def iter_protocols(listing: ProtocolList) -> Iterator[Line]:
+    """A table of protocols for each file. Namesakes are told apart by address."""
     titles = ("PROTOCOL", "INHERITS", "REQUIRED", "OPTIONAL", "PROPS")
     versions = Counter((image.path, p.name) for image in listing.images for p in image.protocols)
     rows = (

@@ -32,6 +32,7 @@ _SYSTEM_PREFIXES = ("/System/", "/usr/lib/", "NS", "UI")
 
 
 def verdict_span(result: Resolution | KeyResolution) -> Span:
+    """The verdict's word: green if it lands, red if it is unrecognized, else yellow."""
     style = UNSURE
     if result.verdict.lands:
         style = GOOD
@@ -41,6 +42,7 @@ def verdict_span(result: Resolution | KeyResolution) -> Span:
 
 
 def whereabouts(code: Implementation, with_address: bool = True) -> str:
+    """Where a method lives: its image and address, or what else it is known from."""
     image = file_name(code.image)
     match code.origin:
         case Origin.BUILT_IN:
@@ -61,6 +63,7 @@ def _external_text(external: External) -> str:
 
 
 def one_line(result: Resolution) -> list[Span]:
+    """The message, its verdict, and the one detail that best explains it."""
     if result.implementation:
         detail = f"{result.implementation}  {whereabouts(result.implementation)}"
         detail += "".join(f"  Warning: {warning}" for warning in result.warnings)
@@ -77,6 +80,7 @@ def one_line(result: Resolution) -> list[Span]:
 
 
 def batch_line(result: Resolution | Refusal) -> list[Span]:
+    """One line of `resolve --batch`: the answer, or why the input line was refused."""
     if isinstance(result, Refusal):
         return [result.text, ": ", ("error", f"bold {BAD}"), f"  {result.error}"]
     return one_line(result)
@@ -110,6 +114,7 @@ def _advice(result: Resolution, ran_hooks: bool) -> str | None:
 
 
 def iter_resolution(result: Resolution, ran_hooks: bool = False) -> Iterator[Line]:
+    """The full answer: the verdict, the classes searched, the hooks, and what to try next."""
     yield [(result.message, HEADING), ": ", verdict_span(result)]
     yield from (f"  forwarded as {message}" for message in result.forwarded_to)
     if code := result.implementation:

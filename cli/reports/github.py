@@ -17,7 +17,7 @@ def _property(text: str) -> str:
 
 
 def _file(path: str) -> str:
-    """GitHub matches a file by its path in the repository, whatever system the job runs on."""
+    """The `file=` property. GitHub matches paths with forward slashes, on any system."""
     return "file=" + _property(path.replace("\\", "/"))
 
 
@@ -27,6 +27,7 @@ def _unchecked(entry: Unchecked) -> str:
 
 
 def render(report: CheckReport) -> bytes:
+    """A workflow command for each finding and each thing unchecked, the most severe first."""
     lines, summed_up = [], set(report.undecided)
     if summed_up:
         lines.append(f"::notice title=undecided::{_data(undecided_summary(report))}\n")

@@ -6,6 +6,7 @@ from ..results import encode
 
 
 def render(report: CheckReport) -> bytes:
+    """The document that `check --json` prints."""
     content = {
         "findings": report.findings,
         "ignored": report.ignored,

@@ -7,6 +7,7 @@ from machoscope.features.check.run import CheckReport
 
 
 def render(report: CheckReport) -> bytes:
+    """The report as one test suite, in which only the failing findings are failures."""
     root, failed = Element("testsuites"), set(report.failing)
     failures = str(len(report.failing))
     suite = SubElement(root, "testsuite", name="machoscope check", failures=failures)

@@ -74,6 +74,7 @@ def _result(finding: Finding, report: CheckReport, occurrence: int) -> dict[str,
 
 
 def render(report: CheckReport) -> bytes:
+    """The report as a log of one run, with what went unchecked as its notifications."""
     rules = [
         {
             "id": rule.name,

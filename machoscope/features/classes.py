@@ -66,15 +66,21 @@ class _ImageProtocols(ImageIdentity, kw_only=True):
 
 
 class ClassList(Report, kw_only=True):
+    """The result of `classes`: a list for each image, and the `tree` if it was asked for."""
+
     images: list[_ImageClasses]
     tree: list[TreeRow] | None = None
 
 
 class CategoryList(Report, kw_only=True):
+    """The result of `categories`: those that match, for each image."""
+
     images: list[_ImageCategories]
 
 
 class ProtocolList(Report, kw_only=True):
+    """The result of `protocols`: those that match, for each image."""
+
     images: list[_ImageProtocols]
 
 

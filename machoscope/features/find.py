@@ -22,6 +22,8 @@ from machoscope.workspace.programs import Input, LoadOptions, Report, Workspace,
 
 
 class Question(Enum):
+    """What the pattern names: anything, a selector, an adopted protocol or an ancestor."""
+
     NAMED = auto()
     IMPLEMENTS = auto()
     ADOPTS = auto()
@@ -29,6 +31,8 @@ class Question(Enum):
 
 
 class Matches(Report, kw_only=True):
+    """The result of `find`. `image_count` counts the images read and any others with a match."""
+
     matches: list[Match]
     image_count: int
 

@@ -23,6 +23,8 @@ class Mark(PlainEnum):
 
 
 class EdgeKind(PlainEnum):
+    """Which of a class's two pointers an edge stands for."""
+
     SUPERCLASS = "superclass"
     ISA = "isa"
 
@@ -39,6 +41,8 @@ class Vertex(Struct):
 
 
 class Edge(Struct):
+    """A pointer between two vertices, by their ids. A `marked` one is on the lookup's path."""
+
     source: str
     target: str
     kind: EdgeKind
@@ -46,6 +50,8 @@ class Edge(Struct):
 
 
 class Graph(Report, kw_only=True):
+    """The diagram. `caption` gives the verdict of the lookup, if one is marked."""
+
     nodes: list[Vertex]
     edges: list[Edge]
     caption: str | None = None

@@ -49,6 +49,8 @@ class Isa(Struct, kw_only=True):
 
 
 class ClassObject(PlainEnum):
+    """What an isa points at: an instance's leads to a class, and a class's to a metaclass."""
+
     CLASS = "class"
     METACLASS = "metaclass"
 

@@ -40,6 +40,8 @@ RawRecords = list[RecordView] | UnsetType
 
 
 class ShownClass(ClassRecord, kw_only=True):
+    """A class's record, with what linking adds: its ancestors, categories and ivar slide."""
+
     root: bool
     stub: bool
     ancestors: list[str]
@@ -52,11 +54,13 @@ class ShownClass(ClassRecord, kw_only=True):
 
 
 class ShownCategory(CategoryRecord, kw_only=True):
+    """A category's record, with its raw structs if they were asked for."""
+
     records: RawRecords = UNSET
 
 
 class ShownProtocol(ProtocolRecord, kw_only=True):
-    """`required` and `optional` are its methods' declarations, from the extended types."""
+    """A protocol's record, with its methods declared from the extended types."""
 
     required: list[str]
     optional: list[str]
@@ -74,6 +78,8 @@ class ShownImage(ImageIdentity, kw_only=True):
 
 
 class Shown(Report, kw_only=True):
+    """The result of `show`: each image that has something of that name."""
+
     images: list[ShownImage]
 
 

@@ -17,14 +17,20 @@ from machoscope.workspace.programs import Input, LoadOptions, Report, opened
 
 
 class ListedType(SwiftType, frozen=True, kw_only=True):
+    """A Swift type, with the path of the image that defines it."""
+
     image: str
 
 
 class ListedExtension(SwiftExtension, frozen=True):
+    """An extension's conformances, with the path of the image that adds them."""
+
     image: str
 
 
 class SwiftReport(Report, kw_only=True):
+    """The result of `swift_types`: the types and extensions that match, image by image."""
+
     types: list[ListedType]
     extensions: list[ListedExtension]
 

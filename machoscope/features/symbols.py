@@ -17,11 +17,15 @@ _SYSTEMS = {"macos": "macosx", "ios-maccatalyst": "ios-macabi"}
 
 
 class SymbolFormat(PlainEnum):
+    """The tool that is to read the symbol file."""
+
     GHIDRA = "ghidra"
     LLDB = "lldb"
 
 
 class SymbolFile(Report, kw_only=True):
+    """An image's named functions, and as `content` the file that lists them for the tool."""
+
     functions: list[FunctionRow]
     content: bytes
 

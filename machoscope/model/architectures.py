@@ -31,6 +31,7 @@ _BY_TYPE = {cpu[0]: name for name, cpu in reversed(CPU_TYPES.items())}
 
 
 def architecture_name(cpu_type: int, cpu_subtype: int) -> str:
+    """The name, such as `arm64e`, for a Mach-O header's CPU type and subtype."""
     # The subtype's top byte holds capability bits, such as arm64e's ABI version.
     subtype = cpu_subtype & 0xFFFFFF
     exact = _BY_SUBTYPE.get((cpu_type, subtype))
@@ -53,6 +54,7 @@ def default_architecture(available: list[str]) -> str:
 
 
 def pointer_size_of(arch: str) -> int:
+    """A pointer's size in bytes. An unknown architecture counts as 64-bit."""
     cpu_type = CPU_TYPES[arch][0] if arch in CPU_TYPES else _CPU_ARCH_ABI64
     return 8 if cpu_type & _CPU_ARCH_ABI64 else 4
 

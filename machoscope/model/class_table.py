@@ -8,6 +8,8 @@ from .records import Class
 
 
 class ClassTable(Sequence[Class]):
+    """An image's classes in file order, found by index, name or address, and decoded lazily."""
+
     def __init__(
         self,
         names: list[str],
@@ -24,6 +26,7 @@ class ClassTable(Sequence[Class]):
 
     @classmethod
     def of(cls, classes: Iterable[Class], unlisted: Iterable[Class] = ()) -> Self:
+        """A table of classes that are already decoded."""
         listed = list(classes)
         table = cls([c.name for c in listed], [c.address for c in listed], listed.__getitem__)
         table._unlisted = {record.address: record for record in unlisted}
@@ -60,6 +63,7 @@ class ClassTable(Sequence[Class]):
 
     @cached_property
     def index_by_name(self) -> dict[str, int]:
+        """Each name's position in the table. Of namesakes, the first wins."""
         return dict(zip(reversed(self.names), reversed(range(len(self.names))), strict=True))
 
     @cached_property
@@ -67,6 +71,7 @@ class ClassTable(Sequence[Class]):
         return dict(zip(self._addresses, range(len(self.names)), strict=True))
 
     def named(self, name: str) -> Class | None:
+        """The first class with exactly this runtime name, which for Swift's is mangled."""
         index = self.index_by_name.get(name)
         return None if index is None else self._get(index)
 

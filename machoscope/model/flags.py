@@ -5,6 +5,8 @@ from functools import cache
 
 
 class ClassFlag(IntFlag):
+    """The `RO_` bits of `class_ro_t.flags`."""
+
     META = 0x1
     ROOT = 0x2
     HAS_CXX_STRUCTORS = 0x4
@@ -19,6 +21,8 @@ class ClassFlag(IntFlag):
 
 
 class ImageFlag(IntFlag):
+    """The low byte of `objc_image_info.flags`; Swift's versions lie above it."""
+
     DYLD_CATEGORIES_OPTIMIZED = 0x1
     SUPPORTS_GC = 0x2
     REQUIRES_GC = 0x4
@@ -41,4 +45,5 @@ def _bits(kind: type[IntFlag]) -> list[tuple[str, int]]:
 
 
 def flag_names(kind: type[IntFlag], value: int) -> list[str]:
+    """The names of the bits that are set in `value`. Unknown bits are left out."""
     return [name for name, bit in _bits(kind) if value & bit]

@@ -79,6 +79,7 @@ class Image(Struct, frozen=True, eq=False, kw_only=True, dict=True):
 
     @property
     def name(self) -> str:
+        """As `path`, without the folders: what messages call the image."""
         return member_path(PurePath(self.file).name, self.member)
 
     @property
@@ -95,10 +96,12 @@ class Image(Struct, frozen=True, eq=False, kw_only=True, dict=True):
 
     @property
     def compiled(self) -> bool:
+        """Whether it comes from a binary, and not from headers or a built-in table."""
         return self.origin is Origin.BINARY
 
     @property
     def has_objc(self) -> bool:
+        """Whether it has Objective-C metadata: an image info record, or any class."""
         return bool(self.info or self.all_classes)
 
     @cached_property
@@ -106,6 +109,7 @@ class Image(Struct, frozen=True, eq=False, kw_only=True, dict=True):
         return {found.objc_name: found for found in self.swift_types}
 
     def swift_type_of(self, cls: Class) -> SwiftType | None:
+        """What Swift's own metadata says of one of its classes, if anything."""
         return self._swift_by_objc_name.get(cls.name) if cls.swift else None
 
     def typed_ivars(self, cls: Class) -> tuple[Ivar, ...]:
@@ -122,7 +126,7 @@ class Image(Struct, frozen=True, eq=False, kw_only=True, dict=True):
         )
 
     def owner(self, number: int) -> Class | Category:
-        """The classes count from 0, and the categories after them."""
+        """The class or category with that number. Classes count from 0, and categories follow."""
         count = len(self.all_classes)
         return self.all_classes[number] if number < count else self.categories[number - count]
 
@@ -133,7 +137,7 @@ class Image(Struct, frozen=True, eq=False, kw_only=True, dict=True):
         )
 
     def owners_mentioning(self, text: str) -> list[Class | Category]:
-        """The classes and categories, less some whose own and whose members' names all lack it."""
+        """The classes and categories that may have `text` in their own or a member's name."""
         if not (text and text.isascii()):
             return [*self.all_classes, *self.categories]
         return list(map(self.owner, self._name_index.search(text)))
@@ -151,6 +155,7 @@ class Image(Struct, frozen=True, eq=False, kw_only=True, dict=True):
         return [r for r in references if r and r.name and r.address is None and r.name not in own]
 
     def exported_class(self, symbol: str) -> Class | None:
+        """The class behind an exported symbol, unless it is passed on from another library."""
         address = self.symbols.classes.get(symbol)
         return None if address is None else self.all_classes.at(address)
 
@@ -166,4 +171,5 @@ class Image(Struct, frozen=True, eq=False, kw_only=True, dict=True):
 
 
 def member_path(file: str, member: str | None) -> str:
+    """`libFoo.a(Bar.o)` for an archive's member, as the linker writes it; else the file."""
     return f"{file}({member})" if member else file

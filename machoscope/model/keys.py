@@ -16,6 +16,8 @@ _REFUSED_KEY = re.compile(
 
 
 class KeyAccess(NamedTuple):
+    """A `valueForKey:` on an instance of a class, or for a `setter`, a `setValue:forKey:`."""
+
     class_name: str
     key: str
     setter: bool
@@ -51,5 +53,6 @@ class KeyResolution(Struct, kw_only=True):
 
     @property
     def message(self) -> str:
+        """The access in words, such as `setting the key title of Cell`."""
         act = "setting" if self.setter else "getting"
         return f"{act} the key {self.key} of {readable_name(self.class_name)}"

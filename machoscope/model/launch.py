@@ -8,6 +8,8 @@ from .image import Image
 
 
 class Obstacle(PlainEnum):
+    """What stops a load: no such file, one off dyld's paths, or one built for another target."""
+
     ABSENT = "absent"
     MISPLACED = "misplaced"
     ARCHITECTURE = "architecture"

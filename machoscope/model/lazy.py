@@ -24,6 +24,7 @@ class LazyList(Sequence[T]):
 
     @property
     def items(self) -> tuple[T, ...]:
+        """The entries that could be read. The first use decodes them."""
         if self._items is None:
             entries = self._read(*self._arguments)
             self._items = tuple([entry for entry in entries if entry is not None])

@@ -31,6 +31,8 @@ _CHANGING_FUNCTIONS = (
 
 
 class FileType(PlainEnum):
+    """What kind of Mach-O file it is, by the header's `filetype`."""
+
     OBJECT = "object"
     EXECUTABLE = "executable"
     CORE = "core"
@@ -45,6 +47,8 @@ class FileType(PlainEnum):
 
 
 class DependencyKind(PlainEnum):
+    """How a library is linked, as its load command says."""
+
     LOAD = "load"
     WEAK = "weak"
     REEXPORT = "reexport"

@@ -24,6 +24,8 @@ _MOST_CONTEXT = 80
 
 
 class Message(NamedTuple):
+    """A selector and the class that it goes to. `crashed` if a log calls it unrecognized."""
+
     class_name: str
     selector: str
     to_class: bool = False
@@ -31,10 +33,12 @@ class Message(NamedTuple):
 
     @property
     def kind(self) -> MethodKind:
+        """Whether it looks for a class method or an instance method."""
         return MethodKind.CLASS if self.to_class else MethodKind.INSTANCE
 
     @property
     def signed_selector(self) -> str:
+        """The selector with its `-` or `+` in front."""
         return self.kind.sign + self.selector
 
     def __str__(self) -> str:
@@ -74,6 +78,7 @@ def _is_stack_frame(match: re.Match[str]) -> bool:
 
 
 def looks_like_message(text: str) -> bool:
+    """Whether there is a `-[Class selector]` or a `+[Class selector]` anywhere in the text."""
     return _BRACKETED.search(text) is not None
 
 

@@ -33,6 +33,7 @@ class NameIndex(Struct):
 
 
 def index_names(owners: Iterable[Class | Category]) -> NameIndex:
+    """Index the names of the owners and their members. Owners are numbered as they come."""
     lines = list(map(_names_of, owners))
     irregular = [n for n, line in enumerate(lines) if " _Tt" in line or not line.isascii()]
     for number in irregular:

@@ -12,6 +12,7 @@ Matcher = Callable[[str], bool]
 
 
 def is_glob(pattern: str) -> bool:
+    """Whether the pattern has a wildcard: `*`, `?` or `[`."""
     return re.search(r"[*?[]", pattern) is not None
 
 
@@ -46,4 +47,5 @@ def _in_any_spelling(test: Callable[[str], object]) -> Matcher:
 
 
 def is_spelling_of(typed: str, name: str | None) -> bool:
+    """Whether `typed` is the runtime's `name`, or a way to write it in Swift."""
     return name is not None and (typed == name or typed in swift_spellings(name))

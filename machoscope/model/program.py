@@ -58,6 +58,7 @@ class Program(Struct, frozen=True, eq=False, dict=True):
 
     @property
     def classes(self) -> list[Class]:
+        """The class lists of the images that were given, one after another."""
         return [cls for image in self.own_images for cls in image.classes]
 
     def registration_order(self) -> list[Image]:
@@ -108,6 +109,7 @@ class Program(Struct, frozen=True, eq=False, dict=True):
 
     @cached_property
     def by_install_name(self) -> dict[str | None, Image]:
+        """The images by their install names. Of two with one name, the first loaded wins."""
         return {image.install_name: image for image in reversed(self.images)}
 
     @cached_property
@@ -137,6 +139,7 @@ class Program(Struct, frozen=True, eq=False, dict=True):
 def unknown_class(
     name: str, programs: Sequence[Program], partial: bool = False
 ) -> UnknownNameError:
+    """The error for a class that no program has, with where it was sought and near names."""
     images = [image for program in programs for image in program.images]
     near = next(filter(None, (program.classes_like(name) for program in programs)), [])
     files = list(dict.fromkeys(image.file for image in images))

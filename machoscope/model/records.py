@@ -58,6 +58,7 @@ class Property(Struct, frozen=True, gc=False):
 
     @property
     def decoded(self) -> PropertyAttributes:
+        """The attribute string taken apart: the type, ownership, accessors and ivar."""
         return parse_attributes(self.attributes)
 
 
@@ -110,18 +111,22 @@ class Class(Struct, frozen=True):
 
     @property
     def demangled_name(self) -> str | None:
+        """`Module.Name` for a mangled Swift name, else None."""
         return demangled_name(self.name)
 
     @property
     def lists(self) -> dict[str, Sequence[object]]:
+        """Its methods, ivars, properties and protocols, by the names of their attributes."""
         return _lists(self, "ivars")
 
     @property
     def superclass_name(self) -> str | None:
+        """The superclass's runtime name; None for a root, and where the file does not tell."""
         return self.superclass.name if self.superclass else None
 
     @property
     def flag_names(self) -> list[str]:
+        """objc4's names for the bits that are set in `flags`, such as `IS_ARC`."""
         return flag_names(ClassFlag, self.flags)
 
     def marked_offsets(self, layout: bytes | None, pointer_size: int) -> list[int]:
@@ -150,10 +155,12 @@ class Category(Struct, frozen=True):
 
     @property
     def lists(self) -> dict[str, Sequence[object]]:
+        """Its methods, properties and protocols, by the names of their attributes."""
         return _lists(self)
 
     @property
     def full_name(self) -> str:
+        """`Class(Category)`, with `?` for a class that the file does not name."""
         return f"{self.target.name or '?'}({self.name})"
 
 
@@ -176,10 +183,12 @@ class Protocol(Struct, frozen=True):
 
     @property
     def demangled_name(self) -> str | None:
+        """`Module.Name` for a mangled Swift name, else None."""
         return demangled_name(self.name)
 
     @property
     def lists(self) -> dict[str, Sequence[object]]:
+        """All its lists, the optional methods too, by the names of their attributes."""
         return _lists(self, "optional_instance_methods", "optional_class_methods", "extended_types")
 
     @property
@@ -219,6 +228,7 @@ def _lists(owner: Owner, *more: str) -> dict[str, Sequence[object]]:
 
 
 def has_load(owner: Class | Category) -> bool:
+    """Whether the class or category has a `+load` of its own."""
     return any(method.selector == "load" for method in owner.class_methods)
 
 
@@ -237,12 +247,15 @@ class ImageInfo(Struct, frozen=True):
 
     @property
     def flag_names(self) -> list[str]:
+        """objc4's names for the bits that are set, such as `IS_SIMULATED`."""
         return flag_names(ImageFlag, self.flags)
 
     @property
     def swift_abi(self) -> int:
+        """The version of Swift's ABI that the image was built for; 0 without Swift."""
         return self.flags >> 8 & 0xFF
 
     @property
     def swift_version(self) -> str | None:
+        """The `major.minor` version of Swift that the compiler recorded, if any."""
         return f"{self.flags >> 24}.{self.flags >> 16 & 0xFF}" if self.flags >> 16 else None

@@ -8,6 +8,8 @@ from .records import Ivar
 
 
 class SwiftKind(PlainEnum):
+    """The keyword that declares a Swift type."""
+
     CLASS = "class"
     STRUCT = "struct"
     ENUM = "enum"
@@ -28,6 +30,7 @@ class SwiftField(Struct, frozen=True, gc=False):
 
     @property
     def declared_type(self) -> str:
+        """The type with its modifier, such as `weak App.Delegate?`."""
         return " ".join(filter(None, (self.modifier, self.type)))
 
 

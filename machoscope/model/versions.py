@@ -11,4 +11,5 @@ def parse_version(text: str | None) -> Version:
 
 
 def spell_version(version: Version) -> str:
+    """`13.0` or `10.15.4`: a patch number of zero is left out."""
     return ".".join(map(str, version if version[2] else version[:2]))

@@ -30,6 +30,7 @@ def iter_system_named(
 
 
 def iter_system_subclasses(apple: AppleClasses, matches: Matcher) -> Iterator[Match]:
+    """Apple's public classes that have an ancestor whose name matches."""
     for name in apple.table.class_names():
         own, *ancestors = _iter_chain(apple, name)
         if any(matches(ancestor.name) for ancestor in ancestors):
@@ -38,6 +39,7 @@ def iter_system_subclasses(apple: AppleClasses, matches: Matcher) -> Iterator[Ma
 
 
 def iter_system_adopters(apple: AppleClasses, matches: Matcher) -> Iterator[Match]:
+    """Apple's public classes that conform to a matching protocol, even by inheritance."""
     for name in apple.table.class_names():
         chain = list(_iter_chain(apple, name))
         for cls in chain:

@@ -12,6 +12,8 @@ from machoscope.workspace.programs import Input, LoadOptions, Report, Workspace,
 
 
 class KeyAnswer(Report, kw_only=True):
+    """A key's resolution, with the notes and diagnostics from loading the files."""
+
     resolution: KeyResolution
 
 
@@ -22,6 +24,7 @@ def resolve_key_access(
     image: str | None = None,
     **options: Unpack[LoadOptions],
 ) -> KeyAnswer:
+    """Open the files, and tell where key-value coding would take the access."""
     with opened(*paths, **options) as workspace:
         return workspace.finish(KeyAnswer(resolution=explain_access(workspace, access, image)))
 

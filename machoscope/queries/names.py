@@ -23,6 +23,8 @@ from machoscope.model.records import (
 
 
 class MatchKind(PlainEnum):
+    """What a search can find. A `reference` is a selector that is used but not defined."""
+
     CLASS = "class"
     CATEGORY = "category"
     PROTOCOL = "protocol"
@@ -82,6 +84,7 @@ def distinct_protocols(images: Iterable[Image]) -> dict[Image, list[Protocol]]:
 
 
 def match_of(owner: Owner, image: Image, via: str | None = None) -> Match:
+    """The search result for a class, a category or a protocol itself."""
     if isinstance(owner, Category):
         kind, name, label = MatchKind.CATEGORY, owner.full_name, title_of(owner)
     else:
@@ -147,7 +150,7 @@ def iter_strings(image: Image, matches: Matcher) -> Iterator[Match]:
 
 
 def _own_strings(image: Image) -> list[Literal]:
-    """A file keeps some of its declarations' names among its strings."""
+    """The image's strings, less the declarations' names that a file keeps among them."""
     if not image.strings:
         return []
     owners: list[Owner] = [*image.all_classes, *image.categories, *image.protocols]

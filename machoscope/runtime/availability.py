@@ -11,7 +11,7 @@ from .registry import Registry
 
 
 def first_version(isa: RuntimeClass, selector: str, registry: Registry) -> str | None:
-    """None unless the method is in the platform's own table, with a version."""
+    """The oldest system with the method; None unless the platform's own table dates it."""
     apple, candidates = registry.apple, list(iter_candidates(isa, selector))
     if apple is None or apple.borrowed or not candidates:
         return None

@@ -18,6 +18,8 @@ def _most_entries(arch: str, capacity: int) -> int:
 
 
 class MethodCache(Generic[T]):
+    """One class's `cache_t`: its entries by selector, and its capacity."""
+
     def __init__(self, arch: str) -> None:
         self._arch = arch
         self.capacity = 0

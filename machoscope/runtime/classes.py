@@ -66,10 +66,12 @@ class RuntimeClass:
 
     @property
     def compiled(self) -> bool:
+        """Whether it comes from a binary, so that its own methods and ivars are all listed."""
         return self.origin is Origin.BINARY
 
     @property
     def metaclass(self) -> RuntimeClass:
+        """The class that holds the class methods. A metaclass gives itself; see `isa`."""
         base = self.base
         if base._metaclass is None:
             base._metaclass = RuntimeClass(
@@ -118,6 +120,7 @@ class RuntimeClass:
 
     @cached_property
     def method_lists(self) -> list[MethodList]:
+        """Its method lists in search order: added methods, categories, then its own."""
         return self._registry.method_lists_of(self)
 
     def iter_owners(self) -> Iterator[tuple[Class | Category, Image]]:
@@ -128,12 +131,14 @@ class RuntimeClass:
 
     @property
     def property_lists(self) -> list[Sequence[Property]]:
+        """The property lists of its categories and itself, in search order."""
         owners = (owner for owner, _ in self.iter_owners())
         lists = (o.class_properties if self.is_meta else o.properties for o in owners)
         return [properties for properties in lists if properties]
 
     @property
     def protocol_lists(self) -> list[Sequence[str]]:
+        """The names of the protocols that its categories and it adopt, list by list."""
         return [owner.protocols for owner, _ in self.iter_owners() if owner.protocols]
 
     @cached_property
@@ -162,21 +167,25 @@ class RuntimeClass:
         vars(self).pop("_holders", None)
 
     def detach(self, methods: MethodList) -> None:
+        """Undo `attach`."""
         self.method_lists.remove(methods)
         vars(self).pop("_holders", None)
 
     def own_method(self, selector: str) -> tuple[MethodList, Implementation] | None:
+        """The method that wins in it and its categories, with its list. None is inherited."""
         for methods in self.lists_with(selector):
             if found := methods.find(selector):
                 return methods, found
         return None
 
     def cache_state(self) -> CacheState:
+        """A snapshot of its method cache: the capacity, and where each selector leads."""
         cached = self.cache.entries if self.cache else {}
         entries = {selector: found.label for selector, found in cached.items()}
         return CacheState(self.name, self.kind, self.cache.capacity if self.cache else 0, entries)
 
     def step(self, outcome: StepOutcome) -> Step:
+        """The entry for this class in a search's trail. One is kept for each outcome."""
         if outcome not in self._steps:
             library = self.external.library if self.external else None
             path = self.image.path if self.image else library

@@ -24,6 +24,8 @@ from .state import State
 
 
 class Dispatcher:
+    """Looks methods up as objc_msgSend does, and calls the hooks that it can run."""
+
     def __init__(self, registry: Registry) -> None:
         self.registry = registry
         self.state = State(registry.arch)
@@ -34,6 +36,7 @@ class Dispatcher:
         self._depth = 0
 
     def give_body(self, code: Implementation, body: Body) -> None:
+        """Have `call` run the Python function `body` for the method `code`."""
         self._bodies[id(code)] = code, body
 
     def call(self, code: Implementation, receiver: Receiver, selector: str, *arguments: Any) -> Any:

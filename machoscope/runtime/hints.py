@@ -17,6 +17,7 @@ _MOST_NAMED = 3
 def iter_hints(
     result: Resolution, isa: RuntimeClass, registry: Registry, message: Message
 ) -> Iterator[str]:
+    """Sentences on why a send may have failed, or why a log may disagree with the verdict."""
     if result.verdict.lands:
         yield from _iter_contradictions(result, registry, message)
     elif not (result.forwarded_to or isa.base.disabled_by):

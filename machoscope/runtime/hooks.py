@@ -80,10 +80,12 @@ def is_override(implementation: Implementation) -> bool:
 def as_hook(
     implementation: Implementation, outcome: HookOutcome, detail: str | None = None
 ) -> Hook:
+    """The record of a hook that a send met, with what came of it."""
     return Hook(**asdict(implementation), outcome=outcome, detail=detail)
 
 
 def failed_hook(implementation: Implementation, error: Undetermined) -> Hook:
+    """The record of a hook that was not run, or whose run left the outcome unknown."""
     if isinstance(error, NotRun):
         return as_hook(implementation, HookOutcome.NOT_RUN)
     return as_hook(implementation, HookOutcome.UNDETERMINED, str(error))

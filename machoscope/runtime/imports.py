@@ -9,12 +9,15 @@ from machoscope.model.records import Class, ClassRef
 
 
 class ImportResolver:
+    """Binds class references across a program's images, as dyld would."""
+
     def __init__(self, program: Program) -> None:
         self._program = program
         self._stubs = {stub.install_name: stub for stub in program.stubs}
         self._definitions: dict[tuple[ClassRef, Image], tuple[Image, Class] | None] = {}
 
     def definition(self, reference: ClassRef, user: Image) -> tuple[Image, Class] | None:
+        """The loaded image and class that a reference in `user` binds to, if any."""
         if (reference, user) not in self._definitions:
             found = ((i, _exported(i, reference)) for i in self._providers(reference, user))
             self._definitions[reference, user] = next(((i, c) for i, c in found if c), None)

@@ -18,6 +18,7 @@ class IvarSlide(Struct, frozen=True):
 
 
 def ivar_slide(cls: RuntimeClass) -> IvarSlide:
+    """How far the runtime moves the class's ivars to clear its ancestors' real sizes."""
     distance, size, provisional = 0, 0, False
     pointer_size = cls.image.pointer_size if cls.image else 8
     for ancestor in reversed(list(cls.base.iter_chain())):

@@ -28,6 +28,7 @@ def _capital(key: str) -> str:
 
 
 def accessors_for(key: str, setter: bool) -> list[str]:
+    """The selectors that key-value coding tries for a key, in order."""
     name = _capital(key)
     if setter:
         return [f"set{name}:", f"_set{name}:", f"setIs{name}:"]
@@ -47,11 +48,12 @@ def _has_collection_accessors(cls: RuntimeClass, key: str) -> bool:
 
 
 def ivars_for(key: str) -> list[str]:
+    """The ivar names that key-value coding tries once no accessor is found, in order."""
     return [f"_{key}", f"_is{_capital(key)}", key, f"is{_capital(key)}"]
 
 
 def _ivar_names(cls: RuntimeClass, swift: bool = False) -> dict[str, RuntimeClass]:
-    """Swift lists its stored properties as ivars, but with no type that Foundation could read."""
+    """Each ivar's class. Swift's are apart, as they have no type that Foundation could read."""
     return {
         ivar.name: ancestor
         for ancestor in cls.iter_chain()
@@ -61,6 +63,7 @@ def _ivar_names(cls: RuntimeClass, swift: bool = False) -> dict[str, RuntimeClas
 
 
 def resolve_key(engine: Engine, cls: RuntimeClass, key: str, setter: bool) -> KeyResolution:
+    """Find the accessor or ivar that takes a key, or else say how sure the miss is."""
     result = KeyResolution(
         class_name=cls.name,
         key=key,

@@ -15,6 +15,7 @@ from .registry import Registry
 
 
 def load_order(registry: Registry) -> list[Implementation]:
+    """Every `+load`, image by image: superclasses, then their subclasses, then categories."""
     calls: list[Implementation | None] = []
     scheduled: set[RuntimeClass] = set()
     for image in iter_dependencies_first(registry.program):

@@ -20,6 +20,7 @@ def added_implementation(
     imp: int | None = None,
     image: str | None = None,
 ) -> Implementation:
+    """The record of a method that is made at run time, as by `class_addMethod`."""
     signature = describe_method(kind.sign, selector, types)
     return Implementation(
         class_name, None, kind, selector, imp, image, types, signature, Origin.ADDED
@@ -68,9 +69,11 @@ class MethodList:
 
     @property
     def compiled(self) -> bool:
+        """Whether it comes from a binary, and is neither only declared nor added at run time."""
         return self.origin is Origin.BINARY
 
     def find(self, selector: str) -> Implementation | None:
+        """What the selector runs in this list now, after any replacement or exchange."""
         method = self.by_selector.get(selector)
         if method is None:
             return None
@@ -89,6 +92,7 @@ class MethodList:
         return self._searchable()[0].scored(selector, most)
 
     def selectors_starting(self, prefix: str, most: int) -> list[str]:
+        """The first `most` of its selectors with that prefix, in sorted order."""
         ordered = self._searchable()[1]
         first = bisect_left(ordered, prefix)
         return [name for name in ordered[first : first + most] if name.startswith(prefix)]
@@ -100,6 +104,7 @@ class MethodList:
         return [self.implementation_of(m) for m in self.methods if m.selector == selector][1:]
 
     def implementation_of(self, method: Method) -> Implementation:
+        """One of its entries as it was listed, with its class, category and image."""
         image = self.image.path if self.image else None
         framework = introduced = None
         if isinstance(method, SystemMethod):

@@ -103,6 +103,7 @@ class Runtime:
         )
 
     def cache_of(self, cls: ClassOrName) -> CacheState:
+        """A snapshot of the class's method cache. Class methods are in the metaclass's."""
         return self._class(cls).cache_state()
 
     def load_order(self) -> list[Implementation]:
@@ -220,6 +221,7 @@ def _message(text: str, selector: str | None) -> Message:
 
 
 def make_engine(program: Program, run_hooks: bool) -> Engine:
+    """An engine for the program, which with `run_hooks` emulates compiled hooks."""
     engine = Engine(program)
     if run_hooks:
         with needing_extra("emulate", "running hooks"):

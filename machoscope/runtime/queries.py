@@ -44,6 +44,7 @@ def is_kind_of(isa: RuntimeClass, ancestor: RuntimeClass) -> bool | None:
 
 
 def conforms(registry: Registry, cls: RuntimeClass, protocol: str) -> bool | None:
+    """`conformsToProtocol:`, for a protocol's name in any spelling."""
     if any(is_spelling_of(protocol, adopted.name) for adopted in iter_adopted(registry, cls)):
         return True
     return None if reaches_unloaded(cls) or cls.open_end else False

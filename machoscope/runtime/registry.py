@@ -63,6 +63,7 @@ class Registry:
         return apple_classes_for(self.program)
 
     def realize(self, record: Class, image: Image) -> RuntimeClass:
+        """The one runtime class for a record of `image`. Its ancestors are linked later."""
         realized = self._realized.get(id(record))
         if realized is None:
             realized = self._realized[id(record)] = RuntimeClass(self, record.name, record, image)
@@ -182,6 +183,7 @@ class Registry:
         return RuntimeClass(self, repeated.name, external=external)
 
     def method_lists_of(self, cls: RuntimeClass) -> list[MethodList]:
+        """Build a class's method lists in search order, with what headers declare at the end."""
         lists = []
         owners = list(cls.iter_owners())
         if not cls.compiled and cls.record:  # headers say more of NSObject than is built in

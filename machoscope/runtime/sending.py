@@ -37,6 +37,7 @@ _DECLARED = (Origin.SDK, Origin.SYSTEM)
 
 
 def exception_text(receiver: Receiver, selector: str) -> str:
+    """The reason of the unrecognized-selector exception, without the receiver's address."""
     isa = receiver.isa
     sent_to = "class" if isa.is_meta else "instance"
     return f"{method_name(isa.kind, isa.name, selector)}: unrecognized selector sent to {sent_to}"

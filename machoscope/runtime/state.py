@@ -34,6 +34,7 @@ class State:
         return mark
 
     def end_dry_run(self, mark: tuple[bool, int]) -> None:
+        """Undo the mutations since `begin_dry_run` gave `mark`, and restore the mode it found."""
         while len(self._undo) > mark[1]:
             self._undo.pop()()
         self.live = mark[0]
@@ -57,6 +58,7 @@ class State:
 
     @contextmanager
     def recording(self) -> Iterator[list[str]]:
+        """Gather the events of the block in a list of their own."""
         outer, self.events = self.events, []
         try:
             yield self.events
@@ -64,10 +66,12 @@ class State:
             self.events = outer
 
     def note(self, event: str) -> None:
+        """Add to `events`, unless this is a dry run."""
         if self.live:
             self.events.append(event)
 
     def cached(self, cls: RuntimeClass, selector: str) -> Lookup | None:
+        """The entry in the class's own cache. A dry run always misses."""
         return cls.cache.entries.get(selector) if self.live and cls.cache else None
 
     def fill(self, cls: RuntimeClass, selector: str, lookup: Lookup) -> None:
@@ -84,6 +88,7 @@ class State:
             self.note(f"cache of {label} grew to {cls.cache.capacity}, dropping {lost}")
 
     def take_changed_caches(self) -> list[RuntimeClass]:
+        """The classes whose caches were filled or flushed since the last call."""
         changed, self._changed = list(self._changed), {}
         return changed
 

@@ -31,7 +31,7 @@ _Span = tuple[int, int]
 
 
 def encode_dump(programs: Sequence[Program], diagnostics: Callable[[], list[Diagnostic]]) -> bytes:
-    """The document. `diagnostics` is asked last, since reading the records may add some."""
+    """The programs as JSON. `diagnostics` is asked last, since reading records may add some."""
     images = list(dict.fromkeys(image for program in programs for image in program.own_images))
     numbers = {image: number for number, image in enumerate(images)}
     spaces = {image: space for program in programs for image, space in spaces_of(program).items()}
@@ -60,10 +60,10 @@ def cache_entry(programs: Sequence[Program]) -> tuple[Cache, str] | None:
 
 
 def _class_records(image: Image, space: AddressSpace | None) -> list[ClassRecord]:
-    """Each is a Raw, which is encoded as the several records that it holds."""
+    """The image's classes, already encoded. Each item is a Raw that holds several records."""
 
     def take_over(result: bytes) -> bytes:
-        """Lists that overlap are damage, however many processes have shared them."""
+        """Take a helper's records, within one list budget: overlapping lists are damage."""
         span, list_bytes, records = msgspec.msgpack.decode(result, type=tuple[_Span, int, bytes])
         if space is None or list_bytes > space.list_budget:
             return _encode_classes(image, span)

@@ -9,6 +9,8 @@ from .encoding import cache_entry, encode_dump
 
 
 class Dumped(Report, kw_only=True):
+    """The result of `dump`: the JSON, already encoded."""
+
     document: bytes
 
 
@@ -27,6 +29,7 @@ def _document(workspace: Workspace) -> bytes:
 
 
 def dump(path: Input, **options: Unpack[LoadOptions]) -> Dumped:
+    """Encode all the metadata of the input as JSON, or take that from the cache."""
     with opened(path, **options) as workspace:
         document = _document(workspace)
         if not workspace.diagnostics and not any(image.has_objc for image in workspace.images):

@@ -71,6 +71,7 @@ def _holds_unencoded(type_: Type) -> bool:
 
 
 def is_retainable(type_: Type) -> bool:
+    """Whether ARC manages a reduced type: an object, a class, or a block with no signature."""
     return isinstance(type_, Object) or type_ in (UNKNOWN_BLOCK, Primitive("#"))
 
 
@@ -91,9 +92,11 @@ class CTypes(Speller):
         self.mentioned: list[Type] = []
 
     def type_name(self, name: str) -> str:
+        """The name unchanged, since `reduce` has already made it an identifier."""
         return name
 
     def record(self, record: Record) -> str:
+        """A struct or union by its tag or typedef alone; `definitions` has its body."""
         return f"{record.keyword} {record.name}".lstrip()
 
     def declare(self, type_: Type, name: str = "") -> str:
@@ -130,6 +133,7 @@ class CTypes(Speller):
         return UNKNOWN
 
     def reduce_result(self, type_: Type, signatures: bool = False) -> Type:
+        """As `reduce`, for a return type: it may be void, but not an array."""
         if unqualified(type_) == VOID:
             return VOID
         reduced = self.reduce(type_, signatures)

@@ -21,12 +21,15 @@ _ROOT = "__attribute__((objc_root_class))"
 
 
 class Header(NamedTuple):
+    """One header file: its name, the headers that it imports, and its declarations."""
+
     name: str
     imports: Sequence[str]
     body: str
 
     @property
     def text(self) -> str:
+        """The whole file: the `#import` lines, then the body."""
         if not self.imports:
             return self.body
         return "".join(f'#import "{name}"\n' for name in self.imports) + "\n" + self.body
@@ -85,6 +88,7 @@ class HeaderSet:
 
     @property
     def umbrella(self) -> Header:
+        """The header that imports all the others."""
         return Header(self._umbrella, [header.name for header in self.headers], "")
 
     def _file_name(self, text: str) -> str:

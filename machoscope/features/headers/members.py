@@ -31,6 +31,8 @@ _BITFIELD_BASES = {1: "char", 2: "short", 4: "int", 8: "long long"}
 
 
 class Options(NamedTuple):
+    """Which facts from the binary to add as comments."""
+
     ivar_offsets: bool = False
     imp_addresses: bool = False
 
@@ -43,6 +45,7 @@ class _Spelled(NamedTuple):
 
 
 def objects_in(types: Iterable[Type]) -> frozenset[Object]:
+    """The object types anywhere inside these, whose names need forward declarations."""
     return frozenset(part for type_ in types for part in walk(type_) if isinstance(part, Object))
 
 
@@ -54,10 +57,7 @@ def _parsed(encoding: str) -> Type:
 
 
 def _alignment(ivar: Ivar, before: Ivar | None) -> int:
-    """An ivar's alignment, with any that an attribute asked for.
-
-    The file gives the type's alignment. One from an attribute shows only as a gap.
-    """
+    """An ivar's alignment: its type's, or an attribute's, which the file shows only as a gap."""
     alignment = ivar.alignment
     has_bitfield = before is not None and "b" in ivar.type[:1] + before.type[:1]
     if before and before.offset is not None and ivar.offset and not has_bitfield:
@@ -76,10 +76,7 @@ def _offset_remark(offset: int | None, slide: int) -> str:
 
 
 class Members:
-    """Writes the lines inside an interface.
-
-    `objects` gathers the classes and protocols that need forward declarations.
-    """
+    """Writes the lines inside an interface. `objects` gathers what needs forward declarations."""
 
     def __init__(self, types: CTypes, arch: str, options: Options) -> None:
         self._types = types
@@ -89,6 +86,7 @@ class Members:
         self.objects: set[Object] = set()
 
     def iter_ivars(self, ivars: Sequence[Ivar], names: Namespace, slide: int) -> Iterator[str]:
+        """A line for each ivar. `names` holds those that the ancestors have taken."""
         swift_types = {v.name: v.swift_type for v in ivars if isinstance(v, SwiftIvar)}
         for before, ivar in zip([None, *ivars], ivars, strict=False):
             name = names.fresh(identifier(ivar.name))
@@ -133,6 +131,7 @@ class Members:
         return f"char {name}[{min(ivar.size, 1 << 24)}]{aligned}", False
 
     def iter_body(self, owner: Class | Category) -> Iterator[str]:
+        """The properties, then the methods that are not their accessors."""
         implied: set[tuple[str, str]] = set()
         methods = [("+", m) for m in owner.class_methods]
         methods += [("-", m) for m in owner.instance_methods]
@@ -143,6 +142,7 @@ class Members:
         yield from _paragraphs(properties, list(self._iter_methods(methods, implied)))
 
     def iter_protocol_body(self, protocol: Protocol) -> Iterator[str]:
+        """The required properties and methods, then those under `@optional`."""
         implied: set[tuple[str, str]] = set()
         methods = protocol.methods
         optional = {(sign, m.selector) for sign, required, m in methods if not required}

@@ -31,6 +31,7 @@ _LONGEST_STEM = 120
 
 
 def fingerprint(text: str) -> str:
+    """Eight hex digits that keep apart names which were cut short or cleaned."""
     return sha256(text.encode()).hexdigest()[:8]
 
 
@@ -39,6 +40,7 @@ def _is_selector_word(word: str) -> bool:
 
 
 def is_identifier(name: str) -> bool:
+    """Whether the name is valid in C, and is neither a keyword nor a built-in macro."""
     return _is_selector_word(name) and name not in _KEYWORDS
 
 
@@ -51,6 +53,7 @@ def is_declarable(selector: str) -> bool:
 
 
 def identifier(name: str) -> str:
+    """The name if it is a valid identifier, else the nearest one that is."""
     if is_identifier(name):
         return name
     cleaned = re.sub(r"[^A-Za-z0-9_]+", "_", name).strip("_") or "unnamed"
@@ -72,9 +75,11 @@ class Namespace:
 
     @property
     def taken(self) -> list[str]:
+        """The names that are reserved or handed out, for a nested scope to avoid."""
         return list(self._repeats)
 
     def fresh(self, wanted: str) -> str:
+        """Take a name that is not yet in use: `wanted`, else `wanted_2` and so on."""
         name, key = wanted, self._fold(wanted)
         while self._fold(name) in self._repeats:
             self._repeats[key] += 1
@@ -83,6 +88,7 @@ class Namespace:
         return name
 
     def name_of(self, thing: Hashable, wanted: str) -> str:
+        """The identifier of `thing`: a fresh one at first, and the same ever after."""
         if thing not in self._given:
             self._given[thing] = self.fresh(identifier(wanted))
         return self._given[thing]

@@ -25,18 +25,21 @@ class SystemImports:
         self._frameworks = {"Foundation"}
 
     def has_class(self, name: str) -> bool:
+        """Whether the SDK declares the class. If so, its framework will be imported."""
         declared = self._apple.declaration(name)
         if declared and declared.superclass:  # Foundation brings the root classes
             self._frameworks.add(declared.framework)
         return declared is not None
 
     def has_protocol(self, name: str) -> bool:
+        """Whether the SDK declares the protocol. If so, its framework will be imported."""
         declared = self._apple.protocol_declaration(name)
         if declared and name != "NSObject":
             self._frameworks.add(declared.framework)
         return declared is not None
 
     def has_struct(self, name: str) -> bool:
+        """Whether the SDK defines the struct. If so, its framework will be imported."""
         homes = [home for prefix, home in _STRUCT_HOMES.items() if name.startswith(prefix)]
         if not homes or name not in self._apple.table.struct_names:
             return False
@@ -47,4 +50,5 @@ class SystemImports:
 
     @property
     def lines(self) -> list[str]:
+        """An `#import` for each framework that has proved to be needed so far."""
         return [f"#import <{name}/{name}.h>" for name in sorted(self._frameworks)]

@@ -81,6 +81,7 @@ class Line(NamedTuple):
 
     @property
     def class_names(self) -> list[str]:
+        """The classes that must exist for the step to run. A send to nil needs none."""
         named = [message.class_name for message in (self.message, self.other) if message]
         if self.verb is Verb.SEND and named == ["nil"]:
             return []
@@ -88,6 +89,7 @@ class Line(NamedTuple):
 
 
 def parse_script(text: str, path: str) -> list[Line]:
+    """The script's steps. Raises InputError with the place of the first bad line."""
     lines = []
     for number, written in iter_script_lines(text):
         try:

@@ -58,6 +58,8 @@ class TraceStep(Struct, kw_only=True):
 
 
 class Trace(Report, kw_only=True):
+    """The result of `trace`: each step as it ran, and the totals of cache hits and misses."""
+
     steps: list[TraceStep]
     statistics: Statistics
 

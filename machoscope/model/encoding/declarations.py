@@ -56,9 +56,11 @@ class Speller:
     """Spells types for reading. Headers override the naming methods so that the text compiles."""
 
     def type_name(self, name: str) -> str:
+        """How to write a class's or a protocol's name: here, demangled."""
         return readable_name(name)
 
     def record(self, record: Record) -> str:
+        """A struct or union by its tag, or with its members if it has no tag."""
         if record.name or not record.members:
             return f"{record.keyword} {record.name or '?'}"
         members = (self.declare(member.type, member.name or "") for member in record.members)
@@ -109,6 +111,7 @@ _READABLE = Speller()
 
 
 def method_declaration(sign: str, selector: str, returns: str, arguments: tuple[str, ...]) -> str:
+    """`- (void)setName:(id)arg1`, from types that are already spelled."""
     if not arguments:
         return f"{sign} ({returns}){selector}"
     labelled = zip(selector.split(":"), arguments, strict=False)
@@ -134,6 +137,7 @@ def describe_method(sign: str, selector: str, types: str) -> str:
 
 
 def describe_variable(name: str, encoding: str) -> str:
+    """`NSString *name`, or the name and the raw encoding if that is unreadable."""
     try:
         return _READABLE.declare(parse_type(encoding), name)
     except EncodingError:
@@ -141,6 +145,7 @@ def describe_variable(name: str, encoding: str) -> str:
 
 
 def describe_property(name: str, attributes: str, of_class: bool = False) -> str:
+    """`@property (copy) NSString *name`, from the attribute string in the file."""
     decoded = parse_attributes(attributes)
     keywords = decoded.keywords()
     if of_class:

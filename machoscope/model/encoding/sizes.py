@@ -12,6 +12,7 @@ _LOOSELY_ALIGNED = ("i386", "armv6", "armv7", "armv7s")
 
 
 def round_up(value: int, alignment: int) -> int:
+    """The least multiple of `alignment` that is not below `value`."""
     return -(-value // alignment) * alignment
 
 

@@ -18,6 +18,8 @@ class Unencoded(Struct, frozen=True):
 
 
 class Object(Struct, frozen=True):
+    """`@`: an object pointer. With no class name, it is `id`."""
+
     class_name: str | None = None
     protocols: tuple[str, ...] = ()
 
@@ -29,19 +31,27 @@ class Block(Struct, frozen=True):
 
 
 class Pointer(Struct, frozen=True):
+    """`^`: a C pointer. One to the primitive `?` is a function pointer."""
+
     target: Type
 
 
 class Array(Struct, frozen=True):
+    """`[4i]`: a C array of fixed length."""
+
     count: int
     element: Type
 
 
 class Bitfield(Struct, frozen=True):
+    """`b3`: a field of `width` bits, whose base type is not encoded."""
+
     width: int
 
 
 class Member(Struct, frozen=True):
+    """A field of a struct or union. Only some encodings, such as an ivar's, name it."""
+
     name: str | None
     type: Type
 
@@ -62,6 +72,8 @@ class Modified(Struct, frozen=True):
 
 
 class Signature(Struct, frozen=True):
+    """The result and the arguments of a method or a block."""
+
     returns: Type
     arguments: tuple[Type, ...]
 
@@ -80,6 +92,7 @@ QUALIFIERS = {
 
 
 def unqualified(type_: Type) -> Type:
+    """The type without its outer `const`, `out` and their like. `_Atomic` stays."""
     while isinstance(type_, Modified) and type_.code in QUALIFIERS:
         type_ = type_.type
     return type_

@@ -34,22 +34,26 @@ def _pointer(name: str, address: int | None, kind: str = "data") -> _Fact:
 
 
 def export_record(space: AddressSpace, row: ExportRow) -> RecordView:
+    """An export's symbol, with its address or the library that it is passed on from."""
     facts = ("symbol", row.name), _pointer("address", row.address), ("library", row.library)
     return _record(space, "export", row.demangled_name or row.name, row.address, facts)
 
 
 def function_record(space: AddressSpace, row: FunctionRow) -> RecordView:
+    """A function's size, and a link to its first instruction."""
     facts = _pointer("start", row.address, "code"), ("size", str(row.size))
     return _record(space, "function", row.name, row.address, facts)
 
 
 def string_record(space: AddressSpace, literal: Literal) -> RecordView:
+    """A C string's or CFString's text, and a link to its characters."""
     kind = "C string" if literal.object_address is None else "CFString"
     facts = ("text", literal.text), _pointer("characters", literal.address)
     return _record(space, kind, None, literal.object_address or literal.address, facts)
 
 
 def swift_record(space: AddressSpace, found: SwiftType) -> RecordView:
+    """A Swift type's generics, superclass, conformances and fields."""
     facts: list[_Fact] = [("generics", ", ".join(found.generics)), ("superclass", found.superclass)]
     facts += [("Objective-C", found.objc_name), *(("where", text) for text in found.requirements)]
     facts += (("conforms to", name) for name in found.conformances)
@@ -58,6 +62,7 @@ def swift_record(space: AddressSpace, found: SwiftType) -> RecordView:
 
 
 def signature_record(space: AddressSpace) -> RecordView:
+    """What the code signature says, or that there is none."""
     signature = read_signature(space)
     facts = signature.facts if signature else [("signed", "no")]
     return _record(space, "code signature", None, None, facts)

@@ -11,6 +11,7 @@ class Link(Struct, frozen=True):
 
     @property
     def is_pointer(self) -> bool:
+        """Whether it leads to a lone pointer, such as an entry of `__objc_classlist`."""
         return self.kind.startswith("*")
 
 
@@ -26,10 +27,12 @@ class FieldView(Struct, frozen=True):
 
     @property
     def explained(self) -> str:
+        """The value, followed by what it means where that is known."""
         return f"{self.value} {self.meaning}" if self.meaning else self.value
 
     @property
     def size(self) -> int:
+        """How many bytes it takes in the file; 0 for a fact that is not stored as a field."""
         return len(self.raw) // 2
 
 
@@ -45,4 +48,5 @@ class RecordView(Struct, frozen=True):
 
     @property
     def title(self) -> str:
+        """Its kind, and its name if it has one, such as `objc_class LGPerson`."""
         return f"{self.kind} {self.name}" if self.name else self.kind

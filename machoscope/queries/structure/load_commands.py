@@ -21,14 +21,17 @@ _NAMING_FIELDS = ("sectname", "segname", "name", "path")
 
 
 def header_record(space: AddressSpace) -> RecordView:
+    """The Mach-O header, field by field."""
     return _view(space, load_commands.decode_header(space.stored, space.pointer_size))
 
 
 def command_record(space: AddressSpace, command: LoadCommand) -> RecordView:
+    """One load command, field by field. A segment's sections are separate records."""
     return _view(space, load_commands.decode_command(space.stored, command))
 
 
 def iter_section_records(space: AddressSpace, command: LoadCommand) -> Iterator[RecordView]:
+    """The section headers of a segment command; nothing for any other command."""
     if command.code in SEGMENT_COMMANDS:
         for section in load_commands.iter_sections(space.stored, command):
             yield _view(space, section)

@@ -83,4 +83,5 @@ def _nearest_symbol(space: AddressSpace, section: Section, address: int) -> str 
 
 
 def distance_from(name: str, distance: int) -> str:
+    """Say in words where an address lies that is `distance` bytes past `name`."""
     return f"{distance:#x} bytes after the start of {name}" if distance else name

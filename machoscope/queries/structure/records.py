@@ -39,6 +39,7 @@ class RecordReader:
         self.legacy = bool(self.space.macho.sections_named("__module_info"))
 
     def link_to(self, owner: Class | Category | Protocol) -> Link:
+        """The link to the owner's own struct, in the ABI that this image uses."""
         if isinstance(owner, Class) and owner.stub:
             return Link("swift_class_stub", owner.address)
         kinds = {
@@ -79,6 +80,7 @@ class RecordReader:
             return None
 
     def field(self, name: str, address: int, size: int, value: str, link: Link | None) -> FieldView:
+        """A field with the `size` bytes at `address`. Raises FormatError if the file lacks them."""
         offset = self.space.regions.file_offset(address, size)
         raw = self.space.stored[offset : offset + size].hex()
         return FieldView(name, self.space.slice_offset + offset, raw, value, link)
@@ -182,6 +184,7 @@ class RecordReader:
         return kind, range(first, first + size if size <= room else first, stride)
 
     def entries(self, link: Link) -> list[Link]:
+        """A link to each entry of a list; none for any other record."""
         kind, addresses = self._list_shape(link) if link.kind in _LISTS else ("", range(0))
         return [Link(kind, address) for address in addresses]
 

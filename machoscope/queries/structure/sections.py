@@ -31,12 +31,15 @@ _C_STRINGS = 0x2
 
 
 class Extent(NamedTuple):
+    """Where a record lies, and the class, category or protocol that it belongs to."""
+
     link: Link
     size: int
     owner: Owner | None = None
 
 
 def owner_label(owner: Owner) -> str:
+    """The owner's kind and name, such as `class LGPerson`."""
     if isinstance(owner, Category):
         return f"category {owner.full_name}"
     kind = "class" if isinstance(owner, Class) else "protocol"
@@ -66,5 +69,6 @@ def iter_extents(reader: RecordReader, section: Section) -> Iterator[Extent]:
 
 
 def entry_links(reader: RecordReader, section: Section) -> list[Link]:
+    """A link to each record in the section, once and in address order."""
     links = {extent.link for extent in iter_extents(reader, section)}
     return sorted(links, key=lambda link: (link.address, link.kind))

@@ -51,6 +51,7 @@ class Children:
         return map(self._make, self._items)
 
     def part(self, start: int, stop: int) -> "Children":
+        """A slice of the nodes, which are still not made."""
         return Children(self._items[start:stop], self._make)
 
 
@@ -63,6 +64,8 @@ def _showing(record: RecordView, title: str = "", **rest: Any) -> Node:
 
 
 class ImageTree:
+    """Makes the nodes of one image's outline, and finds the way to an address in it."""
+
     def __init__(self, image: Image, space: AddressSpace) -> None:
         self.image = image
         self.space = space
@@ -75,6 +78,7 @@ class ImageTree:
         return bytes(self.space.stored[start : start + size])
 
     def root(self) -> Node:
+        """The image's own node, with a branch for each part of the file."""
         header = header_record(self.space)
         parts = [
             _showing(header, "Header"),

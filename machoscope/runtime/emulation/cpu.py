@@ -47,6 +47,8 @@ Watcher = Callable[[int, int], None]
 
 
 class Cpu:
+    """An arm64 or x86_64 core that runs functions within a budget, and hands traps to Python."""
+
     def __init__(
         self,
         arch: str,
@@ -87,6 +89,7 @@ class Cpu:
         self.map(STACK, writable=True)
 
     def map(self, region: range, writable: bool = False, executable: bool = False) -> None:
+        """Make a page-aligned region exist, zeroed and readable."""
         protection = unicorn.UC_PROT_READ
         if writable:
             protection |= unicorn.UC_PROT_WRITE
@@ -112,11 +115,13 @@ class Cpu:
             self._core.hook_add(unicorn.UC_HOOK_CODE, refuse, None, place, place)
 
     def watch(self, region: range, on_read: Watcher, on_write: Watcher) -> None:
+        """Report the address and size of each read and write that code makes in the region."""
         watchers = {unicorn.UC_HOOK_MEM_READ: on_read, unicorn.UC_HOOK_MEM_WRITE: on_write}
         for kind, watcher in watchers.items():
             self._core.hook_add(kind, _tell_watcher, watcher, region.start, region.stop - 1)
 
     def read(self, address: int, size: int) -> bytes:
+        """The bytes at an address, whose image is loaded first if need be. No watcher is told."""
         self._supply(address)
         try:
             return bytes(self._core.mem_read(address, size))
@@ -124,12 +129,14 @@ class Cpu:
             raise Undetermined(self._explain_fault(address)) from error
 
     def write(self, address: int, content: bytes) -> None:
+        """Put bytes at a mapped address. No watcher is told."""
         try:
             self._core.mem_write(address, content)
         except unicorn.UcError as error:
             raise Undetermined(self._explain_fault(address)) from error
 
     def arguments(self) -> list[int]:
+        """The values of the first six integer argument registers."""
         return [self._core.reg_read(register) for register in self._arguments]
 
     def iter_variadic(self, fixed: int) -> Iterator[int]:
@@ -146,13 +153,16 @@ class Cpu:
             yield int.from_bytes(self.read(address, 8), "little")
 
     def set_first_argument(self, value: int) -> None:
+        """Change the first argument register, which holds `self` in a send."""
         self._core.reg_write(self._arguments[0], value)
 
     def general_register(self, number: int) -> int:
+        """The value of arm64's `x<number>`; 0 on x86_64."""
         return int(self._core.reg_read(arm.UC_ARM64_REG_X0 + number)) if self._arm else 0
 
     @property
     def running(self) -> bool:
+        """Whether a `call` is under way, so that another would nest inside it."""
         return self._depth > 0
 
     def call(self, address: int, arguments: Sequence[int]) -> int:
@@ -220,6 +230,7 @@ class Cpu:
         self.spend(1)
 
     def spend(self, blocks: int) -> None:
+        """Charge work to the budget of basic blocks. Raises Undetermined once it is spent."""
         self._blocks += blocks
         if self._blocks > MAX_HOOK_BLOCKS:
             raise Undetermined(f"it spent its instruction budget, {MAX_HOOK_BLOCKS:,} basic blocks")

@@ -32,6 +32,8 @@ _SETTLED = (
 
 
 class Images:
+    """The emulator's dyld: gives each image a place, and maps and binds it on demand."""
+
     def __init__(
         self,
         spaces: Mapping[Image, AddressSpace],
@@ -66,15 +68,18 @@ class Images:
         return self._slides[image] + unslid
 
     def locate(self, address: int) -> tuple[Image, int] | None:
+        """The image whose place holds a slid address, and the address unslid."""
         for image, extent in self._extents.items():
             if address in extent:
                 return image, address - self._slides[image]
         return None
 
     def was_tried(self, image: Image) -> bool:
+        """Whether `load` has already run for the image, with or without success."""
         return image in self._refusals
 
     def load(self, image: Image) -> None:
+        """Map and bind the image, once. Raises Undetermined if its code cannot be run."""
         if image not in self._refusals:
             try:
                 self._load(image)

@@ -63,12 +63,14 @@ class Machine:
         self.cpu.map(_CONSTANTS)
 
     def reset(self) -> None:
+        """Forget the last hook's objects and heap. Images and selectors stay."""
         self.memory.reset()
         self._passing.clear()
         self.invocation = None
         self.cpu.may_catch = False
 
     def handle(self, value: object) -> int:
+        """A lasting, unmapped address that stands for the value. A call to it traps."""
         if value not in self._handles:
             self._handles[value] = TRAPS.start + _TRAP_SPACING * (len(self._handles) + 1)
             self._lasting[self._handles[value]] = value
@@ -81,6 +83,7 @@ class Machine:
         return address
 
     def value(self, address: int) -> object:
+        """The class, object, string or function that an address stands for; None if unknown."""
         if (known := self._passing.get(address, self._lasting.get(address))) is not None:
             return known
         image, unslid = self.images.locate(address) or (None, 0)
@@ -98,18 +101,21 @@ class Machine:
         return self.registry.realize(record, image).metaclass if record else None
 
     def expect(self, address: int, kind: type[T]) -> T:
+        """As `value`, but raises Undetermined unless the value is of that kind."""
         value = self.value(address)
         if not isinstance(value, kind):
             raise Undetermined("it uses an object that is not modelled")
         return value
 
     def receiver(self, address: int) -> Receiver | None:
+        """The instance or class at an address, or None for nil. Else raises Undetermined."""
         value = self.value(address) if address else None
         if address and not isinstance(value, Instance | RuntimeClass):
             raise Undetermined("it uses an object whose class is not known")
         return value if isinstance(value, Instance | RuntimeClass) else None
 
     def address_of(self, receiver: Receiver | None) -> int:
+        """The pointer by which emulated code knows an instance or a class; 0 for nil."""
         if receiver is None:
             return 0
         if isinstance(receiver, Instance):
@@ -155,6 +161,7 @@ class Machine:
         return self._selectors[name]
 
     def protocol_name(self, address: int) -> str:
+        """The name of the protocol that a `Protocol *` points at."""
         image, unslid = self.images.locate(address) or (None, 0)
         for protocol in image.protocols if image else ():
             if protocol.address == unslid:
@@ -162,9 +169,11 @@ class Machine:
         raise Undetermined("it uses a protocol that is not loaded")
 
     def text(self, address: int) -> str:
+        """The C string at an address, such as a selector's name."""
         return decode(self.memory.c_string(address))
 
     def send(self, receiver: int, selector: str, *arguments: int) -> int:
+        """Send a message through the modelled objc_msgSend, and give the result register."""
         messenger = self.handle(Function("_objc_msgSend"))
         return self.cpu.call(messenger, (receiver, self.selector(selector), *arguments))
 
@@ -195,10 +204,12 @@ class Machine:
         return False
 
     def is_block(self, address: int) -> bool:
+        """Whether the object's isa is one of the `_NSConcrete` block classes."""
         isa = self._lasting.get(self.memory.load(address))
         return isinstance(isa, Function) and isa.name.startswith("__NSConcrete")
 
     def forwarding_target(self, address: int) -> Receiver | None:
+        """The receiver that a hook chose. Raises Undetermined if unknown state had a say."""
         if origin := self.memory.origin_of(address):
             raise DependsOnState(f"it forwards to whatever {origin} holds")
         self.memory.require_certainty()

@@ -24,6 +24,8 @@ class DependsOnState(Undetermined):
 
 
 class Memory:
+    """The heap, and the access to all memory that notes in `unknown` the first unknown read."""
+
     def __init__(self, cpu: Cpu) -> None:
         self._cpu = cpu
         self._variables: list[tuple[range, Namer]] = []
@@ -50,6 +52,7 @@ class Memory:
         self._written.clear()
 
     def add_variables(self, region: range, namer: Namer) -> None:
+        """Treat a region's bytes as unknown until written, wherever `namer` names them."""
         self._variables.append((region, namer))
         self._cpu.watch(region, self._before_read, self._before_write)
 
@@ -89,26 +92,32 @@ class Memory:
         self._written.update(range(address, address + size))
 
     def check_size(self, size: int) -> None:
+        """Refuse a copy or fill that is too large, and charge any other to the budget."""
         if size > MAX_HOOK_STRING_BYTES:
             raise Undetermined(f"it handles more than {MAX_HOOK_STRING_BYTES:,} bytes at once")
         self._cpu.spend(size // 64)
 
     def read(self, address: int, size: int) -> bytes:
+        """The bytes at an address. Reading unknown ones is noted, as it is for emulated code."""
         self.check_size(size)
         self._before_read(address, size)
         return self._cpu.read(address, size)
 
     def write(self, address: int, content: bytes) -> None:
+        """Put bytes at an address, which makes them known."""
         self._cpu.write(address, content)
         self._before_write(address, len(content))
 
     def load(self, address: int) -> int:
+        """Read a 64-bit word."""
         return int.from_bytes(self.read(address, 8), "little")
 
     def store(self, address: int, value: int) -> None:
+        """Write a 64-bit word. A negative value wraps."""
         self.write(address, (value & WORD_MASK).to_bytes(8, "little"))
 
     def c_string(self, address: int, most: int | None = None) -> bytes:
+        """The bytes before the next NUL, or the first `most` of them."""
         text = b""
         while b"\0" not in text and (most is None or len(text) < most):
             if len(text) > MAX_HOOK_STRING_BYTES:
@@ -119,6 +128,7 @@ class Memory:
         return self.read(address, len(text) + 1)[:-1]
 
     def new_c_string(self, text: bytes) -> int:
+        """Copy text to the heap with a NUL after it, and give its address."""
         address = self.allocate(len(text))
         self.write(address, text + b"\0")
         return address

@@ -16,6 +16,7 @@ _MODELLED = {"NSObject": set(ROOT_METHODS), "NSProxy": {"alloc", "allocWithZone:
 
 
 def entry_of(machine: Machine, code: Implementation) -> int:
+    """The slid address of a method's code. Raises Undetermined if it cannot be run."""
     image = next((i for i in machine.registry.program.images if i.path == code.image), None)
     if image is None or code.imp is None or code in machine.blocks:
         raise Undetermined(f"it needs {code}, whose code is not loaded")
@@ -29,6 +30,7 @@ def entry_of(machine: Machine, code: Implementation) -> int:
 def dispatch(
     machine: Machine, address: int, selector: str, arguments: list[int], start: RuntimeClass | None
 ) -> int | Jump:
+    """Answer a send from a model, or jump to its method. A super send gives `start`."""
     if not address:
         return 0
     if origin := machine.memory.origin_of(address):

@@ -24,11 +24,13 @@ def _class_of(receiver: Receiver) -> RuntimeClass:
 
 
 def responds(machine: Machine, isa: RuntimeClass, selector: int) -> int:
+    """`respondsToSelector:` as a BOOL. Raises Undetermined if the files cannot tell."""
     name = machine.text(selector)
     return certain(queries.responds(machine.dispatcher, isa, name), f"whether {isa} has {name}")
 
 
 def imp_for(machine: Machine, isa: RuntimeClass, selector: int) -> int:
+    """`methodForSelector:`: an IMP that emulated code can call, or add to a class."""
     name = machine.text(selector)
     code = machine.dispatcher.lookup(isa, name, hooks=[]).implementation
     if code is None:
@@ -59,6 +61,7 @@ def _conforms(machine: Machine, receiver: Receiver, _: int, protocol: int, *rest
 
 
 def superclass_address(machine: Machine, cls: RuntimeClass) -> int:
+    """The pointer to the superclass, or 0 for a root. The class must be loaded."""
     if cls.external:
         raise Undetermined(f"it asks for the superclass of {cls}, which is not loaded")
     return machine.address_of(cls.superclass)

@@ -37,6 +37,8 @@ def _trap(machine: Machine, address: int) -> Answer:
 
 
 class HookRunner:
+    """The dispatcher's `runner`: calls a compiled hook on a machine made at first use."""
+
     def __init__(self, dispatcher: Dispatcher) -> None:
         self._dispatcher = dispatcher
         self._machine: Machine | None = None
