@@ -183,11 +183,9 @@ def _section_cells(row: SectionRow) -> list[Span]:
 
 def _iter_location(place: Location) -> Iterator[Line]:
     yield [(f"{place.address:#x}", HEADING), f" in {place.image}"]
-    if place.section:
-        yield from _iter_facts(("section", f"{place.segment},{place.section}"))
-    else:
-        yield from _iter_facts(("segment", place.segment))
+    section = f"{place.segment},{place.section}"
     yield from _iter_facts(
+        ("section", section) if place.section else ("segment", place.segment),
         ("file offset", None if place.file_offset is None else hex(place.file_offset)),
         ("belongs to", place.owner),
         ("record", place.record.title if place.record else None),

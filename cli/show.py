@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import groupby
+from typing import Any
 
 import click
 
@@ -45,13 +46,7 @@ Owner = ShownClass | ShownCategory | ShownProtocol
 @image_option
 @loads
 def command(
-    load: LoadOptions,
-    as_json: bool,
-    path: str,
-    name: str,
-    raw: bool,
-    inherited: bool,
-    image: str | None,
+    load: LoadOptions, as_json: bool, path: str, raw: bool, inherited: bool, **options: Any
 ) -> int:
     """Show one class, category or protocol in full.
 
@@ -65,9 +60,9 @@ def command(
     if raw and inherited:
         raise click.UsageError("--raw and --inherited are different views; give one")
     if not inherited:
-        shown = show(path, name, image=image, raw=raw, **load)
+        shown = show(path, raw=raw, **options, **load)
         return results.present(shown, as_json, {"images": shown.images}, _iter_shown(shown))
-    answers = show_inherited(path, name, image=image, **load)
+    answers = show_inherited(path, **options, **load)
     content = {
         "class": answers.class_name,
         "instance_methods": answers.instance_methods,

@@ -20,11 +20,8 @@ def iter_classes(listing: ClassList) -> Iterator[Line]:
     if listing.tree is not None:
         return _iter_tree(listing.tree)
     titles = ("CLASS", "SUPERCLASS", "-METH", "+METH", "IVARS", "PROPS")
-    rows = (
-        (image, _class_row(cls))
-        for image in listing.images
-        for cls in (*image.classes, *image.stub_classes)
-    )
+    classes = ((i, cls) for i in listing.images for cls in (*i.classes, *i.stub_classes))
+    rows = ((image, _class_row(cls)) for image, cls in classes)
     return _iter_tables(rows, ("class", "classes"), titles)
 
 

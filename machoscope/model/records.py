@@ -200,16 +200,13 @@ class Protocol(Struct, frozen=True):
     @property
     def methods(self) -> list[tuple[str, bool, Method]]:
         """(sign, required, method) for all four lists, with extended types where there are any."""
-        listed = [
-            (sign, required, method)
-            for sign, required, methods in (
-                ("-", True, self.instance_methods),
-                ("+", True, self.class_methods),
-                ("-", False, self.optional_instance_methods),
-                ("+", False, self.optional_class_methods),
-            )
-            for method in methods
-        ]
+        lists = (
+            ("-", True, self.instance_methods),
+            ("+", True, self.class_methods),
+            ("-", False, self.optional_instance_methods),
+            ("+", False, self.optional_class_methods),
+        )
+        listed = [(sign, required, m) for sign, required, methods in lists for m in methods]
         if len(self.extended_types) != len(listed):
             return listed
         return [

@@ -115,10 +115,9 @@ class Registry:
     def _system_class(self, name: str, library: str | None) -> RuntimeClass:
         """A class that no loaded image defines: as it is declared, else known only by name."""
         if name not in self._system:
-            if found := self._declared(name, library):
-                self._system[name] = self.realize(*found)
-            else:
+            if not (found := self._declared(name, library)):
                 return self._unloaded_class(name, library)
+            self._system[name] = self.realize(*found)
         cls = self._system[name]
         if cls.origin is Origin.SYSTEM and not _may_be_apples(library):
             return self._unloaded_class(name, library)

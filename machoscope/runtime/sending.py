@@ -76,13 +76,8 @@ def send(
             receiver=None, kind=MethodKind.INSTANCE, selector=selector, verdict=Verdict.NIL
         )
     isa, trail = receiver.isa, trail or Trail()
-    result = Resolution(
-        receiver=isa.name,
-        kind=isa.kind,
-        selector=selector,
-        verdict=Verdict.FOUND,
-        steps=trail.steps,
-    )
+    result = Resolution(receiver=isa.name, kind=isa.kind, selector=selector, verdict=Verdict.FOUND)
+    result.steps = trail.steps
     if missing := isa.base.disabled_by:
         result.verdict, result.external = Verdict.EXTERNAL, missing
         result.reason = f"the runtime disables {isa}, so it is nil and no message reaches it"

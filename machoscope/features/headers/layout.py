@@ -38,11 +38,8 @@ class Header(NamedTuple):
 def _forward_declarations(objects: Iterable[Object], own: str = "") -> list[str]:
     classes = sorted({o.class_name for o in objects if o.class_name} - {own})
     protocols = sorted({name for o in objects for name in o.protocols})
-    lines = [
-        f"@{word} {', '.join(names)};"
-        for word, names in (("class", classes), ("protocol", protocols))
-        if names
-    ]
+    groups = ("class", classes), ("protocol", protocols)
+    lines = [f"@{word} {', '.join(names)};" for word, names in groups if names]
     return [*lines, ""] if lines else []
 
 
@@ -62,13 +59,9 @@ class HeaderSet:
         self._umbrella = self._file_name(f"{images[0].name.partition('.')[0]}-umbrella")
         self._types = CTypes(images[0].arch, self._ordinary, self._protocol_names, system)
         self._members = Members(self._types, images[0].arch, options)
-        self._protocols = {
-            p.name: p for image in reversed(images) for p in reversed(image.protocols)
-        }
-        if system:  # a binary has its own copies of Apple's protocols
-            self._protocols = {
-                n: p for n, p in self._protocols.items() if not system.has_protocol(n)
-            }
+        every = (p for image in reversed(images) for p in reversed(image.protocols))
+        # A binary has its own copies of Apple's protocols.
+        self._protocols = {p.name: p for p in every if not (system and system.has_protocol(p.name))}
         self._protocol_files: dict[str, str] = {}
         self._classes: dict[object, tuple[str, str]] = {}
         self._named: set[str] = set()

@@ -253,7 +253,5 @@ class Cpu:
         return self._supply(address)
 
 
-def _tell_watcher(
-    _: Any, access: int, address: int, size: int, value: int, watcher: Watcher
-) -> None:
-    watcher(address, size)
+def _tell_watcher(_: Any, access: int, address: int, size: int, value: int, tell: Watcher) -> None:
+    tell(address, size)
