@@ -2,6 +2,7 @@
 
 import random
 import shutil
+import struct
 import tempfile
 from collections import Counter
 from pathlib import Path
@@ -18,7 +19,7 @@ HOST = "int main(void) { return 0; }"
 
 
 def removable(program: machoscope.Program) -> dict[str, int]:
-    """The methods whose selector is sent and is nobody else's, each with its entry's file offset."""
+    """The methods whose selector is sent and is nobody else's, each with its entry's address."""
     image = program.images[0]
     owners = (*image.classes, *image.categories)
     methods = [m for owner in owners for m in (*owner.instance_methods, *owner.class_methods)]
@@ -27,17 +28,25 @@ def removable(program: machoscope.Program) -> dict[str, int]:
     sent = {send.selector for send in machoscope.sends(program).sends}
     wanted = sent - apple_classes_for(program).table.selectors
     return {
-        method.selector: space_of(program, image).file_offset(method.address)
+        method.selector: method.address
         for method in methods
         if counts[method.selector] == 1 and method.selector in wanted
     }
 
 
-def without(contents: bytes, entries: list[int]) -> bytes:
-    """Each entry starts with a pointer to its name, which now points one byte further."""
-    changed = bytearray(contents)
-    for at in entries:
-        changed[at : at + 4] = (int.from_bytes(changed[at : at + 4], "little") + 1).to_bytes(4, "little")
+def without(program: machoscope.Program, entries: list[int]) -> bytes:
+    """The file, with each entry's name changed: it now starts one byte later.
+
+    A relative list shares its names with the code, so there the entry takes the next selector.
+    """
+    space = space_of(program, program.images[0])
+    changed = bytearray(space.stored)
+    for address in entries:
+        at = space.file_offset(address)
+        (low,) = struct.unpack_from("<i", changed, at)
+        section = space.regions.section_at(address + low)
+        is_relative = section is not None and section.name == "__objc_selrefs"
+        struct.pack_into("<i", changed, at, low + (8 if is_relative else 1))
     return bytes(changed)
 
 
@@ -49,7 +58,9 @@ def _host(folder: Path, library: Path, image: machoscope.Image) -> Path:
     source = folder.with_suffix(".m")
     source.write_text(HOST)
     target = toolchain.Target(image.arch, image.platform, "15.0")
-    toolchain.build(folder / "Host", [source], target, [place, "-rpath", "@executable_path/Frameworks"])
+    toolchain.build(
+        folder / "Host", [source], target, [place, "-rpath", "@executable_path/Frameworks"]
+    )
     return place
 
 
@@ -64,7 +75,7 @@ def reported(library: Path, rounds: int, seed: int) -> tuple[int, int, int]:
         counts = Counter()
         for first in range(0, len(chosen), METHODS_PER_ROUND):
             removed = chosen[first : first + METHODS_PER_ROUND]
-            place.write_bytes(without(stripped.read_bytes(), [entries[name] for name in removed]))
+            place.write_bytes(without(program, [entries[name] for name in removed]))
             for given in (app, place):
                 warned = {finding.selector for finding in machoscope.check(given).failing}
                 counts[given] += len(warned.intersection(removed))

@@ -63,7 +63,10 @@ def test_each_send_is_decided(library):
     assert sends["vanish"]["function"] == "-[Owner fail]"
     assert sends["bark"]["receiver"] == {"class": "Animal", "exact": False, "evidence": "property"}
     assert (sends["bark"]["verdict"], sends["bark"]["implementation"]["class"]) == ("found", "Dog")
-    assert (sends["toDog"]["function"], sends["toDog"]["within"]) == (f"sub_{sends['toDog']['function_address']:x}", "-[Owner inBlock:]")
+    assert (sends["toDog"]["function"], sends["toDog"]["within"]) == (
+        f"sub_{sends['toDog']['function_address']:x}",
+        "-[Owner inBlock:]",
+    )
     assert sends["toDog"]["receiver"]["class"] == "Owner"
 
 

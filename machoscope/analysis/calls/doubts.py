@@ -142,13 +142,14 @@ class CodeDoubts:
         if not names.isdisjoint(self._in_nibs()):
             return True
         for image in self._engine.program.own_images:
-            if any(literal.text in names for literal in image.strings):
+            if any(literal.object_address and literal.text in names for literal in image.strings):
                 return True
             if any(reference.name in names for reference in image.imported_classes()):
                 return True
         for sites in self._graph.program:
             classes = map(sites.inference.constants.class_at, sites.facts.references)
-            if not family.isdisjoint(classes):
+            strings = map(sites.text.string_at, sites.facts.references)
+            if not (family.isdisjoint(classes) and names.isdisjoint(strings)):
                 return True
         return False
 

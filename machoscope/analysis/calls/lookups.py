@@ -11,7 +11,7 @@ from machoscope.model.sends import Certainty
 from machoscope.runtime.classes import RuntimeClass
 
 from .graph import Call, CallGraph, iter_calls_to_import
-from .tracing import iter_traced
+from .tracing import iter_strings
 
 
 class Sought(PlainEnum):
@@ -65,7 +65,6 @@ def iter_lookups(graph: CallGraph, sites: ImageSites) -> Iterator[Lookup]:
 
 
 def _iter_strings(graph: CallGraph, call: Call, value: Value) -> Iterator[tuple[str, Call]]:
-    traced = iter_traced(graph, call, lambda trace: [c.string() for c in trace(value).choices()])
-    for names, chain in traced:
-        if all(link.certainty is not Certainty.POSSIBLE for link in chain):
-            yield from ((name, chain[-1]) for name in names if name)
+    for name, chain in iter_strings(graph, call, value):
+        if name and all(link.certainty is not Certainty.POSSIBLE for link in chain):
+            yield name, chain[-1]

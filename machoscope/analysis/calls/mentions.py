@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import cached_property
+from itertools import product
 
 from machoscope.analysis.dataflow.facts import CallFact, SendFact
 from machoscope.analysis.dataflow.values import Selector, choices_of
@@ -15,6 +16,7 @@ from machoscope.runtime.doubts import METHOD_ADDERS
 from .graph import CallGraph, iter_calls_to_import
 from .swizzles import Change, MethodChange, NamedMethod, iter_method_changes
 from .targets import are_related
+from .tracing import iter_strings
 
 _SELECTOR_MAKERS = ("_NSSelectorFromString", "_sel_registerName", "_sel_getUid")
 
@@ -23,7 +25,7 @@ class Mentions:
     """The selectors that the code tests for, adds, hands on or holds in a string."""
 
     def __init__(self, program: Program, graph: CallGraph) -> None:
-        self._images = program.images
+        self._images = program.own_images
         self._graph = graph
 
     @cached_property
@@ -42,14 +44,13 @@ class Mentions:
             classes = [holder.cls for holder in method.holders]
             if not classes or any(cls and are_related(cls, isa) for cls in classes):
                 return True
-        return not self._shows_every_addition
+        return not self._shows_every_call(METHOD_ADDERS)
 
-    @cached_property
-    def _shows_every_addition(self) -> bool:
-        """Not if an image that adds methods is unread, or calls the runtime through a pointer."""
+    def _shows_every_call(self, symbols: tuple[str, ...]) -> bool:
+        """Not if an image that imports one of the functions is unread, or calls it by a pointer."""
         readable = {sites.text.image: sites for sites in self._graph.program}
         for image in self._images:
-            for symbol in (symbol for symbol in METHOD_ADDERS if symbol in image.symbols.imports):
+            for symbol in (symbol for symbol in symbols if symbol in image.symbols.imports):
                 sites = readable.get(image)
                 if sites is None or next(iter_calls_to_import(sites, symbol), None) is None:
                     return False
@@ -86,11 +87,17 @@ class Mentions:
 
     @cached_property
     def strings(self) -> set[str | None]:
-        """The strings that the code uses, if it makes selectors of any."""
-        if all(image.symbols.imports.isdisjoint(_SELECTOR_MAKERS) for image in self._images):
-            return set()
+        """The strings that may become selectors: all that the code uses, unless it shows which."""
         program = self._graph.program
+        made = set(self._iter_strings_made_selectors())
+        if None not in made and self._shows_every_call(_SELECTOR_MAKERS):
+            return made
         return {sites.text.string_at(used) for sites in program for used in sites.facts.references}
+
+    def _iter_strings_made_selectors(self) -> Iterator[str | None]:
+        for sites, symbol in product(self._graph.program, _SELECTOR_MAKERS):
+            for call in iter_calls_to_import(sites, symbol):
+                yield from (s for s, _ in iter_strings(self._graph, call, call.fact.arguments[0]))
 
     def is_handed_on(self, selector: str) -> bool:
         """Whether some `@selector` of it is more than an action."""

@@ -167,3 +167,11 @@ def selectors_behind(sites: ImageSites, value: Value) -> list[str]:
     calls = (choice.call() for choice in Traced(value, sites, (), complete=True).choices())
     sent = (call.selector for call in calls if type(call) is SendFact)
     return [selector.name for selector in sent if type(selector) is Selector]
+
+
+def iter_strings(
+    graph: CallGraph, call: Call, value: Value
+) -> Iterator[tuple[str | None, tuple[Call, ...]]]:
+    """Each string that a value at a call may be, or None for any other, with its chain of calls."""
+    traced = iter_traced(graph, call, lambda trace: [c.string() for c in trace(value).choices()])
+    return ((string, chain) for strings, chain in traced for string in strings or [None])
