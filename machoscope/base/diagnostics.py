@@ -1,6 +1,7 @@
 """What could not be read, kept beside what could."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
 
 from msgspec import Struct
 
@@ -52,3 +53,11 @@ class DiagnosticLog:
         # Encryption is reported once for the image, not for each record that it hides.
         if not isinstance(error, EncryptedError):
             self.add(f"{record}: {error}", address)
+
+    @contextmanager
+    def catching(self, record: str, address: int | None = None) -> Iterator[None]:
+        """Log a FormatError in the block as damage to `record`, and go on after the block."""
+        try:
+            yield
+        except FormatError as error:
+            self.failed(record, address, error)

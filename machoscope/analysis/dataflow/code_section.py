@@ -59,11 +59,9 @@ class CodeSection:
         self._slots: dict[int, int | Import] = {}
         self._exception_tables: dict[int, int] = {}
         self._code: list[tuple[Section, bytes]] = []
-        try:
+        with space.log.catching("code"):
             self._read_code()
             self._exception_tables = read_exception_tables(space)
-        except FormatError as error:
-            space.log.failed("code", None, error)
         self._code.sort(key=lambda entry: entry[0].address)
         self._code_starts = [section.address for section, _ in self._code]
         self._constants: dict[int, Value] = {}
@@ -170,14 +168,10 @@ class CodeSection:
         if function not in self._exception_tables:
             return []
         most_bytes = 16 * (self.functions[function] - function)
-        try:
+        with self.space.log.catching("exception table", function):
             ranges = read_handlers(self.space, self._exception_tables[function], most_bytes)
-        except FormatError as error:
-            self.space.log.failed("exception table", function, error)
-            return []
-        return sorted(
-            (function + start, function + end, function + to) for start, end, to in ranges
-        )
+            return sorted((function + a, function + b, function + to) for a, b, to in ranges)
+        return []
 
     def function_at(self, address: int) -> int | None:
         index = bisect_right(self._function_starts, address) - 1

@@ -19,7 +19,7 @@ def read_initializers(space: AddressSpace) -> list[int]:
     budget = len(space.stored)
     for section in space.macho.sections:
         kind = section.flags & 0xFF
-        try:
+        with space.log.catching(section.name, section.address):
             if kind in (_POINTERS, _OFFSETS) and (budget := budget - section.size) < 0:
                 raise FormatError("it is larger than the file")
             if kind == _POINTERS and section.size:
@@ -28,8 +28,6 @@ def read_initializers(space: AddressSpace) -> list[int]:
             elif kind == _OFFSETS and section.size:
                 offsets = array("I", space.read(section.address, section.size & ~3))
                 found += (space.code_address(space.macho.base_address + n) for n in offsets)
-        except FormatError as error:
-            space.log.failed(section.name, section.address, error)
     return found
 
 

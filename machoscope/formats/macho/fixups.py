@@ -75,11 +75,9 @@ def read_fixups(
         fixups = _opcodes(macho, contents, symbols, log, cache)
     else:
         fixups = _relocations(macho, contents, symbols, log)
-    try:
+    with log.catching("lazily loaded library"):
         return WithLazyLoads(fixups, macho) if macho.lazy_loads else fixups
-    except FormatError as error:
-        log.failed("lazily loaded library", None, error)
-        return fixups
+    return fixups
 
 
 def _chained(macho: MachO, contents: Contents, symbols: Symbols, log: DiagnosticLog) -> Fixups:
@@ -95,10 +93,8 @@ def _chained(macho: MachO, contents: Contents, symbols: Symbols, log: Diagnostic
     if pointer_format not in chained.FORMAT_NAMES or narrow != (pointer_format == chained.PLAIN_32):
         raise FormatError(f"chained pointer format {pointer_format} is not one that programs use")
     imports: list[int | Import] = []
-    try:
+    with log.catching("chained imports"):
         imports.extend(map(symbols.localize, table.iter_imports()))
-    except FormatError as error:
-        log.failed("chained imports", None, error)
     arguments = macho, contents, pointer_format, imports, table.iter_chain_starts
     if narrow:
         chains = chained.Chains32(*arguments)
@@ -123,10 +119,8 @@ def _decoded_binds(
         numbers = list(map(distinct.__getitem__, binds.targets.values()))
         return _Binds(list(binds.targets), numbers, list(distinct), symbols.flat_bound)
 
-    try:
+    with log.catching("bind opcodes"):
         binds.decode(macho.table(contents, "bind"))
-    except FormatError as error:
-        log.failed("bind opcodes", None, error)
     if binds.imports is None and binds.targets:
         cache.write("binds", packed)
     return binds
@@ -165,13 +159,11 @@ def _opcodes(
 def _relocations(macho: MachO, contents: Contents, symbols: Symbols, log: DiagnosticLog) -> Fixups:
     relocations = Relocations(macho, contents, symbols)
     targets: dict[int, int | Import] = {}
-    try:
+    with log.catching("relocations"):
         if macho.file_type == FileType.OBJECT:
             targets.update(relocations.iter_object_pointers())
         else:
             targets.update(relocations.iter_image_pointers("external relocation"))
-    except FormatError as error:
-        log.failed("relocations", None, error)
 
     def iter_local() -> Iterator[Fixup]:
         return _as_fixups(relocations.iter_image_pointers("local relocation"))

@@ -116,7 +116,7 @@ def read_signature(space: AddressSpace, bundle_files: Mapping[str, bytes] = {}) 
         return None
     number, signature = decode_command(space.stored, command).number, Signature()
     start = number("dataoff")
-    try:
+    with space.log.catching("code signature"):
         blobs = _blobs(bytes(space.stored[start : start + number("datasize")]))
         if 0 not in blobs:
             raise FormatError("it has no code directory")
@@ -129,8 +129,6 @@ def read_signature(space: AddressSpace, bundle_files: Mapping[str, bytes] = {}) 
             signature.hashes.append(_hashes(space, directory))
             _check_parts(signature.hashes[-1], directory, blobs, files)
         _read_entitlements(blobs, signature)
-    except FormatError as error:
-        space.log.failed("code signature", None, error)
     return signature if signature.identifier else None
 
 

@@ -26,11 +26,9 @@ def read_strings(space: AddressSpace) -> list[Literal]:
         space.log.add("its sections of strings hold more than the file does")
         return []
     for section, read in readers:
-        try:
+        with space.log.catching(section.name, section.address):
             for literal in read(space, section):
                 found[literal.address] = literal
-        except FormatError as error:
-            space.log.failed(section.name, section.address, error)
     return [found[address] for address in sorted(found)]
 
 

@@ -3,6 +3,7 @@
 import struct
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from functools import cached_property
 from operator import itemgetter
 from typing import NamedTuple
@@ -98,22 +99,18 @@ class Symbols:
 
     @cached_property
     def defined(self) -> list[Symbol]:
-        try:
+        with self._log.catching("symbol table"):
             return [symbol for symbol in self if symbol.defined]
-        except FormatError as error:
-            self._log.failed("symbol table", None, error)
-            return []
+        return []
 
     @cached_property
     def _defined_entries(self) -> list[tuple[int, int]]:
         """The address of each defined symbol and the offset of its name, by address."""
-        try:
+        with self._log.catching("symbol table"):
             entries = self._entry.iter_unpack(self._entries)
             found = [(at, name) for name, kind, _, _, at in entries if kind & _DEFINED == _N_SECT]
-        except FormatError as error:
-            self._log.failed("symbol table", None, error)
-            return []
-        return sorted(found, key=itemgetter(0))
+            return sorted(found, key=itemgetter(0))
+        return []
 
     @property
     def defined_addresses(self) -> Iterator[int]:
@@ -169,24 +166,18 @@ class Symbols:
 
     @cached_property
     def _offered_names(self) -> set[str]:
-        try:
+        with self._log.catching("symbol table"):
             return {symbol.name for symbol in self if symbol.external and symbol.type & _N_TYPE}
-        except FormatError as error:
-            self._log.failed("symbol table", None, error)
-            return set()
+        return set()
 
     def reexport_of(self, name: str) -> tuple[int, str] | None:
         """For an export that is passed on, its library's ordinal and its name there."""
         if "export" not in self._macho.tables:
             return None
-        try:
+        with self._log.catching("export trie"), suppress(KeyError):
             stream = self._search_trie(name)
             if stream.uleb() & _EXPORT_REEXPORT:
                 return stream.uleb(), stream.string() or name
-        except KeyError:
-            return None
-        except FormatError as error:
-            self._log.failed("export trie", None, error)
         return None
 
     def _search_trie(self, name: str) -> Stream:
@@ -218,11 +209,9 @@ class Symbols:
         """The exports with any of the prefixes, each as `find_export` gives it."""
         if "export" not in self._macho.tables:
             return {n: at for n, at in self._external_addresses.items() if n.startswith(prefixes)}
-        try:
+        with self._log.catching("export trie"):
             return dict(self._iter_trie(prefixes))
-        except FormatError as error:
-            self._log.failed("export trie", None, error)
-            return {}
+        return {}
 
     def _iter_trie(self, prefixes: tuple[str, ...]) -> Iterator[tuple[str, int | None]]:
         stream, pending = Stream(self._trie), [("", 0)]
@@ -250,15 +239,13 @@ class Symbols:
             sum(self._macho.tables.get(t, ())) > len(self._contents) for t in ("symbol", "string")
         ):
             return []  # the file has been reported as cut short
-        try:
+        with self._log.catching("symbol table"):
             entries = self._entry.iter_unpack(self._entries)
             # An undefined symbol that has a value is a common block, which the image defines.
             offsets = {name for name, kind, _, _, value in entries if kind == _N_EXT and not value}
             lazy = (name for load in self._macho.lazy_loads for name in load.symbols)
             return sorted({*self._iter_names(offsets), *lazy})
-        except FormatError as error:
-            self._log.failed("symbol table", None, error)
-            return []
+        return []
 
     def _iter_names(self, offsets: Iterable[int]) -> Iterator[str]:
         """The name at each offset, until there is more text than a sound table holds."""

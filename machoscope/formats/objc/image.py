@@ -104,11 +104,9 @@ def _checked_for_cycles(protocols: Sequence[Protocol], log: DiagnosticLog) -> li
 def _image_info(lists: ListReader) -> ImageInfo | None:
     for section in lists.space.macho.sections:
         if section.name in ("__objc_imageinfo", "__image_info"):
-            try:
+            with lists.log.catching(section.name, section.address):
                 _, flags = lists.layouts["objc_image_info"].read(lists.space, section.address)
                 return ImageInfo(flags)
-            except FormatError as error:
-                lists.log.failed(section.name, section.address, error)
     return None
 
 

@@ -99,7 +99,7 @@ class LegacyReader:
     def _libraries(self) -> dict[str, str | None]:
         """The library of each imported class, which an undefined symbol tells."""
         symbols = self._space.symbols
-        try:
+        with self._lists.log.catching("symbol table"):
             return {
                 symbol.name.removeprefix(_CLASS_SYMBOL): self._space.library_of(
                     symbols.as_import(symbol, 0)
@@ -107,9 +107,7 @@ class LegacyReader:
                 for symbol in symbols
                 if symbol.name.startswith(_CLASS_SYMBOL) and symbol.type == 1
             }
-        except FormatError as error:
-            self._lists.log.failed("symbol table", None, error)
-            return {}
+        return {}
 
     def _reference(self, target: Target) -> ClassRef:
         name = self._space.string(target)

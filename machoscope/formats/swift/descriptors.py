@@ -78,10 +78,8 @@ class Descriptors:
         """The address of each relative pointer in those sections. Damage goes to the log."""
         for section in self.space.macho.sections:
             if section.name in section_names and section.size:
-                try:
+                with self.space.log.catching(section.name, section.address):
                     yield from self.entries(section.address, section.size // 4, 4)
-                except FormatError as error:
-                    self.space.log.failed(section.name, section.address, error)
 
     def generics(self, descriptor: int) -> Generics | None:
         flags = self.number(descriptor)

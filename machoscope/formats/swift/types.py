@@ -66,14 +66,12 @@ class SwiftReader:
         """
         found: dict[int, None] = {}
         for entry in self.descriptors.iter_listed(*TYPE_SECTIONS) if self._is_linked else ():
-            try:
+            with self._space.log.catching("Swift type", entry):
                 target = self.descriptors.indirectable(entry)
                 if target is None or (isinstance(target, Import) and target.symbol):
                     continue
                 if self.descriptors.kind(local(target)) != layout.OPAQUE_TYPE:
                     found[local(target)] = None
-            except FormatError as error:
-                self._space.log.failed("Swift type", entry, error)
         return list(found)
 
     @property
@@ -92,11 +90,9 @@ class SwiftReader:
     def conformances(self) -> list[Conformance]:
         found = []
         for entry in self.conformance_entries:
-            try:
+            with self._space.log.catching("Swift conformance", entry):
                 if (address := self.descriptors.relative(entry)) is not None:
                     found.append(self.conformance_at(address))
-            except FormatError as error:
-                self._space.log.failed("Swift conformance", entry, error)
         return found
 
     def types(self) -> list[SwiftType | None]:
