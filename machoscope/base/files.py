@@ -36,7 +36,7 @@ def read_at_most(file: IO[bytes], limit: int) -> bytes:
     return content.getvalue()
 
 
-def decode_text(raw: bytes, path: object) -> str:
+def _decode_text(raw: bytes, path: object) -> str:
     try:
         return raw.decode("utf-8-sig")
     except UnicodeDecodeError as error:
@@ -46,7 +46,7 @@ def decode_text(raw: bytes, path: object) -> str:
 
 def read_text(path: StrPath) -> str:
     with reporting_os_errors(path), open(path, "rb") as file:
-        return decode_text(_bytes_of(file, path), path)
+        return _decode_text(_bytes_of(file, path), path)
 
 
 def _bytes_of(file: IO[bytes], path: object) -> bytes:
@@ -71,7 +71,7 @@ def read_file_or_stdin(path: str) -> bytes:
 
 def read_text_or_stdin(path: str) -> str:
     """The same as UTF-8 text."""
-    return decode_text(read_file_or_stdin(path), shown_path(path))
+    return _decode_text(read_file_or_stdin(path), shown_path(path))
 
 
 def iter_script_lines(text: str) -> Iterator[tuple[int, str]]:

@@ -143,10 +143,9 @@ class LibraryFinder:
         wanted = path if inside else f"{self._sysroot}{path}"
         if binary := self._sysroot_file(wanted):
             if binary not in self._system_units:
-                unit = self._given_at(binary)
-                self._system_units[binary] = unit or self._reader.read_unit(
-                    file_source(binary), self.system
-                )
+                read = self._reader.read_unit
+                unit = self._given_at(binary) or read(file_source(binary), self.system)
+                self._system_units[binary] = unit
             return self._system_units[binary]
         stub = self._sysroot_file(wanted.removesuffix(".dylib") + ".tbd")
         if stub and stub not in self.system_stubs:

@@ -16,6 +16,7 @@ from machoscope.base.errors import FormatError
 from machoscope.formats.containers.slices import head_architectures, read_range
 from machoscope.formats.containers.sources import Source
 from machoscope.formats.macho.container import parse_container
+from machoscope.formats.macho.load_commands import LC
 from machoscope.formats.macho.model import MachO
 from machoscope.model.architectures import PREFERRED, baseline, family
 from machoscope.model.launch import Obstacle, UnmetLink
@@ -23,7 +24,6 @@ from machoscope.model.launch import Obstacle, UnmetLink
 from .dependencies import Loaded, Search
 from .inputs import Unit
 
-_LC_DYLD_ENVIRONMENT = 0x27
 _SWIFT_FOLDER = "/usr/lib/swift/"
 _ONLY_ON_A_MAC = ("/Library/Frameworks/", "/Users/", "/Volumes/", "/opt/", "/usr/local/")
 _MAC = ("macos", "ios-maccatalyst")
@@ -43,7 +43,7 @@ def _real(path: str) -> str:
     return Path(os.path.realpath(path)).as_posix()
 
 
-class StrictSearch:
+class _StrictSearch:
     """Judges the links of one process. `roots` are the folders and archives that were scanned."""
 
     def __init__(
@@ -178,7 +178,7 @@ class StrictSearch:
                 return "one of the paths leads outside what was given"
         if "/libswift" in name or _IN_USR_LIB.fullmatch(posixpath.basename(name)):
             return "the system may supply it"
-        if any(c.code == _LC_DYLD_ENVIRONMENT for c in _macho(self._executable).commands):
+        if any(c.code == LC.DYLD_ENVIRONMENT for c in _macho(self._executable).commands):
             return "the executable sets dyld's environment"
         packed = not os.path.exists(self._executable.location)
         if unmet.obstacle is Obstacle.MISPLACED and packed and self._on_mac:
@@ -198,4 +198,4 @@ def unmet_links(
     """Only a whole app can show that a library is not there."""
     if process.executable is None or process.executable.bundle is None:
         return ()
-    return tuple(StrictSearch(process, process.executable, units, roots).iter_unmet())
+    return tuple(_StrictSearch(process, process.executable, units, roots).iter_unmet())

@@ -42,19 +42,20 @@ def load_all(
     sdks = [sdks] if isinstance(sdks, str | os.PathLike) else sdks
     sdk_paths = [os.fspath(sdk) for sdk in sdks]
     declarations = tuple(image for sdk in sdk_paths for image in read_sdk(sdk, reader.notes))
+
+    def completed(program: Program, *files: str) -> Program:
+        program = replace(program, declarations=declarations, system_classes=system_classes)
+        return replace(program, files_read=(*files, *sdk_paths))
+
     for given in (path, *more):
         if not isinstance(given, bytes) and is_dump(given):
             if more:
                 raise InputError(given, "a dump holds whole programs, so give it alone")
-            files = (os.fspath(given), *sdk_paths)
-            programs = restore(given, declarations, reader.notes, files)
-            return [replace(program, system_classes=system_classes) for program in programs]
+            return [completed(p, os.fspath(given)) for p in restore(given, reader.notes)]
     units = reader.read([path, *more])
     finder = LibraryFinder(units, reader, None if sysroot is None else os.fspath(sysroot))
-    processes = group_into_processes(units, finder)
-    files = (*reader.files_read, *finder.files_read, *sdk_paths)
-    programs = [_program(p, units, reader, finder, declarations, files) for p in processes]
-    return [replace(program, system_classes=system_classes) for program in programs]
+    programs = [_program(p, units, reader, finder) for p in group_into_processes(units, finder)]
+    return [completed(program, *reader.files_read, *finder.files_read) for program in programs]
 
 
 def load(
@@ -88,22 +89,17 @@ def load(
 
 
 def _program(
-    process: Process,
-    units: list[Unit],
-    reader: InputReader,
-    finder: LibraryFinder,
-    declarations: tuple[Image, ...],
-    files_read: tuple[str, ...],
+    process: Process, units: list[Unit], reader: InputReader, finder: LibraryFinder
 ) -> Program:
-    batches = tuple(
-        tuple(image for unit in batch for image in unit.images) for batch in process.batches
-    )
+    batches = tuple(tuple(i for unit in batch for i in unit.images) for batch in process.batches)
+    # What one scan passed over may be an input of its own.
+    unopened = [u for u in reader.unopened if os.path.realpath(u.path) not in reader.scanned_roots]
     return MappedProgram(
         spaces={i: space for unit in process.links for i, space in unit.spaces.items()},
         placements=_placements(process),
         scanned_images=frozenset(i for u in process.links if u.origin.scanned for i in u.images),
         unmet_links=unmet_links(process, units, reader.scanned_roots),
-        unopened=tuple(u for u in reader.unopened if not _was_given(u.path, reader)),
+        unopened=tuple(unopened),
         platforms=tuple(dict.fromkeys(reader.platforms)),
         images=tuple(image for batch in batches for image in batch),
         batches=batches,
@@ -112,18 +108,11 @@ def _program(
             for unit, found in process.links.items()
         },
         absent_libraries=_absent_libraries(process, reader.scanned_roots),
-        files_read=files_read,
         system_images=frozenset(u.first for u in process.links if u.origin is finder.system),
-        declarations=declarations,
         stubs=(*reader.stubs, *(stub for file in finder.system_stubs.values() for stub in file)),
         notes=(*reader.notes, *_cycles(process.links, finder.system)),
         unreadable=(*reader.unreadable, *finder.system.unreadable),
     )
-
-
-def _was_given(path: str, reader: InputReader) -> bool:
-    """Whether what a scan passed over is an input of its own."""
-    return os.path.realpath(path) in reader.scanned_roots
 
 
 def _placements(process: Process) -> dict[Image, Placement]:

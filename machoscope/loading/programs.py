@@ -77,7 +77,8 @@ def group_into_processes(units: list[Unit], finder: LibraryFinder) -> list[Proce
     hostless: dict[object, list[Unit]] = {}
     for unit in (unit for unit in units if unit not in linked):
         hosts = _hosts(unit, mains, principal, executables)
-        if host := next((host for host in hosts if _suits(unit, host)), None):
+        suited = (host for host in hosts if family(host.first.arch) == family(unit.first.arch))
+        if host := next(suited, None):
             guests.setdefault(host, []).append(unit)
         else:
             hostless.setdefault(_company(unit, units), []).append(unit)
@@ -126,10 +127,6 @@ def _hosts(
     yield from (host for host in (principal or executables)[:1] if host.origin is not unit.origin)
     if unit.first.file_type == FileType.BUNDLE and len(executables) == 1:
         yield executables[0]
-
-
-def _suits(unit: Unit, host: Unit) -> bool:
-    return family(unit.first.arch) == family(host.first.arch)
 
 
 def _company(unit: Unit, units: list[Unit]) -> object:

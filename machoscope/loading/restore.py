@@ -6,7 +6,6 @@ from msgspec.structs import replace
 
 from machoscope.base.files import StrPath, read_text, reporting_os_errors
 from machoscope.formats.containers.identify import HEAD_SIZE, Kind, identify, looks_like_json
-from machoscope.model.image import Image
 from machoscope.model.program import Program
 
 
@@ -18,17 +17,8 @@ def is_dump(given: object) -> bool:
     return looks_like_json(head) and identify(head, os.fspath(given)) is not Kind.STUB
 
 
-def restore(
-    path: StrPath, declarations: tuple[Image, ...], notes: list[str], files_read: tuple[str, ...]
-) -> list[Program]:
+def restore(path: StrPath, notes: list[str]) -> list[Program]:
     from machoscope.formats.stored.reader import decode_dump
 
-    return [
-        replace(
-            program,
-            declarations=declarations,
-            notes=(*notes, *program.notes),
-            files_read=files_read,
-        )
-        for program in decode_dump(read_text(path), path)
-    ]
+    programs = decode_dump(read_text(path), path)
+    return [replace(program, notes=(*notes, *program.notes)) for program in programs]

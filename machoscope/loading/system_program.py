@@ -12,9 +12,8 @@ def system_program(class_name: str, platform: str | None = None) -> Program | No
     """A program of nothing but Apple's classes, on the first platform that has the named one."""
     for candidate in [canonical_platform(platform)] if platform else ["ios", "macos"]:
         apple = apple_classes_of(candidate.removesuffix("-simulator"))
-        if apple and (
-            apple.has_class(class_name) or apple.has_class(public_name(class_name) or "")
-        ):
+        names = class_name, public_name(class_name) or ""
+        if apple and any(map(apple.has_class, names)):
             note = f"no binary was given, so this is {apple.title} alone; name yours with -b PATH"
             return Program((Image(file=apple.title, platform=candidate),), notes=(note,))
     return None

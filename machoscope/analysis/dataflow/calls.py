@@ -162,9 +162,8 @@ class Calls:
         if role is Role.LOAD:
             return memory.load(state, first, 0, self._word, address)
         if role is Role.GET_PROPERTY and (type(third) is IvarOffset or type(third) is int):
-            return memory.load(
-                state, Inside(first, third) if first else None, 0, self._word, address
-            )
+            ivar = Inside(first, third) if first else None
+            return memory.load(state, ivar, 0, self._word, address)
         if role is Role.COPY_WEAK:
             second = memory.load(state, second, 0, self._word, address)
         if role is Role.COPY_WEAK or role is Role.STORE:

@@ -39,10 +39,8 @@ def _processor(image: Image) -> Processor:
     elif image.arch.startswith("x86_64"):
         from machoscope.analysis.decode.x86_64 import PROCESSOR
     else:
-        cause = (
-            f"its code is {image.arch}; only arm64, arm64e, arm64_32 and x86_64 code can be read"
-        )
-        raise InputError(image.path, cause)
+        cause = "only arm64, arm64e, arm64_32 and x86_64 code can be read"
+        raise InputError(image.path, f"its code is {image.arch}; {cause}")
     return PROCESSOR
 
 

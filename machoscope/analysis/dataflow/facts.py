@@ -183,10 +183,6 @@ class Facts:
             self.loads.update(body.loads)
         return self._decoded[function]
 
-    def iter_functions(self) -> Iterator[int]:
-        """Those that call, load or return anything, ascending."""
-        return iter(sorted(self.bodies))
-
     def iter_calls_to(self, target: int | Import) -> Iterator[tuple[int, CallFact]]:
         """The site of each call to a function, with the call."""
         functions = map(self._function_at, self.references.get(target, ()))

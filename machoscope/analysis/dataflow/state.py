@@ -32,7 +32,7 @@ class State:
         registers: list[Value],
         slots: dict[int, Value],
         guards: Guards,
-        shared: frozenset[int] = frozenset(),
+        shared: frozenset[int],
     ) -> None:
         self.registers = registers
         self.slots = slots
@@ -43,7 +43,7 @@ class State:
     def unknown(cls, stack: Value = None) -> "State":
         registers: list[Value] = [None] * REGISTER_COUNT
         registers[ZERO], registers[STACK] = 0, stack
-        return cls(registers, {}, NO_GUARDS)
+        return cls(registers, {}, NO_GUARDS, frozenset())
 
     def copy(self) -> "State":
         return State(self.registers.copy(), self.slots.copy(), self.guards, self.shared)
@@ -118,9 +118,8 @@ class State:
         if size != word or offset & word - 1:
             for covered in range(offset & -word, offset + size, word):
                 slots.pop(covered, None)
-            if type(value) is int and (
-                size < word or offset & word - 1
-            ):  # half of a number says nothing of the slot
+            # Half of a number says nothing of the slot.
+            if type(value) is int and (size < word or offset & word - 1):
                 value = None
         if value is None or len(slots) >= _MOST_SLOTS:
             slots.pop(offset, None)

@@ -214,12 +214,8 @@ def _single(word: int) -> Instruction:
 
 
 def _exclusive(word: int) -> Instruction:
-    base, is_load, is_ordered, is_pair = (
-        word >> 5 & 31,
-        word >> 22 & 1,
-        word >> 23 & 1,
-        word >> 21 & 1,
-    )
+    base, is_load = word >> 5 & 31, word >> 22 & 1
+    is_ordered, is_pair = word >> 23 & 1, word >> 21 & 1
     if not is_pair and (is_load or is_ordered):
         return _access(word, bool(is_load), word, base, 0, 1 << (word >> 30))
     store, status = _op(STORE, UNKNOWN, base, 0, 16), word >> 16

@@ -56,6 +56,5 @@ def effects_of(mnemonic: str, operand_count: int, has_vector: bool, repeats: boo
         registers = _ANY
     operands = 2 if mnemonic in _WRITE_TWO else 0 if _ONLY_READ.fullmatch(mnemonic) else 1
     flags = bool(_VECTORS_WITH_FLAGS.fullmatch(mnemonic))
-    return Effects(
-        operands, registers, flags or not (has_vector or _KEEP_FLAGS.fullmatch(mnemonic))
-    )
+    keeps_flags = has_vector or _KEEP_FLAGS.fullmatch(mnemonic)
+    return Effects(operands, registers, flags or not keeps_flags)

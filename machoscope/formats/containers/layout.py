@@ -4,13 +4,13 @@ from pathlib import PurePosixPath
 
 PROGRAM_BUNDLES = (".app", ".appex", ".xpc", ".systemextension")
 LIBRARY_SUFFIXES = (".a", ".dylib")
-_BUNDLES = (".framework", *PROGRAM_BUNDLES)
+CODE_BUNDLES = (".framework", *PROGRAM_BUNDLES)
 _CODE_FOLDERS = ("Contents", "Extensions", "Frameworks", "MacOS", "PlugIns", "Versions")
 
 
 def is_bundle_binary(location: PurePosixPath) -> bool:
     """Whether it is named after the bundle that it lies in, as in `Kit.framework/Kit`."""
-    return location.parent.suffix in _BUNDLES and location.parent.stem == location.name
+    return location.parent.suffix in CODE_BUNDLES and location.parent.stem == location.name
 
 
 def is_versioned_binary(location: PurePosixPath) -> bool:
@@ -21,7 +21,7 @@ def is_versioned_binary(location: PurePosixPath) -> bool:
 
 def leads_to_code(location: PurePosixPath) -> bool:
     """Whether a binary belongs here, or a folder that holds some."""
-    if location.suffix in (*_BUNDLES, ".xcframework", *LIBRARY_SUFFIXES):
+    if location.suffix in (*CODE_BUNDLES, ".xcframework", *LIBRARY_SUFFIXES):
         return True
     if is_bundle_binary(location) or is_versioned_binary(location):
         return True
@@ -31,5 +31,5 @@ def leads_to_code(location: PurePosixPath) -> bool:
     if parent.name == "MacOS":
         return parent.parent.name == "Contents"
     if location.name in _CODE_FOLDERS:
-        return parent.suffix in _BUNDLES or parent.name == "Contents"
+        return parent.suffix in CODE_BUNDLES or parent.name == "Contents"
     return parent.suffix == ".xcframework" and "-" in location.name

@@ -10,9 +10,7 @@ from machoscope.base.limits import MIB
 from machoscope.formats.plists import parse_plist
 from machoscope.model.bundles import Resource
 
-from .layout import PROGRAM_BUNDLES
-
-_CODE_BUNDLES = (".framework", *PROGRAM_BUNDLES)
+from .layout import CODE_BUNDLES
 
 
 class Manifest(Struct, frozen=True):
@@ -26,7 +24,7 @@ class Manifest(Struct, frozen=True):
 
 def code_bundle(location: str) -> PurePosixPath | None:
     """The innermost app, extension or framework around a file."""
-    return next((p for p in PurePosixPath(location).parents if p.suffix in _CODE_BUNDLES), None)
+    return next((p for p in PurePosixPath(location).parents if p.suffix in CODE_BUNDLES), None)
 
 
 def in_resource_bundle(location: str, bundle: PurePosixPath) -> bool:

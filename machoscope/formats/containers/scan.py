@@ -18,18 +18,15 @@ IN_MEMORY = "<bytes>"
 
 def scan(given: StrPath | bytes, progress: Progress) -> Findings:
     if isinstance(given, bytes):
-        return _one_file(
-            Source(IN_MEMORY, IN_MEMORY, partial(io.BytesIO, given)), given[:HEAD_SIZE]
-        )
+        source = Source(IN_MEMORY, IN_MEMORY, partial(io.BytesIO, given))
+        return _one_file(source, given[:HEAD_SIZE])
     path = os.fspath(given)
     with reporting_os_errors(path):
         mode = os.stat(path).st_mode
         if stat.S_ISDIR(mode):
             if os.path.normpath(path).lower().endswith(".dsym"):
-                cause = (
-                    "a dSYM, which holds only debug information; give the binary it was made from"
-                )
-                raise InputError(path, cause)
+                what = "a dSYM, which holds only debug information"
+                raise InputError(path, f"{what}; give the binary it was made from")
             findings = scan_folder(path, progress)
             _refuse_only_archives(path, findings)
             return findings

@@ -81,10 +81,9 @@ def head_architectures(head: bytes) -> list[str]:
     if identify(head) is Kind.ARCHIVE:
         return []
     try:
-        slices = list_slices(io.BytesIO(head))
+        return [piece.arch for piece in list_slices(io.BytesIO(head))]
     except FormatError:  # reported when the file is read
         return []
-    return [piece.arch for piece in slices]
 
 
 def _thin_architecture(head: bytes) -> str:

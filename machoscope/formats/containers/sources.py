@@ -131,9 +131,8 @@ class Findings(Struct, eq=False):
             # A zip need not say how its names are encoded.
             beside = (posixpath.dirname(binary.location) in folders for binary in self.binaries)
             if name.isascii() or not any(beside):
-                self.report(
-                    plist.path, f"it names the executable {name}, which is not in the bundle"
-                )
+                cause = f"it names the executable {name}, which is not in the bundle"
+                self.report(plist.path, cause)
         for plist in self.resources:
             if plist.location.endswith(".xcframework/Info.plist"):
                 self._record_absent_platforms(plist)

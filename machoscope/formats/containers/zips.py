@@ -72,10 +72,8 @@ def may_hold_code(source: Source) -> bool:
             for entry in archive.filelist:
                 with _opened(archive, entry) as stream:
                     head = stream.read(HEAD_SIZE)
-                is_code = identify(head) in (*BINARY_KINDS, Kind.BITCODE) or is_packed(
-                    entry.filename
-                )
-                if is_code and member_name(entry.filename):
+                is_binary = identify(head) in (*BINARY_KINDS, Kind.BITCODE)
+                if (is_binary or is_packed(entry.filename)) and member_name(entry.filename):
                     return True
     except (FormatError, *_ZIP_ERRORS):
         return True

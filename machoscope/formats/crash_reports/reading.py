@@ -22,10 +22,8 @@ _PASTING_MARKS = re.compile("^>[> ]*|\xa0", re.MULTILINE)
 def read_report(content: bytes, path: str) -> Parsed:
     """Console shows a report as text and then as JSON, so each fills the other's gaps."""
     if len(content) > MAX_CRASH_REPORT_BYTES:
-        limit = MAX_CRASH_REPORT_BYTES // MIB
-        raise InputError(
-            path, f"larger than the limit of {limit} MiB; give the part about the crash"
-        )
+        cause = f"larger than the limit of {MAX_CRASH_REPORT_BYTES // MIB} MiB"
+        raise InputError(path, f"{cause}; give the part about the crash")
     decoded = charset_normalizer.from_bytes(content, cp_isolation=_ENCODINGS, threshold=1).best()
     text = _PASTING_MARKS.sub(" ", str(decoded or ""))
     as_json, as_text = read_ips(text), read_text_report(text)
@@ -38,15 +36,13 @@ def read_report(content: bytes, path: str) -> Parsed:
     if not (parsed.frames or parsed.exception.reason or parsed.exception.type):
         problems = [*as_json.problems, *as_text.problems, "it has no exception and no backtrace"]
         raise InputError(path, f"not a crash report that can be read: {problems[0]}")
-    if parsed.exception.excludes_a_throw and _was_thrown(parsed.exception.reason or ""):
+    reason = parsed.exception.reason or ""
+    was_thrown = "unrecognized selector" in reason or NOT_COMPLIANT in reason
+    if was_thrown and parsed.exception.excludes_a_throw:
         parsed.exception.reason = None  # a log told of it, but it was caught
     del parsed.frames[MAX_CRASH_FRAMES:]
     _place_frames(parsed)
     return parsed
-
-
-def _was_thrown(reason: str) -> bool:
-    return "unrecognized selector" in reason or NOT_COMPLIANT in reason
 
 
 def _place_frames(parsed: Parsed) -> None:

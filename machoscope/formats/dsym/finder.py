@@ -6,6 +6,7 @@ from pathlib import Path
 from machoscope.base.cache import Cache
 from machoscope.base.errors import InputError, RequestError
 from machoscope.base.files import StrPath
+from machoscope.base.text import listed
 
 from .bundles import read_given
 from .lines import SourceLines, read_lines
@@ -81,9 +82,4 @@ class DebugFiles:
 
 
 def _listed(uuids: Collection[str]) -> str:
-    if not uuids:
-        return "no UUID"
-    named = ", ".join(list(uuids)[:_MOST_UUIDS_NAMED])
-    if len(uuids) > _MOST_UUIDS_NAMED:
-        return f"{named} and {len(uuids) - _MOST_UUIDS_NAMED:,} more"
-    return named
+    return listed(uuids, _MOST_UUIDS_NAMED) or "no UUID"

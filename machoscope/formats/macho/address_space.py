@@ -120,17 +120,15 @@ class AddressSpace:
         end = self._contents.find(b"\0", offset, min(limit, offset + MAX_STRING_BYTES))
         if not 0 <= end < offset + _SHORT_STRING:
             # Charged at each use: one long string that every record shares would flood the output.
-            self._charge(MAX_STRING_BYTES if end < 0 else end - offset)
+            self._long_string_budget -= MAX_STRING_BYTES if end < 0 else end - offset
+            if self._long_string_budget < 0:
+                most = MAX_LONG_STRING_BYTES // MIB
+                raise FormatError(f"long strings total more than {most} MiB")
         if end < 0:
             if limit - offset < MAX_STRING_BYTES:
                 raise self.regions.explain(address, limit - offset + 1)
             raise FormatError(f"the string at {address:#x} is longer than the limit")
         return self._contents[offset:end]
-
-    def _charge(self, size: int) -> None:
-        self._long_string_budget -= size
-        if self._long_string_budget < 0:
-            raise FormatError(f"long strings total more than {MAX_LONG_STRING_BYTES // MIB} MiB")
 
     def file_offset(self, address: int) -> int:
         """Where `address` lies in the whole file, counting any fat or archive header."""

@@ -86,7 +86,7 @@ class _Chains:
             yield Fixup(address, self._kind(word), target)
 
 
-class Chains64(_Chains):
+class _Chains64(_Chains):
     bind_bit, next_shift, next_mask, stride = 63, 51, 0xFFF, 4
 
     def resolve(self, address: int, words: tuple[int, ...]) -> list[Target]:
@@ -122,16 +122,9 @@ class ChainsArm64e(_Chains):
         return f"signed {kind}" if word >> 63 else kind
 
 
-def chains_of_64_bits(
-    macho: MachO,
-    contents: Contents,
-    pointer_format: int,
-    imports: Sequence[int | Import],
-    starts: Callable[[], Iterable[int]],
-) -> Chains64 | ChainsArm64e:
+def chains_of_64_bits(pointer_format: int) -> type[_Chains]:
     """The decoder of any format but the one of 32 bits."""
-    kind = Chains64 if pointer_format in (PLAIN_64, OFFSET_64) else ChainsArm64e
-    return kind(macho, contents, pointer_format, imports, starts)
+    return _Chains64 if pointer_format in (PLAIN_64, OFFSET_64) else ChainsArm64e
 
 
 class Chains32(_Chains):

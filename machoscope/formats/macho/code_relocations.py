@@ -9,6 +9,7 @@ from machoscope.base.errors import FormatError
 
 from .address_space import AddressSpace
 from .model import Import, Section
+from .stream import signed
 from .symbols import Symbol
 
 _RECORD = struct.Struct("<II")
@@ -93,7 +94,7 @@ class _Linker:
                 addend = -self._base(relocation)
                 relocation = _partner(relocation, relocations, (_UNSIGNED,))
             elif self._is_arm64 and relocation.kind == _ARM64_ADDEND:
-                addend = _signed(relocation.number, 24)
+                addend = signed(relocation.number, 24)
                 kinds = (_ARM64_BRANCH26, _ARM64_PAGES[0], _ARM64_PAGE_OFFSETS[0])
                 relocation = _partner(relocation, relocations, kinds)
             field = slice(relocation.offset, relocation.offset + relocation.size)
@@ -133,7 +134,7 @@ class _Linker:
     def _arm64_value(self, relocation: _Relocation, stored: int, addend: int) -> int:
         kind = relocation.kind
         if kind == _ARM64_AUTHENTICATED_POINTER:
-            return self._base(relocation) + _signed(stored, 32)
+            return self._base(relocation) + signed(stored & 0xFFFFFFFF, 32)
         if kind == _ARM64_POINTER_TO_GOT:
             return self._slot(relocation) - (relocation.address if relocation.pc_relative else 0)
         if relocation.size != 4:
@@ -210,13 +211,8 @@ def _partner(
     return second
 
 
-def _signed(number: int, bits: int) -> int:
-    sign = 1 << bits - 1
-    return (number + sign) % (2 * sign) - sign
-
-
 def _fitted(relocation: _Relocation, distance: int, bits: int) -> int:
-    if _signed(distance, bits) != distance:
+    if signed(distance % (1 << bits), bits) != distance:
         raise relocation.error("cannot reach its target")
     return distance % (1 << bits)
 

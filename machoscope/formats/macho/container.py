@@ -210,13 +210,8 @@ def _tables(binary: Any, pointer_size: int) -> dict[str, Span]:
         spans["symbol"] = symbols.symbol_offset, symbols.numberof_symbols * (8 + pointer_size)
         spans["string"] = symbols.strings_offset, symbols.strings_size
     if (dynamic := binary.dynamic_symbol_command) is not None:
-        spans["external relocation"] = (
-            dynamic.external_relocation_offset,
-            dynamic.nb_external_relocations * 8,
-        )
-        spans["local relocation"] = (
-            dynamic.local_relocation_offset,
-            dynamic.nb_local_relocations * 8,
-        )
+        external, local = dynamic.nb_external_relocations, dynamic.nb_local_relocations
+        spans["external relocation"] = dynamic.external_relocation_offset, external * 8
+        spans["local relocation"] = dynamic.local_relocation_offset, local * 8
         spans["indirect symbol"] = dynamic.indirect_symbol_offset, dynamic.nb_indirect_symbols * 4
     return {name: Span(*span) for name, span in spans.items() if span[1]}

@@ -100,7 +100,7 @@ def _chained(macho: MachO, contents: Contents, symbols: Symbols, log: Diagnostic
         chains = chained.Chains32(*arguments)
         chains.decode_contents(table.max_valid_pointer)
         return chains
-    return chained.chains_of_64_bits(*arguments)
+    return chained.chains_of_64_bits(pointer_format)(*arguments)
 
 
 def _decoded_binds(
@@ -108,9 +108,8 @@ def _decoded_binds(
 ) -> BindStream:
     binds = BindStream(macho, symbols.localize)
     if kept := cache.read("binds", _Binds):
-        binds.targets = dict(
-            zip(kept.slots, map(kept.targets.__getitem__, kept.numbers), strict=True)
-        )
+        targets = map(kept.targets.__getitem__, kept.numbers)
+        binds.targets = dict(zip(kept.slots, targets, strict=True))
         symbols.flat_bound |= kept.flat_bound
         return binds
 

@@ -71,5 +71,6 @@ def _walk(
     if load.pointer_format not in FORMAT_NAMES or load.pointer_format == PLAIN_32:
         raise FormatError(f"the pointer format {load.pointer_format} is not known")
     start = macho.base_address + load.chain_offset
-    chain = chains_of_64_bits(macho, contents, load.pointer_format, imports, lambda: [start])
+    decoder = chains_of_64_bits(load.pointer_format)
+    chain = decoder(macho, contents, load.pointer_format, imports, lambda: [start])
     return {fixup.address: fixup.target for fixup in chain}

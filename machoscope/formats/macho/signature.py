@@ -121,9 +121,8 @@ def read_signature(space: AddressSpace, bundle_files: Mapping[str, bytes] = {}) 
         if 0 not in blobs:
             raise FormatError("it has no code directory")
         _read_identity(blobs[0], signature)
-        signature.ad_hoc = "adhoc" in signature.flags or (
-            len(blobs.get(_CERTIFICATES_SLOT, b"")) <= _BLOB_HEADER
-        )
+        has_certificates = len(blobs.get(_CERTIFICATES_SLOT, b"")) > _BLOB_HEADER
+        signature.ad_hoc = "adhoc" in signature.flags or not has_certificates
         files = {**_embedded_files(space), **bundle_files}
         for directory in (blobs[slot] for slot in _DIRECTORY_SLOTS if slot in blobs):
             signature.hashes.append(_hashes(space, directory))

@@ -51,6 +51,5 @@ def _iter_objects(space: AddressSpace, section: Section) -> Iterator[Literal]:
         if size > MAX_STRING_BYTES or budget < 0:
             raise FormatError(f"the string at {address:#x} is longer than the limit")
         raw = space.read(characters, size)
-        yield Literal(
-            characters, raw.decode("utf-16-le", "replace") if is_wide else decode(raw), address
-        )
+        text = raw.decode("utf-16-le", "replace") if is_wide else decode(raw)
+        yield Literal(characters, text, address)

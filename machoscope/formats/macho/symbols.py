@@ -65,9 +65,8 @@ class Symbols:
         self.flat_bound: set[int] = set()
         self._names_at: dict[int, list[str]] = {}
         # Sound names lie side by side or share tails, and each is read a few times at most.
-        self._name_budget = 16 * min(macho.tables.get("string", (0, 0))[1], len(contents)) + (
-            1 << 24
-        )
+        names_size = min(macho.tables.get("string", (0, 0))[1], len(contents))
+        self._name_budget = 16 * names_size + (1 << 24)
         self._base_address = macho.base_address
         self._entry = struct.Struct("<IBBHQ" if macho.pointer_size == 8 else "<IBBHI")
 
@@ -235,9 +234,8 @@ class Symbols:
 
     def imported_names(self) -> list[str]:
         """The undefined symbols, sorted. They stay in the table of a stripped file."""
-        if any(
-            sum(self._macho.tables.get(t, ())) > len(self._contents) for t in ("symbol", "string")
-        ):
+        ends = (sum(self._macho.tables.get(table, ())) for table in ("symbol", "string"))
+        if max(ends) > len(self._contents):
             return []  # the file has been reported as cut short
         with self._log.catching("symbol table"):
             entries = self._entry.iter_unpack(self._entries)

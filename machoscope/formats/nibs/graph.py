@@ -26,10 +26,6 @@ class Node:
         value = self.fields.get(key)
         return value if isinstance(value, Node) else None
 
-    def items_of(self, key: str) -> list[Node | None]:
-        collection = self.child(key)
-        return collection.items if collection else []
-
     def name(self, key: str) -> str | None:
         """The string under `key`."""
         return name_of(self.child(key))

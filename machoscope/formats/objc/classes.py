@@ -25,7 +25,7 @@ _MAX_IVAR_LAYOUT_BYTES = 4096
 _Head = tuple[int, Target, Target, int, int, str]
 
 
-def class_name_of_symbol(symbol: str) -> str | None:
+def _class_name_of_symbol(symbol: str) -> str | None:
     if symbol.startswith(CLASS_SYMBOL):
         return symbol.removeprefix(CLASS_SYMBOL)
     return class_name_of_metadata(symbol.removeprefix("_"))
@@ -108,7 +108,7 @@ class ClassReader:
         return name
 
     def _symbol_name(self, address: int) -> str | None:
-        names = map(class_name_of_symbol, self._space.symbols.names_at(address))
+        names = map(_class_name_of_symbol, self._space.symbols.names_at(address))
         return next(filter(None, names), None)
 
     def _read_unlisted(self, address: int) -> Class | None:
@@ -195,7 +195,7 @@ class ClassReader:
     def reference(self, target: Target) -> ClassRef:
         if isinstance(target, Import) and target.symbol:
             if target not in self._imported:
-                name = class_name_of_symbol(target.symbol) or target.symbol
+                name = _class_name_of_symbol(target.symbol) or target.symbol
                 library = self._space.library_of(target)
                 self._imported[target] = ClassRef(name, None, target.symbol, library, target.weak)
             return self._imported[target]
@@ -204,9 +204,8 @@ class ClassReader:
         if (listed := self.table.name_at(stub)) is not None:
             flat = stub in self._space.symbols.flat_bound
             return ClassRef(listed, stub, CLASS_SYMBOL + listed if flat else None)
-        if int.from_bytes(self._space.read(stub, self._space.pointer_size), "little") in (
-            _SWIFT_STUB_ISAS
-        ):
+        isa = int.from_bytes(self._space.read(stub, self._space.pointer_size), "little")
+        if isa in _SWIFT_STUB_ISAS:
             return ClassRef(self._symbol_name(stub))
         return ClassRef(self._head(address)[5], address)
 

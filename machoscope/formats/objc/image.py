@@ -61,6 +61,7 @@ def read_image(
     legacy = bool(macho.sections_named("__module_info")) and macho.pointer_size == 4
     metadata = LegacyReader(lists).metadata() if legacy else _modern_metadata(lists, info)
     metadata["protocols"] = LazyList(0, _checked_for_cycles, metadata["protocols"], log)
+    classes, categories = metadata["all_classes"], metadata["categories"]
     has_swift = bool(info and info.swift_abi)
     image = Image(
         file=file,
@@ -74,13 +75,7 @@ def read_image(
         install_name=macho.install_name,
         dependencies=macho.dependencies,
         rpaths=macho.rpaths,
-        symbols=read_symbols(
-            space,
-            metadata["all_classes"],
-            metadata["categories"],
-            has_swift=has_swift,
-            legacy=legacy,
-        ),
+        symbols=read_symbols(space, classes, categories, has_swift=has_swift, legacy=legacy),
         info=info,
         cache=space.cache,
         initializers=LazyList(0, read_initializers, space),

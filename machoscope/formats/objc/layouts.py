@@ -63,11 +63,9 @@ class Layout:
             values[run] = space.fixups.resolve(address + offset, stored[run])
         return values
 
-    def read_array(
-        self, space: AddressSpace, address: int, count: int, stride: int
-    ) -> Sequence[Sequence[Any]]:
-        """`count` records, each followed by its address."""
-        addresses = range(address, address + count * stride, stride)
+    def read_array(self, space: AddressSpace, addresses: range) -> Sequence[Sequence[Any]]:
+        """The fields of the record at each address, followed by that address."""
+        address, count, stride = addresses.start, len(addresses), addresses.step
         width = len(self.fields)
         if stride == self.size and not self._pointer_runs:
             rows = self.struct.iter_unpack(space.read(address, count * stride))

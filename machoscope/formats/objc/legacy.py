@@ -114,9 +114,8 @@ class LegacyReader:
         return ClassRef(name, library=self._libraries.get(name))
 
     def _class(self, address: int, version: int) -> Class:
-        isa, parent, name, _, _, size, ivars, methods, _, protocols = self._read(
-            "old_class", address
-        )
+        record = self._read("old_class", address)
+        isa, parent, name, _, _, size, ivars, methods, _, protocols = record
         name = self._space.string(name)
         *_, meta_size, _, class_methods, _, _ = self._read("old_class", isa)
         root = RO_ROOT if parent is None else 0
@@ -188,9 +187,8 @@ class LegacyReader:
         section = self._space.regions.section_at(isa) if isinstance(isa, int) else None
         if section and section.name not in ("__class_names", "__cstring", "__text"):  # versionIsExt
             size, *optional, properties = self._read("old_protocol_ext", isa)
-            extended, class_properties = self._gated(
-                isa, size, self._after("old_protocol_ext", isa), 2
-            )
+            tail = self._after("old_protocol_ext", isa)
+            extended, class_properties = self._gated(isa, size, tail, 2)
         what = f"methods of protocol {name}"
         methods = [
             self._counted(target, what, "old_description_list", "old_description", self._described)

@@ -68,7 +68,8 @@ class ListReader:
         if stride < layout.size:
             raise FormatError(f"an entry size of {stride} is too small for {layout.name}")
         self.claim(address, count, stride)
-        return LazyList(count, self._decode, what, layout, address, count, stride, decode)
+        places = range(address, address + count * stride, stride)
+        return LazyList(count, self._decode, what, layout, places, decode)
 
     def claim(self, address: int, count: int, stride: int) -> None:
         """Check that a list fits in its section, and count its bytes against the file's size."""
@@ -79,21 +80,14 @@ class ListReader:
             raise FormatError("the image's lists overlap, stating more entries than it can hold")
 
     def _decode(
-        self,
-        what: str,
-        layout: Layout,
-        address: int,
-        count: int,
-        stride: int,
-        decode: Callable[..., T | None],
+        self, what: str, layout: Layout, places: range, decode: Callable[..., T | None]
     ) -> list[T | None]:
-        if stride == layout.size and (read_whole := READERS.get(layout.name)):
-            places = range(address, address + count * stride, stride)
+        if places.step == layout.size and (read_whole := READERS.get(layout.name)):
             with suppress(FormatError):
                 if whole := read_whole(self.space, places, self._code):
                     return whole
         decoded: list[T | None] = []
-        for entry in layout.read_array(self.space, address, count, stride):
+        for entry in layout.read_array(self.space, places):
             try:
                 item = decode(what, *entry)
                 if item is not None:
@@ -145,13 +139,9 @@ class ListReader:
         return Method(selector, encoding, imp, address)
 
     def _small_method(self, what: str, name: int, types: int, imp: int, address: int) -> Method:
-        return self.method(
-            what,
-            self.space.pointer(address + name),
-            address + 4 + types if types else None,
-            address + 8 + imp if imp else None,
-            address,
-        )
+        encoding = address + 4 + types if types else None
+        code = address + 8 + imp if imp else None
+        return self.method(what, self.space.pointer(address + name), encoding, code, address)
 
     def encoding(self, what: str, target: Target, address: int, start: int = 0) -> str:
         """The type string at `target`.
@@ -205,9 +195,8 @@ class ListReader:
         return int(self.space.unpack(self.layouts["ivar_offset"].struct, local(variable))[0])
 
     def _property(self, what: str, name: Target, attributes: Target, address: int) -> Property:
-        return Property(
-            self.space.string(name), self.encoding(what, attributes, address, 1), address
-        )
+        spelled = self.space.string(name)
+        return Property(spelled, self.encoding(what, attributes, address, 1), address)
 
     def section_entries(
         self, name: str, decode: Callable[[Target], T | None], step: int = 1
@@ -239,11 +228,9 @@ class ListReader:
                         return decoded
         return decoded
 
-    def section_list(
-        self, *names: str, decode: Callable[[Target], T | None], step: int = 1
-    ) -> LazyList[T]:
+    def section_list(self, *names: str, decode: Callable[[Target], T | None]) -> LazyList[T]:
         def read() -> list[T | None]:
-            return [entry for name in names for entry in self.section_entries(name, decode, step)]
+            return [entry for name in names for entry in self.section_entries(name, decode)]
 
         return LazyList(0, read)
 

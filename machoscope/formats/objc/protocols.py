@@ -40,9 +40,8 @@ class ProtocolReader:
         if isinstance(target, Import) and target.symbol:
             return None
         address, lists = local(target), self._lists
-        _, name, adopted, *method_lists, properties, size, _ = self._layout.read(
-            self._space, address
-        )
+        record = self._layout.read(self._space, address)
+        _, name, adopted, *method_lists, properties, size, _ = record
         name = self._space.string(name)
         tail_length = max(0, min(3, (size - self._layout.size) // self._space.pointer_size))
         tail = self._space.pointers(address + self._layout.size, tail_length)

@@ -48,6 +48,7 @@ def decode_dump(text: str, path: object) -> list[Program]:
     for diagnostic in dump.diagnostics:
         problems.get(diagnostic.image, elsewhere).append(diagnostic)
     images = [_ImageReader(record).image(problems[record.path]) for record in dump.images]
+    partial = f"{path} is a dump of files that were not read whole"
     programs = []
     for index, numbers in enumerate(dump.programs or [[list(range(len(images)))]]):
         batches = tuple(tuple(images[number] for number in batch) for batch in numbers)
@@ -55,9 +56,7 @@ def decode_dump(text: str, path: object) -> list[Program]:
             tuple(image for batch in batches for image in batch),
             batches,
             unreadable=tuple(elsewhere),
-            notes=(f"{path} is a dump of files that were not read whole",)
-            if dump.diagnostics
-            else (),
+            notes=(partial,) if dump.diagnostics else (),
         )
         if dump.links:
             programs.append(_linked(program, dump.links[index], images))

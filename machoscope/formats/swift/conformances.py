@@ -25,20 +25,15 @@ def read_conformance(
     read: Descriptors, names: Names, classes: ClassTable, address: int
 ) -> Conformance:
     protocol = names.of(read.indirectable(address))
-    return Conformance(*_conforming_type(read, names, classes, address), protocol)
 
-
-def _conforming_type(
-    read: Descriptors, names: Names, classes: ClassTable, address: int
-) -> tuple[str, int | None]:
     kind = read.number(address + FLAGS) >> 3 & 7
     target: Target = read.relative(address + TYPE)
     if kind == _OBJC_NAME:
-        return readable_name(read.space.string(target)), None
+        return Conformance(readable_name(read.space.string(target)), None, protocol)
     if kind in (_INDIRECT_DESCRIPTOR, _INDIRECT_OBJC_CLASS) and isinstance(target, int):
         target = read.space.pointer(target)
     if not isinstance(target, int):
-        return names.of(target), None
+        return Conformance(names.of(target), None, protocol)
     if kind == _INDIRECT_OBJC_CLASS:
-        return readable_name(classes.name_at(target) or UNKNOWN), None
-    return names.of(target), target
+        return Conformance(readable_name(classes.name_at(target) or UNKNOWN), None, protocol)
+    return Conformance(names.of(target), target, protocol)

@@ -64,16 +64,13 @@ def _iter_of_type(reader: SwiftReader, descriptor: int) -> _Found:
     if kind != layout.PROTOCOL:
         accessor = read.relative(descriptor + layout.ACCESSOR)
         yield accessor, partial(spell, "type metadata accessor for")
-    if kind == layout.CLASS:
-        yield from _iter_methods(reader, descriptor, spell)
-
-
-def _iter_methods(reader: SwiftReader, descriptor: int, spell: Callable[..., str]) -> _Found:
-    for code, declaration, overrides in iter_vtable(reader.descriptors, descriptor):
+    if kind != layout.CLASS:
+        return
+    for code, declaration, overrides in iter_vtable(read, descriptor):
         if overrides:
             yield code, partial(spell, "an override in", declaration)
-        elif (kind := reader.descriptors.number(local(declaration)) & 0xF) < len(_METHOD_KINDS):
-            yield code, partial(spell, f"{_METHOD_KINDS[kind]} of")
+        elif (method := read.number(local(declaration)) & 0xF) < len(_METHOD_KINDS):
+            yield code, partial(spell, f"{_METHOD_KINDS[method]} of")
 
 
 def _iter_witnesses(reader: SwiftReader, listed_at: int) -> _Found:

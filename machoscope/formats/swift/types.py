@@ -87,7 +87,7 @@ class SwiftReader:
         return read_conformance(self.descriptors, self.names, self._classes, address)
 
     @cached_property
-    def conformances(self) -> list[Conformance]:
+    def _conformances(self) -> list[Conformance]:
         found = []
         for entry in self.conformance_entries:
             with self._space.log.catching("Swift conformance", entry):
@@ -97,7 +97,7 @@ class SwiftReader:
 
     def types(self) -> list[SwiftType | None]:
         adopted: dict[int | None, list[str]] = {}
-        for conformance in self.conformances:
+        for conformance in self._conformances:
             adopted.setdefault(conformance.descriptor, []).append(conformance.protocol)
         found: list[SwiftType | None] = []
         for descriptor in self.listed:
@@ -110,7 +110,7 @@ class SwiftReader:
 
     def extensions(self) -> list[SwiftExtension]:
         own, adopted = set(self.listed), dict[str, list[str]]()
-        for conformance in self.conformances:
+        for conformance in self._conformances:
             if conformance.descriptor not in own:
                 adopted.setdefault(conformance.type_name, []).append(conformance.protocol)
         return [SwiftExtension(name, tuple(protocols)) for name, protocols in adopted.items()]
@@ -138,13 +138,12 @@ class SwiftReader:
         cls = self.objc_classes.get(descriptor)
         generics, requirements = self._own_generics(descriptor)
         of_objc = map(_objc_protocol, cls.protocols if cls else ())
+        superclass = self.names.at(descriptor + layout.SUPERCLASS) if kind == layout.CLASS else None
         return replace(
             found,
             generics=generics,
             requirements=requirements,
-            superclass=self.names.at(descriptor + layout.SUPERCLASS)
-            if kind == layout.CLASS
-            else None,
+            superclass=superclass,
             conformances=tuple(dict.fromkeys((*adopted, *of_objc))),
             fields=tuple(self._iter_fields(read.relative(descriptor + layout.FIELDS))),
             objc_name=cls.name if cls else None,
@@ -153,9 +152,8 @@ class SwiftReader:
     def _with_signature(self, protocol: SwiftType) -> SwiftType:
         read, at = self.descriptors, protocol.address
         count = read.number(at + _SIGNATURE_COUNT)
-        signature = self._requirements(
-            read.entries(at + _SIGNATURE, count, layout.REQUIREMENT_SIZE)
-        )
+        entries = read.entries(at + _SIGNATURE, count, layout.REQUIREMENT_SIZE)
+        signature = self._requirements(entries)
         names = read.relative(at + _ASSOCIATED_TYPES)
         return replace(
             protocol,
@@ -232,10 +230,8 @@ class SwiftReader:
     def _objc_protocol_type(self, name: str, table: int) -> SwiftType:
         """With `@objc(Name)`, Objective-C's record has no module."""
         inherited = self._inherited.get(name, self._inherited.get(name.rpartition(".")[2], ()))
-        conformances = tuple(map(_objc_protocol, inherited))
-        return SwiftType(
-            name=name, kind=SwiftKind.PROTOCOL, address=table, conformances=conformances
-        )
+        adopted = tuple(map(_objc_protocol, inherited))
+        return SwiftType(name=name, kind=SwiftKind.PROTOCOL, address=table, conformances=adopted)
 
     def _iter_objc_protocols(self) -> Iterator[SwiftType]:
         """An `@objc` protocol has no descriptor, but it has a table of fields, an empty one."""

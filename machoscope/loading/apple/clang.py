@@ -10,6 +10,7 @@ from subprocess import PIPE
 
 from machoscope.base.cleanup import cleaning_up
 from machoscope.base.errors import InputError, RequestError
+from machoscope.base.files import reporting_os_errors
 from machoscope.base.scratch import using_temporary_folder
 
 _NAMES = ("clang", *(f"clang-{release}" for release in range(30, 13, -1)))
@@ -95,15 +96,13 @@ def xcode_sdk_path(name: str) -> str:
 
 
 def _run(command: list[str], text: str = "") -> subprocess.CompletedProcess[bytes]:
-    try:
-        with (
-            subprocess.Popen(command, stdin=PIPE, stdout=PIPE, stderr=PIPE) as process,
-            cleaning_up(process.kill),
-        ):
-            printed, complaints = process.communicate(os.fsencode(text))
-        return subprocess.CompletedProcess(command, process.returncode, printed, complaints)
-    except OSError as error:
-        raise InputError(command[0], error.strerror or str(error)) from error
+    with (
+        reporting_os_errors(command[0]),
+        subprocess.Popen(command, stdin=PIPE, stdout=PIPE, stderr=PIPE) as process,
+        cleaning_up(process.kill),
+    ):
+        printed, complaints = process.communicate(os.fsencode(text))
+    return subprocess.CompletedProcess(command, process.returncode, printed, complaints)
 
 
 def _search_flags(source: Path, scratch: Path) -> list[str]:

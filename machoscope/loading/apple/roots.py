@@ -17,6 +17,10 @@ def _lists(entry: dict[str, Any]) -> tuple[tuple[Method, ...], tuple[Method, ...
     return instance, of_class
 
 
+def _root_class(name: str, entry: dict[str, Any]) -> Class:
+    return Class(name, None, *_lists(entry), protocols=entry["protocols"], flags=RO_ROOT)
+
+
 @cache
 def _data() -> dict[str, Any]:
     return tomllib.loads(Path(__file__).with_name("roots.toml").read_text(encoding="utf-8"))
@@ -26,7 +30,7 @@ def _data() -> dict[str, Any]:
 def swift_root(name: str) -> tuple[Class, Image]:
     """The root of the Swift classes that descend from no Objective-C class, under either name."""
     entry = _data()["swift"]
-    record = Class(name, None, *_lists(entry), protocols=entry["protocols"], flags=RO_ROOT)
+    record = _root_class(name, entry)
     return record, Image(file=entry["library"], origin=Origin.BUILT_IN, file_type=Origin.BUILT_IN)
 
 
@@ -38,17 +42,7 @@ def root_images() -> tuple[Image, ...]:
             file=root["library"],
             origin=Origin.BUILT_IN,
             file_type=Origin.BUILT_IN,
-            all_classes=ClassTable.of(
-                [
-                    Class(
-                        root["name"],
-                        None,
-                        *_lists(root),
-                        protocols=root["protocols"],
-                        flags=RO_ROOT,
-                    )
-                ]
-            ),
+            all_classes=ClassTable.of([_root_class(root["name"], root)]),
             categories=tuple(
                 Category(entry["name"], ClassRef(entry["class"]), *_lists(entry))
                 for entry in data["categories"]

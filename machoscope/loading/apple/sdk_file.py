@@ -1,5 +1,7 @@
 """The file that `machoscope sdk` writes: what headers declare, by framework."""
 
+from typing import Any
+
 import msgspec
 from msgspec import Struct, field
 
@@ -57,6 +59,15 @@ def _methods(selectors: list[str]) -> tuple[Method, ...]:
     return tuple(map(Method, selectors))
 
 
+def _members(declared: Declared) -> dict[str, Any]:
+    return {
+        "name": declared.name,
+        "protocols": declared.protocols,
+        "instance_methods": _methods(declared.instance_methods),
+        "class_methods": _methods(declared.class_methods),
+    }
+
+
 def read_sdk(path: StrPath, notes: list[str]) -> list[Image]:
     """One image for each framework, marked as declared rather than compiled."""
     sdk = read_document(path, SdkFile, "an SDK file from `machoscope sdk`", FORMAT_VERSION)
@@ -68,13 +79,8 @@ def read_sdk(path: StrPath, notes: list[str]) -> list[Image]:
 def _image(framework: Framework) -> Image:
     def read_class(index: int) -> Class:
         cls = framework.classes[index]
-        return Class(
-            cls.name,
-            ClassRef(cls.superclass) if cls.superclass else None,
-            _methods(cls.instance_methods),
-            _methods(cls.class_methods),
-            protocols=cls.protocols,
-        )
+        superclass = ClassRef(cls.superclass) if cls.superclass else None
+        return Class(superclass=superclass, **_members(cls))
 
     names = [cls.name for cls in framework.classes]
     return Image(
@@ -83,23 +89,14 @@ def _image(framework: Framework) -> Image:
         file_type=Origin.SDK,
         all_classes=ClassTable(names, [0] * len(names), read_class),
         categories=[
-            Category(
-                category.name,
-                ClassRef(category.class_name),
-                _methods(category.instance_methods),
-                _methods(category.class_methods),
-                protocols=category.protocols,
-            )
+            Category(target=ClassRef(category.class_name), **_members(category))
             for category in framework.categories
         ],
         protocols=[
             Protocol(
-                protocol.name,
-                protocol.protocols,
-                _methods(protocol.instance_methods),
-                _methods(protocol.class_methods),
-                _methods(protocol.optional_instance_methods),
-                _methods(protocol.optional_class_methods),
+                **_members(protocol),
+                optional_instance_methods=_methods(protocol.optional_instance_methods),
+                optional_class_methods=_methods(protocol.optional_class_methods),
             )
             for protocol in framework.protocols
         ],

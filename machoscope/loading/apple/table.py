@@ -66,9 +66,8 @@ class Table:
         mark, wanted = b"\n" + key[0].encode(), key.encode(errors="replace")
         while low < high:
             middle = (low + high) // 2
-            block = _BLOCK_START.match(
-                self._content, max(0, self._content.find(mark, middle, high + 1))
-            )
+            start = max(0, self._content.find(mark, middle, high + 1))
+            block = _BLOCK_START.match(self._content, start)
             if block and block[1] == wanted:
                 return block.start(1)
             if block and block[1] < wanted:

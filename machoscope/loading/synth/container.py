@@ -136,14 +136,8 @@ class Container:
             entries += struct.pack("<IBBHQ", len(names), *fields)
             names += name.encode() + b"\0"
         table = self._append(bytes(entries))[0], len(symbols), *self._append(padded(bytes(names)))
-        groups = (
-            0,
-            len(local),
-            len(local),
-            len(exported),
-            len(local) + len(exported),
-            len(self._ordinals),
-        )
+        defined_count = len(local) + len(exported)
+        groups = 0, len(local), len(local), len(exported), defined_count, len(self._ordinals)
         return [
             _command(LC.SYMTAB, struct.pack("<4I", *table)),
             _command(LC.DYSYMTAB, struct.pack("<6I48x", *groups)),

@@ -175,9 +175,8 @@ class _Builder:
             if sign + selector in methods:
                 raise FormatError(f"{sign}{selector} is listed twice")
             if shared and shared not in methods:
-                raise FormatError(
-                    f"{sign}{selector} shares {shared}, which is not listed before it"
-                )
+                cause = f"{sign}{selector} shares {shared}, which is not listed before it"
+                raise FormatError(cause)
             if shared:
                 types, imp = methods[shared].types, methods[shared].imp
             else:

@@ -43,8 +43,8 @@ def uleb(value: int, width: int = 1) -> bytes:
     return bytes(encoded)
 
 
-def padded(content: bytes, alignment: int = 8) -> bytes:
-    return content + bytes(-len(content) % alignment)
+def padded(content: bytes) -> bytes:
+    return content + bytes(-len(content) % 8)
 
 
 def opcode_tables(
@@ -91,9 +91,8 @@ def chained_table(
             pages[page - extent.start // PAGE] = chain[0].address % PAGE
             for slot, following in pairwise([*chain, chain[-1]]):
                 step = (following.address - slot.address) // (8 if signed else 4)
-                _WORD.pack_into(
-                    image, slot.address, _chained_word(slot, numbers, signed) | step << 51
-                )
+                word = _chained_word(slot, numbers, signed) | step << 51
+                _WORD.pack_into(image, slot.address, word)
         if slots:
             head = 22 + 2 * len(pages), PAGE, ARM64E_USERLAND24 if signed else OFFSET_64
             starts += padded(

@@ -97,9 +97,8 @@ class Metadata:
 
     def _selector_ref(self, selector: str) -> Place:
         if selector not in self._selector_refs:
-            self._selector_refs[selector] = self._add_pointer(
-                "selrefs", self._string("methname", selector)
-            )
+            name = self._string("methname", selector)
+            self._selector_refs[selector] = self._add_pointer("selrefs", name)
         return self._selector_refs[selector]
 
     def _class_object(self, reference: ClassRef | None, meta: bool = False) -> Place | Bound | None:
@@ -153,10 +152,8 @@ class Metadata:
             self._properties(cls.class_properties),
         ]
         data = []
-        for part, layout, own_lists in (
-            (cls, cls.ivar_layout, lists),
-            (cls.metaclass, None, meta_lists),
-        ):
+        parts = (cls, cls.ivar_layout, lists), (cls.metaclass, None, meta_lists)
+        for part, layout, own_lists in parts:
             sizes = part.flags, part.instance_start, part.instance_size, 0
             bitmap = self._string("classname", layout)
             data.append(self._record("const", "class_ro_t", *sizes, bitmap, name, *own_lists))
@@ -268,9 +265,8 @@ class Metadata:
             home = self._drafts["__bss" if ivar.offset is None else "ivar"]
             offset = home.add((ivar.offset or 0).to_bytes(8, "little"))
             strings = self._string("methname", ivar.name), self._string("methtype", ivar.type)
-            self._record(
-                "const", "ivar_t", offset, *strings, ivar.alignment.bit_length() - 1, ivar.size
-            )
+            alignment = ivar.alignment.bit_length() - 1
+            self._record("const", "ivar_t", offset, *strings, alignment, ivar.size)
         return place
 
     def _properties(self, properties: Sequence[Property]) -> Place | None:

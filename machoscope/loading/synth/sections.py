@@ -51,12 +51,8 @@ class Draft:
         self.relatives: list[tuple[int, Place]] = []
         self._strings: dict[bytes | str, Place] = {}
 
-    @property
-    def end(self) -> Place:
-        return self, len(self.content)
-
     def add(self, content: bytes) -> Place:
-        place = self.end
+        place = self, len(self.content)
         self.content += content
         return place
 
@@ -77,9 +73,8 @@ class Draft:
                 if field.kind is _RELATIVE and not isinstance(value, Bound):
                     self.relatives.append((offset, value))
                 else:
-                    self.pointers.append(
-                        (offset, value, _SIGNED_FIELDS.get((layout.name, field.name)))
-                    )
+                    signing = _SIGNED_FIELDS.get((layout.name, field.name))
+                    self.pointers.append((offset, value, signing))
         self.content += layout.struct.pack(*numbers)
         return self, start
 
