@@ -33,6 +33,8 @@ _DEPENDENCIES = ("lief", "msgspec", "capstone", "demangle")
 
 
 class CacheUsage(msgspec.Struct):
+    """How full the cache's folder is. `size` and `limit` are in bytes."""
+
     folder: str
     entries: int
     size: int
@@ -67,9 +69,11 @@ class Cache:
         self._size: int | None = None
 
     def key(self, content: bytes | bytearray | mmap.mmap) -> str:
+        """The hash that names the entries for these bytes under this installation."""
         return _hash(_installation(), content).hex()
 
     def read(self, name: str) -> bytes | None:
+        """An entry's content, now marked as used. None if it is absent, foreign or corrupt."""
         path = self.folder / (name + _SUFFIX)
         try:
             status = path.lstat()
@@ -84,6 +88,7 @@ class Cache:
         return content if checksum == _hash(name.encode(), content) else None
 
     def write(self, name: str, content: bytes) -> None:
+        """Store an entry atomically, evicting old ones. A failure is silent."""
         if len(content) > MAX_CACHE_BYTES // 2:
             return
         with suppress(OSError):
@@ -115,11 +120,13 @@ class Cache:
                         yield entry.path, status
 
     def usage(self) -> CacheUsage:
+        """Count the entries and their bytes."""
         with reporting_os_errors(self.folder):
             sizes = [status.st_size for _, status in self._iter_entries()]
         return CacheUsage(str(self.folder), len(sizes), sum(sizes), MAX_CACHE_BYTES)
 
     def clear(self) -> None:
+        """Remove every entry, and leave the folder's other files alone."""
         with reporting_os_errors(self.folder):
             for path, _ in list(self._iter_entries()):
                 Path(path).unlink(missing_ok=True)
@@ -156,7 +163,7 @@ class ImageCache:
         self._is_sound = is_sound
 
     def read(self, part: str, kind: Any) -> Any:
-        """None if it is not there."""
+        """The stored `part`, decoded as `kind`. None if it is not there."""
         content = self.store.read(f"{self.key}.{part}") if self.store else None
         try:
             return None if content is None else msgspec.msgpack.decode(content, type=kind)
@@ -164,6 +171,7 @@ class ImageCache:
             return None
 
     def write(self, part: str, make: Callable[[], object]) -> None:
+        """Store what `make` gives, which is called only if the result may be kept."""
         if self.store and self.is_intact():
             with suppress(OverflowError):  # a number of more than 64 bits
                 self.store.write(f"{self.key}.{part}", msgspec.msgpack.encode(make()))
@@ -175,6 +183,7 @@ class ImageCache:
         return self._is_sound()
 
     def get(self, part: str, kind: type[T], make: Callable[[], T]) -> T:
+        """The stored `part`, or else what `make` gives, which is then stored."""
         value: T | None = self.read(part, kind)
         if value is None:
             value = make()

@@ -40,6 +40,7 @@ class DiagnosticLog:
         return self._failures > MAX_DIAGNOSTICS
 
     def add(self, message: str, address: int | None = None) -> None:
+        """Record a problem once. Past the limit, one entry stands for all the rest."""
         self._failures += 1
         if self.overflowed:
             message = f"more than {MAX_DIAGNOSTICS} unreadable records; the rest are not listed"
@@ -47,9 +48,11 @@ class DiagnosticLog:
         self._entries[Diagnostic(self._image, message, address)] = None
 
     def extend(self, found_elsewhere: Iterable[Diagnostic]) -> None:
+        """Take over diagnostics from another log, without counting them against the limit."""
         self._entries.update(dict.fromkeys(found_elsewhere))
 
     def failed(self, record: str, address: int | None, error: FormatError) -> None:
+        """Record that `error` kept a `record` from being read."""
         # Encryption is reported once for the image, not for each record that it hides.
         if not isinstance(error, EncryptedError):
             self.add(f"{record}: {error}", address)

@@ -46,6 +46,7 @@ class EncryptedError(FormatError):
 
 @contextmanager
 def needing_extra(extra: str, purpose: str) -> Iterator[None]:
+    """Turn a failed import in the block into advice on which extra to install."""
     try:
         yield
     except ModuleNotFoundError as error:

@@ -19,6 +19,7 @@ _ALSO_AN_INPUT = "it is also an input; write to another file"
 
 @contextmanager
 def reporting_os_errors(path: object) -> Iterator[None]:
+    """Turn an OSError in the block into an InputError about `path`."""
     try:
         yield
     except OSError as error:
@@ -45,6 +46,7 @@ def _decode_text(raw: bytes, path: object) -> str:
 
 
 def read_text(path: StrPath) -> str:
+    """A file as UTF-8 text. Raises InputError if it is unreadable, too large or not UTF-8."""
     with reporting_os_errors(path), open(path, "rb") as file:
         return _decode_text(_bytes_of(file, path), path)
 
@@ -57,6 +59,7 @@ def _bytes_of(file: IO[bytes], path: object) -> bytes:
 
 
 def shown_path(path: str) -> str:
+    """A path as messages name it, with `-` spelled out."""
     return "standard input" if path == "-" else path
 
 
@@ -88,6 +91,7 @@ def file_identity(path: StrPath, status: os.stat_result) -> object:
 
 
 def refuse_to_replace(output: StrPath, inputs: Iterable[StrPath]) -> None:
+    """Raise InputError if the output is one of the inputs, under any name."""
     if not os.path.isfile(output):
         return
     identity = file_identity(output, os.stat(output))
@@ -97,6 +101,7 @@ def refuse_to_replace(output: StrPath, inputs: Iterable[StrPath]) -> None:
 
 
 def refuse_to_replace_stdin(output: StrPath) -> None:
+    """Raise InputError if the output is the file that standard input is redirected from."""
     with suppress(OSError):  # no output yet, or an input that is no file
         status = os.fstat(sys.stdin.fileno())
         is_numbered_file = stat.S_ISREG(status.st_mode) and status.st_ino != 0

@@ -26,6 +26,7 @@ def scratch_path(folder: Path, suffix: str = "") -> Iterator[Path]:
 
 @contextmanager
 def scratch_folder(parent: Path) -> Iterator[Path]:
+    """A new private folder in `parent`, removed with its contents afterwards."""
     from shutil import rmtree
 
     path = _fresh_path(parent)
@@ -63,6 +64,7 @@ def temporary_file() -> Iterator[BinaryIO]:
 
 
 def append_to_temporary(file: BinaryIO, chunks: Iterable[bytes]) -> None:
+    """Write the chunks, blaming the temporary folder for a failed write but not a failed read."""
     for chunk in chunks:
         with using_temporary_folder():
             file.write(chunk)

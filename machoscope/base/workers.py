@@ -34,6 +34,7 @@ _JOBS_AHEAD = 2
 
 
 def usable_cores() -> int:
+    """How many processes may work at once: the cores that this one may use, up to a cap."""
     cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count()
     return min(cores or 1, _MOST_CORES)
 

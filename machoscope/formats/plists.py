@@ -16,7 +16,7 @@ def without_preamble(content: bytes) -> bytes:
 
 
 def parse_plist(content: bytes) -> Any:
-    """Raises FormatError."""
+    """The value in a binary or an XML property list. Raises FormatError."""
     form = plistlib.FMT_BINARY if content.startswith(b"bplist") else plistlib.FMT_XML
     try:
         return plistlib.loads(without_preamble(content), fmt=form)

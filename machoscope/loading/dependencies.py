@@ -42,6 +42,7 @@ class Loaded(Struct):
     searches: list[Search] = field(default_factory=list)
 
     def add(self, unit: Unit) -> None:
+        """Count a file as loaded, so that later links can find it by its install name."""
         self.links[unit] = {}
         name = unit.first.install_name
         if name and name.startswith(("@rpath/", "/")):
@@ -49,6 +50,8 @@ class Loaded(Struct):
 
 
 class LibraryFinder:
+    """Resolves install names to the given files, or to those under the sysroot."""
+
     def __init__(self, units: list[Unit], reader: InputReader, sysroot: str | None) -> None:
         if sysroot is not None and not os.path.isdir(sysroot):
             raise InputError(sysroot, "the sysroot is not a folder")
@@ -128,6 +131,7 @@ class LibraryFinder:
 
     @property
     def files_read(self) -> list[str]:
+        """The libraries and text stubs that were taken from the sysroot."""
         return [*self._system_units, *self.system_stubs]
 
     def _given_at(self, path: str) -> Unit | None:

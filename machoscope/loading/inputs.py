@@ -56,10 +56,12 @@ class Unit(Struct, frozen=True, eq=False):
 
     @property
     def images(self) -> tuple[Image, ...]:
+        """Its one image, or an archive's members in their order."""
         return tuple(self.spaces)
 
     @property
     def first(self) -> Image:
+        """The image that speaks for the file's architecture, type and links."""
         return next(iter(self.spaces))
 
     @property
@@ -98,6 +100,7 @@ class InputReader:
         self._read_one = False
 
     def read(self, inputs: Sequence[StrPath | bytes]) -> list[Unit]:
+        """Scan the inputs and read each binary once. Raises InputError if one yields nothing."""
         scans = [scan(given, self._progress) for given in inputs]
         seen: set[str] = set()
         for given, findings in zip(inputs, scans, strict=True):
@@ -198,6 +201,7 @@ class InputReader:
         return Unit(images, source.location, origin) if images else None
 
     def read_stubs(self, source: Source, origin: Findings, arch: str) -> list[Stub]:
+        """The libraries in a `.tbd`. Damage is a note if a scan found it, and else an error."""
         from machoscope.formats.containers.tbd import parse_stubs
 
         try:
@@ -284,10 +288,7 @@ def _cause(error: Exception) -> str:
 
 
 def _narrowest_choice(scans: list[Findings]) -> str | None:
-    """The default among the architectures that the files share.
-
-    A thin executable thus settles which slice of its fat frameworks is read.
-    """
+    """The default of the shared architectures, so a thin program picks its frameworks' slice."""
     shared: list[str] | None = None
     for source in (source for findings in scans for source in findings.binaries):
         names = head_architectures(source.head)

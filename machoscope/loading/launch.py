@@ -195,7 +195,7 @@ def _links_to(path: str, library: Unit) -> bool:
 def unmet_links(
     process: Loaded, units: Sequence[Unit], roots: Sequence[str]
 ) -> tuple[UnmetLink, ...]:
-    """Only a whole app can show that a library is not there."""
+    """The links at which dyld would fail. Only a whole app can show that, so others have none."""
     if process.executable is None or process.executable.bundle is None:
         return ()
     return tuple(_StrictSearch(process, process.executable, units, roots).iter_unmet())

@@ -25,10 +25,12 @@ class MappedProgram(Program, frozen=True, eq=False):
 
 
 def spaces_of(program: Program) -> dict[Image, AddressSpace]:
+    """The bytes of each image. A program from a dump has none."""
     return program.spaces if isinstance(program, MappedProgram) else {}
 
 
 def placements_of(program: Program) -> dict[Image, Placement]:
+    """Where each image's file lies, with the resources found beside it. A dump has none."""
     return program.placements if isinstance(program, MappedProgram) else {}
 
 

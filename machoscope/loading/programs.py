@@ -13,6 +13,8 @@ from .inputs import Unit
 
 
 class Process(Loaded):
+    """The files that run together, in the `batches` in which dyld initializes them."""
+
     batches: list[list[Unit]] = field(default_factory=list)
 
     def add_roots(self, units: list[Unit], finder: LibraryFinder) -> list[Unit]:

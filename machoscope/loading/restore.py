@@ -10,6 +10,7 @@ from machoscope.model.program import Program
 
 
 def is_dump(given: object) -> bool:
+    """Whether an input is a file of JSON other than a text stub."""
     if not isinstance(given, str | os.PathLike) or not os.path.isfile(given):
         return False
     with reporting_os_errors(given), open(given, "rb") as file:
@@ -18,6 +19,7 @@ def is_dump(given: object) -> bool:
 
 
 def restore(path: StrPath, notes: list[str]) -> list[Program]:
+    """The programs in a dump file, the main one first, each with the `notes` before its own."""
     from machoscope.formats.stored.reader import decode_dump
 
     programs = decode_dump(read_text(path), path)

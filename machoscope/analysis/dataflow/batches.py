@@ -17,12 +17,14 @@ Outcome = tuple[Batch, list[int]]
 
 
 def run_group(text: CodeSection, callees: Callees, group: list[int]) -> Outcome:
+    """Run a group of functions, but hand its outlined fragments back for later."""
     fragments = dict.fromkeys(filter(callees.is_fragment, group))
     others = (start for start in group if start not in fragments)
     return run_functions(text, callees, others), list(fragments)
 
 
 def run_functions(text: CodeSection, callees: Callees, starts: Iterable[int]) -> Batch:
+    """Interpret the function at each start, and pack what they show into one batch."""
     batch, body = Batch(), Body()
     memory = Memory(text, batch, body)
     calls = Calls(text, batch, body, memory)

@@ -15,6 +15,7 @@ _Kept = tuple[list[int], list[int]]
 
 
 def methods_by_address(image: Image) -> Mapping[int, list[Owner]]:
+    """The methods that each function implements. The linker may fold several into one."""
     return by_address(image, "methods", _iter_methods)
 
 

@@ -63,6 +63,8 @@ def _addresses(raw: bytes) -> "array[int]":
 
 
 def keep_facts(cache: ImageCache, facts: Facts) -> None:
+    """Write the facts to the cache, for `recall_facts` in a later run."""
+
     def packed() -> _Kept:
         rest = Batch(
             blocks=facts.blocks,

@@ -58,13 +58,14 @@ class Callee(Struct, frozen=True, gc=False):
 
 
 def plain_callee(target: Value, selector: Selector | None = None) -> Callee:
+    """A callee that is no fragment, with its role if it is a known function of the runtime."""
     if type(target) is Import and target.symbol in ROLES:
         return Callee(target, selector, (), *ROLES[target.symbol])
     return Callee(target, selector)
 
 
 class Callees:
-    """`called` has what `at` was asked for, and `dead_ends` those of them that never return."""
+    """Resolves calls. `called` has what `at` was asked for, and `dead_ends` what never returns."""
 
     def __init__(self, text: CodeSection) -> None:
         self._text = text
@@ -85,6 +86,7 @@ class Callees:
         return self.called[address]
 
     def is_fragment(self, function: int) -> bool:
+        """Whether it is only a stub, an island or outlined code, and so part of its callers."""
         return self._look_at(function, 0).target != function
 
     def take_fragments(self) -> set[int]:

@@ -29,7 +29,7 @@ _ARGUMENT_BYTES_ON_THE_STACK = 32
 
 
 class Calls:
-    """`function` is the one being run, with the selectors that it has `sent` and `passed` on."""
+    """Applies the calls in `function`, noting the selectors that it has `sent` and `passed` on."""
 
     def __init__(self, text: CodeSection, batch: Batch, body: Body, memory: Memory) -> None:
         self._text = text
@@ -43,6 +43,7 @@ class Calls:
         self.passed: set[Value] = set()
 
     def make(self, state: State, callee: Callee, address: int) -> None:
+        """Record the call, clobber the registers that it does not preserve, and set its result."""
         registers, target = state.registers, callee.target
         site = self._memory.next_site(address)
         if callee.selector is not None:

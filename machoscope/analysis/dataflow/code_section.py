@@ -45,7 +45,7 @@ def _processor(image: Image) -> Processor:
 
 
 class CodeSection:
-    """Reads here never raise: what is damaged is unknown."""
+    """An image's code and constants, by address. Reads never raise: what is damaged is unknown."""
 
     def __init__(self, image: Image, space: AddressSpace) -> None:
         self.image = image
@@ -89,6 +89,7 @@ class CodeSection:
         return code[start - section.address : max(start, end) - section.address]
 
     def decode(self, start: int, end: int) -> Decoded:
+        """The instructions in a range, with calls to the linker's load helpers seen through."""
         decoded = self._decode_as_stored(start, end)
         return self._helpers.bypassed(decoded) if self._helpers else decoded
 
@@ -112,6 +113,7 @@ class CodeSection:
                     yield address, (owner, ivar)
 
     def ivar_at(self, address: int) -> tuple[Class, Ivar]:
+        """The class and the ivar whose offset variable lies at the address."""
         return self.ivars[address][-1]
 
     @cached_property
@@ -172,6 +174,7 @@ class CodeSection:
         return []
 
     def function_at(self, address: int) -> int | None:
+        """The start of the function that holds the address, if one does."""
         index = bisect_right(self._function_starts, address) - 1
         if index < 0 or address >= self.functions[self._function_starts[index]]:
             return None
@@ -182,12 +185,14 @@ class CodeSection:
         return next((n for n in self.space.symbols.names_at(address) if n[:4] != "ltmp"), None)
 
     def pointer(self, address: int) -> Target:
+        """What the slot at the address points at once it is bound, or None."""
         try:
             return self._slots[address] if address in self._slots else self.space.pointer(address)
         except FormatError:
             return None
 
     def number(self, address: int, size: int, signed: bool = False) -> int | None:
+        """The little-endian integer at the address, in code or in data, or None."""
         try:
             raw = self.bytes_at(address, address + size) or self.space.read(address, size)
         except FormatError:
@@ -195,6 +200,7 @@ class CodeSection:
         return int.from_bytes(raw, "little", signed=signed)
 
     def c_string(self, address: Value) -> str | None:
+        """The text that a value points at. None unless it is an address that can be read."""
         try:
             return self.space.string(address) if type(address) is int else None
         except FormatError:
@@ -224,6 +230,7 @@ class CodeSection:
         return self.c_string(characters)
 
     def is_variable(self, address: int) -> bool:
+        """Whether the address lies among the mutable globals."""
         section = self.space.regions.section_at(address)
         return section is not None and section.name in _VARIABLE_SECTIONS
 

@@ -101,6 +101,7 @@ _decode_body = msgspec.json.Decoder(Body).decode
 
 
 def pack(body: Body) -> bytes:
+    """A body as compressed JSON, which `Facts.body_of` unpacks."""
     # A small window and little memory make the compressor quick to set up.
     packer = zlib.compressobj(level=1, wbits=-_WINDOW_BITS, memLevel=2)
     return packer.compress(encode(body)) + packer.flush()
@@ -148,6 +149,7 @@ class Facts:
         self.references: Mapping[Referent, array[int]] = self._references
 
     def add(self, batch: Batch) -> None:
+        """Merge in what some more functions showed."""
         self._bodies |= batch.bodies
         self.escaped |= batch.escaped
         self.arrays |= batch.arrays
@@ -163,13 +165,15 @@ class Facts:
             self._references.setdefault(used, array("Q")).extend(addresses)
 
     def calls_in(self, function: int | None) -> dict[int, SendFact | CallFact]:
-        """By site, ascending."""
+        """The messages and other calls of a function, by site, ascending."""
         return self.body_of(function).calls
 
     def returned_by(self, function: int) -> Value:
+        """What a function returns, joined over all its paths."""
         return self.body_of(function).returned
 
     def body_of(self, function: int | None) -> Body:
+        """A function's calls, loads and result, unpacked on demand. Empty if it has none."""
         if function is None or function not in self.bodies:
             return Body()
         if function not in self._decoded:

@@ -37,6 +37,8 @@ class DidNotConverge(Exception):
 
 
 class FunctionRun:
+    """The abstract interpretation of one function, block by block to a fixed point."""
+
     def __init__(
         self,
         text: CodeSection,

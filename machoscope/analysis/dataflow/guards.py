@@ -22,6 +22,8 @@ _LARGEST_VERSION = 1 << 8
 
 
 class GuardTests:
+    """Tells which availability checks a branch or a conditional select depends on."""
+
     def __init__(self, body: Body, callees: Callees) -> None:
         self._calls = body.calls
         self._callees = callees

@@ -39,6 +39,8 @@ _KEEP, _IGNORE = Role.KEEP, Role.IGNORE
 
 
 class Interpreter:
+    """The transfer function: what straight-line code does to a `State`."""
+
     def __init__(
         self, text: CodeSection, memory: Memory, calls: Calls, callees: Callees, tests: GuardTests
     ) -> None:
@@ -112,6 +114,7 @@ class Interpreter:
         return join(if_met, otherwise, *self.tests.guards_in(truth_of(flags), condition))
 
     def callee_of(self, state: State, target: Value) -> Callee:
+        """Where an indirect call through `target` leads. A fragment stays an opaque call."""
         callee = self._callees.at(target) if type(target) is int else plain_callee(target)
         if callee.operations:  # running it here could recurse
             self._memory.sharing.give_away(state, target)
@@ -121,6 +124,7 @@ class Interpreter:
         return callee
 
     def call(self, state: State, callee: Callee, address: int) -> None:
+        """Apply a call to `state`, running an outlined fragment in line."""
         if callee.operations:
             self.run(state, (address,), (callee.operations,))
         else:

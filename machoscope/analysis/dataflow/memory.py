@@ -31,7 +31,7 @@ _OBJECTS = {Argument, Result, Loaded, Import}
 
 
 class Memory:
-    """`uses` has what the instructions of the current function load, form or call, by site."""
+    """Models loads and stores. `uses` has what the function loads, forms or calls, by site."""
 
     def __init__(self, text: CodeSection, batch: Batch, body: Body) -> None:
         self._text = text
@@ -44,6 +44,7 @@ class Memory:
         self.last_site = 0
 
     def next_site(self, address: int) -> int:
+        """A fresh site for the instruction, which may hold several loads and calls."""
         site = address << SITE_BITS
         if site <= self.last_site:
             site = self.last_site + 1
@@ -51,6 +52,7 @@ class Memory:
         return site
 
     def add(self, state: State, base: Value, amount: int, address: int) -> Value:
+        """The value of `base` plus a constant. An address that this forms counts as a use."""
         if type(base) is int:
             if amount < 0 and self.literals.is_biasing(base, amount):
                 return base + amount
@@ -67,6 +69,7 @@ class Memory:
         return None
 
     def sum(self, state: State, first: Value, second: Value, shift: int) -> Value:
+        """The value of `first + (second << shift)`: an ivar's place, an element or a case."""
         if type(first) is IvarOffset or type(first) is TableEntry:
             first, second = second, first
         if type(second) is IvarOffset:
@@ -89,6 +92,7 @@ class Memory:
         return None
 
     def load(self, state: State, base: Value, offset: int, size: int, address: int) -> Value:
+        """The value read at `base` plus `offset`: a slot's, a constant, or a recorded `Loaded`."""
         if type(base) is Stack:
             return state.slots.get(base.offset + offset)
         site = self.next_site(address)
@@ -131,6 +135,7 @@ class Memory:
     def store(
         self, state: State, base: Value, offset: int, size: int, value: Value, address: int
     ) -> None:
+        """Write to a stack slot or a global. Off the stack, the value escapes."""
         if type(base) is Stack:
             state.store(base.offset + offset, size, value, self._word)
             return

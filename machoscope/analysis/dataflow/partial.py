@@ -15,7 +15,7 @@ _MOST_LAUNCH_FUNCTIONS = 256
 
 
 class PartialFacts(Facts):
-    """Its indexes hold only the functions that were asked for, so they prove no absence."""
+    """Facts found on demand. They cover only the functions asked for, so prove no absence."""
 
     complete = False
 
@@ -27,6 +27,7 @@ class PartialFacts(Facts):
         self._done: set[int] = set()
 
     def body_of(self, function: int | None) -> Body:
+        """Run the function first, and if it may be a block's, those that may make the block."""
         if function is not None and function in self._text.functions:
             self._run(function)
             if function not in self._text.methods:

@@ -12,6 +12,7 @@ _HOLD_DISTANCES = ("__const", "__constg_swiftt")
 
 
 def pointed_at(space: AddressSpace) -> set[int]:
+    """The addresses that are exported, or that a pointer in the data holds."""
     found = {*space.symbols.exports_starting("").values()}
     for section in space.macho.sections:
         if section.name in _HOLD_POINTERS and section.segment != "__TEXT":

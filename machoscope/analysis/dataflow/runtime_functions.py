@@ -5,6 +5,8 @@ from enum import Enum, auto
 
 
 class Role(Enum):
+    """How the interpreter models a call to a function of the runtime."""
+
     SEND = auto()
     SEND_SUPER = auto()
     SHORTCUT = auto()

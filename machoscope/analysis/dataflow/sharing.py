@@ -13,6 +13,8 @@ _MOST_SHARED = 64
 
 
 class Sharing:
+    """Escape analysis: tracks addresses that are given away, and forgets what they may change."""
+
     def __init__(self, text: CodeSection, batch: Batch) -> None:
         self._text = text
         self._batch = batch

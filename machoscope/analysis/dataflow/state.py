@@ -23,7 +23,7 @@ _CONSTANTS = (int, Import, Selector)
 
 
 class State:
-    """`shared` are the variables on the stack whose address other code may have."""
+    """What is known at one point. `shared` are the stack variables whose address has escaped."""
 
     __slots__ = ("guards", "registers", "shared", "slots")
 
@@ -41,11 +41,13 @@ class State:
 
     @classmethod
     def unknown(cls, stack: Value = None) -> "State":
+        """A state that knows only the zero register and, if given, the stack pointer."""
         registers: list[Value] = [None] * REGISTER_COUNT
         registers[ZERO], registers[STACK] = 0, stack
         return cls(registers, {}, NO_GUARDS, frozenset())
 
     def copy(self) -> "State":
+        """A state that can change on another path without changing this one."""
         return State(self.registers.copy(), self.slots.copy(), self.guards, self.shared)
 
     def absorb(self, other: "State") -> bool:

@@ -16,7 +16,7 @@ _TOP_BIT = 1 << 63
 
 
 class SwiftLiterals:
-    """What one function has shown of them so far."""
+    """Finds the biased addresses of literals in one function, and corrects its uses."""
 
     def __init__(self, text: CodeSection) -> None:
         self._text = text

@@ -46,6 +46,8 @@ class Loaded(Plain, frozen=True):
 
 
 class Selector(Plain, frozen=True):
+    """A SEL whose name is known."""
+
     name: str
 
 
@@ -80,6 +82,8 @@ class Compared(Plain, frozen=True):
 
 
 class Not(Plain, frozen=True):
+    """The logical negation of a truth value."""
+
     value: Value
 
 
@@ -132,6 +136,7 @@ _CHOOSABLE = {int, Import, Stack, Argument, Result, Loaded, Selector, IvarOffset
 
 
 def choices_of(value: Value) -> frozenset[Value] | tuple[Value]:
+    """The values that it may be: those of an `Either`, or else itself."""
     return value.choices if type(value) is Either else (value,)
 
 
@@ -149,6 +154,7 @@ def guards_before(value: Value, choice: Value) -> Guards:
 
 
 def guards_unless_nil(value: Value) -> Guards:
+    """The guards that have held on every path on which the value is not nil."""
     if type(value) is not Either or not value.passed:
         return NO_GUARDS
     return reduce(common_guards, (guards_before(value, c) for c in value.choices if c != 0))
@@ -180,6 +186,7 @@ def _has_passed(value: Value) -> bool:
 
 
 def negated(value: Value) -> Value:
+    """The logical opposite. Two negations cancel, and the unknown stays unknown."""
     if type(value) is Not:
         return value.value
     return None if value is None else Not(value)

@@ -260,6 +260,7 @@ def _vector(word: int) -> Instruction:
 
 
 def decode_word(word: int) -> Instruction:
+    """The operations of one instruction. A group of encodings that is not known gives a trap."""
     group = word >> 25 & 15
     if group & 14 == 8:
         return _with_immediate(word)

@@ -26,6 +26,8 @@ _LONGEST_HELPER_BYTES = 96
 
 
 class LoadHelpers:
+    """Rewrites calls to the helpers in `sections` as the loads and calls that they replaced."""
+
     def __init__(self, sections: Sequence[Section], decode: Callable[[int, int], Decoded]) -> None:
         self._ranges = [range(s.address, s.address + s.size) for s in sections]
         self._decode = decode

@@ -23,6 +23,7 @@ _read_distance = struct.Struct("<i").unpack
 
 
 def decode(code: bytes, address: int) -> Decoded:
+    """The operations of each instruction in `code`, which lies at `address`."""
     code = bytes(code)
     addresses: list[int] = []
     instructions: list[Instruction] = []

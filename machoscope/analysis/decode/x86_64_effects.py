@@ -46,7 +46,7 @@ class Effects(NamedTuple):
 
 @cache
 def effects_of(mnemonic: str, operand_count: int, has_vector: bool, repeats: bool) -> Effects:
-    """It may say too much, but never too little. `repeats` is for a `rep` prefix."""
+    """What an instruction may write: too much, never too little. `repeats` is for `rep`."""
     if mnemonic == "imul" and operand_count == 1:
         mnemonic = "mul"
     registers = _WRITTEN.get(mnemonic, ())

@@ -72,6 +72,7 @@ def signed(number: int, size: int = 8) -> int:
 
 
 def parse_operands(text: str) -> list[Operand]:
+    """Turn capstone's operand text into registers, memory references and immediates."""
     return list(map(_parse_operand, text.split(", "))) if text else []
 
 

@@ -23,10 +23,12 @@ from .sources import (
 
 
 def file_source(path: str) -> Source:
+    """The `Source` of a file on disk."""
     return Source(shown(path), Path(os.path.realpath(path)).as_posix(), lambda: open(path, "rb"))
 
 
 def scan_folder(root: str, progress: Progress) -> Findings:
+    """Walk a folder for binaries, stubs and resources, taking each file once despite links."""
     findings = Findings(scanned=True)
     seen: set[object] = set()
     unreachable: dict[str, str] = {}

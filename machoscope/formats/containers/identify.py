@@ -12,6 +12,8 @@ _COMPRESSIONS = {b"\x1f\x8b": "gzip", b"BZh": "bz2", b"\xfd7zXZ": "lzma"}
 
 
 class Kind(Enum):
+    """The file formats that a scan tells apart."""
+
     MACHO = auto()
     FAT = auto()
     ARCHIVE = auto()
@@ -52,15 +54,13 @@ _EXPLANATIONS = (
 
 
 def _is_java_class(head: bytes) -> bool:
-    """Whether a file with the fat magic number is a Java class file.
-
-    Where a fat file counts its slices, a class file has its minor and major version.
-    """
+    """Java shares the fat magic number, and has its version where the slices are counted."""
     minor, major = int.from_bytes(head[4:6]), int.from_bytes(head[6:8])
     return minor in (0, 3, 0xFFFF) and _FIRST_JAVA_VERSION <= major < 0x100
 
 
 def identify(head: bytes, name: str = "") -> Kind:
+    """The format of a file that starts with `head`. The name matters only for a text stub."""
     if head.startswith(FAT_MAGICS[0]) and _is_java_class(head):
         return Kind.OTHER
     kind = next((kind for magics, kind in _KINDS if head.startswith(magics)), Kind.OTHER)
@@ -83,6 +83,7 @@ def compression_of(head: bytes) -> str | None:
 
 
 def looks_like_json(head: bytes) -> bool:
+    """Whether it opens a JSON object, after any byte order mark and white space."""
     return head.lstrip(b"\xef\xbb\xbf\xff\xfe \t\r\n").startswith(b"{")
 
 

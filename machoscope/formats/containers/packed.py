@@ -45,6 +45,7 @@ def member_source(
 
 
 def refuse_too_many(packed: Source, count: int) -> None:
+    """Raise InputError once an archive's members pass the limit."""
     if count > MAX_FILES:
         raise InputError(packed.path, f"more than the limit of {MAX_FILES:,} files")
 
@@ -55,11 +56,13 @@ def most_inflated(packed: Source) -> int:
 
 
 def bomb_error(packed: Source, what: str, inflated: int) -> InputError:
+    """The error for an archive whose `what` inflate out of all proportion to its size."""
     cause = f"over {MAX_ZIP_RATIO} times its own size, as in a zip bomb"
     return InputError(packed.path, f"its {what} inflate to {inflated // MIB:,} MiB, {cause}")
 
 
 def refuse_large_binaries(packed: Source, inflated: int) -> None:
+    """Raise InputError if unpacking so many bytes would be a bomb, or pass the limit."""
     if inflated > most_inflated(packed):
         raise bomb_error(packed, "binaries", inflated)
     if inflated > MAX_ZIP_BYTES:

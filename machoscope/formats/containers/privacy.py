@@ -28,11 +28,13 @@ def code_bundle(location: str) -> PurePosixPath | None:
 
 
 def in_resource_bundle(location: str, bundle: PurePosixPath) -> bool:
+    """Whether a `.bundle` folder lies between `bundle` and the file."""
     folders = PurePosixPath(location).relative_to(bundle).parents
     return any(folder.suffix == ".bundle" for folder in folders)
 
 
 def read_manifest(resource: Resource) -> Manifest:
+    """The API categories in a `PrivacyInfo.xcprivacy`. Damage is in the result, not raised."""
     try:
         with resource.open() as file:
             entries = _entries(read_at_most(file, MIB))

@@ -6,6 +6,8 @@ from machoscope.base.enums import PlainEnum
 
 
 class ResourceKind(PlainEnum):
+    """What a file beside the code is read for."""
+
     NIB = "nib"
     PRIVACY_MANIFEST = "privacy-manifest"
     HEADER = "header"
@@ -14,7 +16,7 @@ class ResourceKind(PlainEnum):
 
 
 def resource_kind(location: PurePosixPath) -> ResourceKind | None:
-    """A nib that is a folder, or a storyboard, holds files that end in `.nib` too."""
+    """What a file is by its name. A storyboard or a folder nib holds `.nib` files too."""
     if location.suffix == ".nib":
         return ResourceKind.NIB
     if location.name == "PrivacyInfo.xcprivacy":

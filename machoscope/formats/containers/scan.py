@@ -17,6 +17,7 @@ IN_MEMORY = "<bytes>"
 
 
 def scan(given: StrPath | bytes, progress: Progress) -> Findings:
+    """Find the binaries in a file, a folder, a zip, a tar or bytes. Raises InputError."""
     if isinstance(given, bytes):
         source = Source(IN_MEMORY, IN_MEMORY, partial(io.BytesIO, given))
         return _one_file(source, given[:HEAD_SIZE])

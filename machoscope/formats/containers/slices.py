@@ -30,12 +30,15 @@ class Slice(NamedTuple):
 
 
 class Member(NamedTuple):
+    """One file of a static archive. `offset` counts from the archive's start."""
+
     name: str
     offset: int
     contents: bytes
 
 
 def read_range(file: BinaryIO, offset: int, size: int) -> Contents:
+    """The bytes of a slice, as far as the file has them. A large one is mapped, not copied."""
     size = min(size, file.seek(0, io.SEEK_END) - offset)
     if size <= 0:
         raise FormatError(f"cut short: the file ends before the slice at offset {offset:,}")
@@ -47,10 +50,7 @@ def read_range(file: BinaryIO, offset: int, size: int) -> Contents:
 
 
 def list_slices(file: BinaryIO) -> list[Slice]:
-    """The slices of a file.
-
-    A thin file has one. An archive without a Mach-O or bitcode member has none.
-    """
+    """The slices of a file: one if it is thin, none for an archive with no Mach-O or bitcode."""
     size = file.seek(0, io.SEEK_END)
     file.seek(0)
     head = file.read(HEAD_SIZE)
@@ -116,10 +116,7 @@ def _fat_slices(file: BinaryIO, head: bytes) -> list[Slice]:
 
 
 def iter_members(contents: Contents) -> Iterator[Member]:
-    """The members of a static archive, without its symbol table.
-
-    Raises FormatError after the last whole member of a damaged archive.
-    """
+    """A static archive's members, less its symbol table. Damage raises FormatError when met."""
     stream = contents if isinstance(contents, mmap.mmap) else io.BytesIO(contents)
     stream.seek(0)
     end = 8

@@ -193,8 +193,5 @@ def should_be_binary(location: PurePosixPath, head: bytes) -> bool:
 
 
 def is_ignored(name: str) -> bool:
-    """Whether a scan skips this name.
-
-    Debug information and Finder's metadata files look like binaries, or mirror them.
-    """
+    """Whether a scan skips this name. dSYMs and Finder's metadata look like binaries."""
     return name.startswith("._") or name.lower().endswith(".dsym") or name in _IGNORED_FOLDERS

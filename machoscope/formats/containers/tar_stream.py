@@ -27,12 +27,15 @@ class TarStream(io.RawIOBase):
         self._last_read = b""
 
     def tell(self) -> int:
+        """How many inflated bytes have been read."""
         return self._position
 
     def seekable(self) -> bool:
+        """True, though only forwards."""
         return True
 
     def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
+        """Skip ahead to an absolute offset by reading. Going back means damage."""
         if offset < self._position:
             raise FormatError("a member has an impossible size")
         while self._position < offset:
@@ -41,6 +44,7 @@ class TarStream(io.RawIOBase):
         return self._position
 
     def read(self, size: int = -1) -> bytes:
+        """Inflate at most a chunk. Raises FormatError on damage, and InputError on a bomb."""
         if not 0 <= size <= CHUNK_SIZE:
             raise FormatError(f"a member's header states a size of {size:,} bytes")
         try:
@@ -69,6 +73,7 @@ class TarStream(io.RawIOBase):
 
 @contextmanager
 def open_tar_stream(source: Source, head: bytes) -> Iterator[TarStream]:
+    """Open a tar with the decompressor that its `head` calls for, if any."""
     module = compression_of(head) or "io"
     try:
         opener = import_module(module).open

@@ -59,6 +59,7 @@ class _Member(NamedTuple):
 
 
 def scan_tar(source: Source, head: bytes, progress: Progress) -> Findings:
+    """Sort a tar's members into findings. Damage is reported, and what precedes it is kept."""
     findings = Findings(scanned=True)
     spool = _Spool()
     members: dict[str, _Member] = {}  # as in unpacking, the last of a name counts

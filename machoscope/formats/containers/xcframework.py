@@ -13,11 +13,13 @@ _PREFERRED = ("ios", "macos")
 
 
 def canonical_platform(name: str) -> str:
+    """A platform as Xcode's folders spell it, such as `xros` for visionOS."""
     name = name.lower().replace("visionos", "xros")
     return _ALIASES.get(name, name)
 
 
 def in_xcframework(source: Source) -> bool:
+    """Whether the file lies in the folder of one of an xcframework's platforms."""
     return _VARIANT_FOLDER.match(source.location) is not None
 
 

@@ -29,6 +29,7 @@ _ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, Va
 
 
 def scan_zip(source: Source, progress: Progress) -> Findings:
+    """Sort a zip's members into findings by their first bytes. The rest inflates on demand."""
     try:
         archive = zipfile.ZipFile(source.location)
     except _ZIP_ERRORS as error:

@@ -98,6 +98,7 @@ def _end_of_gap(text: str, position: int) -> int:
 
 
 def read_ips(text: str) -> Parsed:
+    """The exception, the images and the fatal backtrace, as far as the JSON holds them."""
     body = _Body(text)
     signal = body.member("exception", _Signal) or _Signal()
     reason = body.member("exceptionReason", _Reason) or _Reason()

@@ -36,12 +36,13 @@ class LoadedImage(Struct, frozen=True):
 
     @property
     def is_apples(self) -> bool:
+        """Whether it is part of the system, by its path or else by its name."""
         in_the_system = self.path.startswith(SYSTEM_PREFIXES) or "/RuntimeRoot/" in self.path
         return in_the_system or bool(_ALWAYS_APPLES.fullmatch(self.name))
 
 
 class StackFrame(Struct):
-    """`address` is in the process, and `offset` counts from the image's start."""
+    """One frame of a backtrace. `address` is in the process, and `offset` in the image."""
 
     image_name: str | None = None
     address: int | None = None
@@ -80,7 +81,7 @@ class Parsed(Struct):
 def loaded_image(
     name: str, path: str, base: int, size: int, identifier: str, arch: str | None
 ) -> LoadedImage:
-    """On macOS a report calls an image by its bundle's identifier, so the path names it."""
+    """An image's entry, named by its path, since macOS reports give its bundle's identifier."""
     try:
         number = uuid.UUID(identifier)
     except ValueError:
@@ -90,9 +91,11 @@ def loaded_image(
 
 
 def architecture_of(code_type: str) -> str | None:
+    """The architecture for a report's code type, such as arm64 for `ARM-64 (Native)`."""
     return _CODE_TYPES.get(code_type.partition(" ")[0].upper())
 
 
 def version_in(text: str) -> str | None:
+    """The first dotted version number in the text."""
     match = _VERSION.search(text)
     return match[0] if match else None

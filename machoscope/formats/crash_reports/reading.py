@@ -20,7 +20,7 @@ _PASTING_MARKS = re.compile("^>[> ]*|\xa0", re.MULTILINE)
 
 
 def read_report(content: bytes, path: str) -> Parsed:
-    """Console shows a report as text and then as JSON, so each fills the other's gaps."""
+    """Parse a report in any form. Console shows text and then JSON, so each fills the other."""
     if len(content) > MAX_CRASH_REPORT_BYTES:
         cause = f"larger than the limit of {MAX_CRASH_REPORT_BYTES // MIB} MiB"
         raise InputError(path, f"{cause}; give the part about the crash")

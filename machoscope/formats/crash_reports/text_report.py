@@ -32,6 +32,7 @@ _TELLING = re.compile(
 
 
 def read_text_report(text: str) -> Parsed:
+    """The exception, the images and the backtrace of the throw, or else of the crash."""
     lines = clean_lines(text)
     parsed = Parsed(_exception(lines), images=list(_iter_images(lines)))
     stacks = list(iter_stacks(lines))
@@ -55,7 +56,7 @@ def read_text_report(text: str) -> Parsed:
 
 
 def clean_lines(text: str) -> list[str]:
-    """Without blank lines, runs of spaces, and Markdown's backticks."""
+    """The text's lines, without blank ones, runs of spaces, and Markdown's backticks."""
     lines = (" ".join(line[:_LONGEST_LINE].split()) for line in text.splitlines())
     return [line.strip("`") for line in lines if line]
 

@@ -16,6 +16,7 @@ _MOST_LEVELS = 4
 
 
 def is_bundle(path: Path) -> bool:
+    """Whether the path is a folder named `*.dSYM`, in any case."""
     return path.suffix.lower() == ".dsym" and os.path.isdir(path)
 
 
@@ -27,6 +28,7 @@ def is_dsym(given: object) -> TypeGuard[StrPath]:
 
 
 def read_bundle(bundle: Path, cache: Cache | None) -> list[DebugSlice]:
+    """The slices of every DWARF file in a dSYM. Raises InputError if it has none."""
     files = []
     if os.path.isdir(bundle / _DWARF_FOLDER):
         files = [path for path in visible_entries(bundle / _DWARF_FOLDER) if os.path.isfile(path)]
@@ -52,7 +54,7 @@ def read_given(path: Path, cache: Cache | None = None) -> list[DebugSlice]:
 
 
 def visible_entries(folder: Path) -> list[Path]:
-    """Without `.DS_Store` and the `._` files that copying from a Mac leaves."""
+    """A folder's sorted entries, without `.DS_Store` and the `._` files that a Mac leaves."""
     with reporting_os_errors(folder):
         return [folder / name for name in sorted(os.listdir(folder)) if not name.startswith(".")]
 

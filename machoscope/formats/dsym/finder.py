@@ -29,6 +29,7 @@ class DebugFiles:
         self._lines: dict[tuple[Path, int], SourceLines | None] = {}
 
     def lines_for(self, image_file: str, uuid: str | None) -> SourceLines | None:
+        """An image's source lines, from a given dSYM with its UUID or else from one nearby."""
         if uuid is None:
             return None
         uuid = uuid.upper()

@@ -54,6 +54,7 @@ class SourceLines:
 
 
 def read_lines(piece: DebugSlice) -> SourceLines:
+    """Index a slice's DWARF for lookups. Raises RequestError where `symbolic` is missing."""
     if sys.platform == "win32":
         raise RequestError(
             "a dSYM cannot be read on Windows, where the library `symbolic` does not exist; "

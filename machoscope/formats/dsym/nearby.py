@@ -23,7 +23,7 @@ class NearbySearch:
         self._by_folder: dict[Path, dict[str, DebugSlice]] = {}
 
     def iter_matches(self, image_file: str, uuid: str) -> Iterator[DebugSlice]:
-        """The likeliest first. Whole folders are read only if the caller asks on."""
+        """Nearby slices with the UUID, likeliest first. Whole folders are read only as needed."""
         if not os.path.isfile(image_file):
             return
         binary = Path(os.path.realpath(image_file))

@@ -33,12 +33,14 @@ class DebugSlice(NamedTuple):
     macho: MachO
 
     def read(self) -> bytes:
+        """The whole slice, DWARF included, from disk."""
         with reporting_os_errors(self.path), open(self.path, "rb") as file:
             file.seek(self.span.offset)
             return file.read(self.span.size)
 
 
 def read_slices(path: Path, cache: Cache | None) -> list[DebugSlice]:
+    """The architectures of a DWARF file. Raises InputError if it is damaged or no dSYM."""
     try:
         with reporting_os_errors(path), open(path, "rb") as file:
             slices = [

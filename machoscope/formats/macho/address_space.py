@@ -69,18 +69,22 @@ class AddressSpace:
             )
 
     def read(self, address: int, size: int) -> bytes:
+        """The bytes at an address, with no pointer resolved."""
         offset = self._locate(address, size)[0]
         return bytes(self._contents[offset : offset + size])
 
     def unpack(self, layout: struct.Struct, address: int) -> tuple[Any, ...]:
+        """The fields of the struct at an address, with no pointer resolved."""
         return layout.unpack_from(self._contents, self._locate(address, layout.size)[0])
 
     def pointers(self, address: int, count: int) -> list[Target]:
+        """What `count` consecutive slots point at once they are fixed up."""
         words = _words(count, self.pointer_size)
         offset = self._locate(address, words.size)[0]
         return self.fixups.resolve(address, words.unpack_from(self._contents, offset))
 
     def pointer(self, address: int) -> Target:
+        """What a slot points at once it is fixed up: an address, an import or None."""
         offset = self._locate(address, self.pointer_size)[0]
         return self.fixups.resolve(address, self._word.unpack_from(self._contents, offset))[0]
 
@@ -106,6 +110,7 @@ class AddressSpace:
         return ""
 
     def string(self, target: Target) -> str:
+        """The C string that a pointer leads to, as text. Short ones are remembered."""
         text = self._strings.get(target) or self.short_string(target)
         if not text:
             raw = self.string_bytes(target)
@@ -115,6 +120,7 @@ class AddressSpace:
         return text
 
     def string_bytes(self, target: Target) -> bytes | bytearray:
+        """The bytes of a C string, without the NUL. Long ones count against a budget."""
         address = local(target)
         offset, limit = self._locate(address)
         end = self._contents.find(b"\0", offset, min(limit, offset + MAX_STRING_BYTES))

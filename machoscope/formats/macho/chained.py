@@ -103,9 +103,12 @@ class _Chains64(_Chains):
 
 
 class ChainsArm64e(_Chains):
+    """The arm64e formats, in which a pointer may be signed."""
+
     bind_bit, next_shift, next_mask, stride = 62, 51, 0x7FF, 8
 
     def resolve(self, address: int, words: tuple[int, ...]) -> list[Target]:
+        """What each slot points at, with its signing bits and its link dropped."""
         return [self._decode(word) if word else None for word in words]
 
     def _decode(self, word: int) -> int | Import:
@@ -138,6 +141,7 @@ class Chains32(_Chains):
     bind_bit, next_shift, next_mask, stride = 31, 26, 0x1F, 4
 
     def decode_contents(self, max_valid_pointer: int) -> None:
+        """Walk the chains, noting each pointer and restoring the integers on the way."""
         self.contents = decoded = bytearray(self._encoded)
         self._targets: dict[int, int | Import] = {}
         for address, word in self._walk():
@@ -152,6 +156,7 @@ class Chains32(_Chains):
             self.word.pack_into(decoded, self._regions.file_offset(address, 4), value)
 
     def resolve(self, address: int, words: tuple[int, ...]) -> list[Target]:
+        """What each slot points at, as `decode_contents` found it."""
         return [self._targets.get(address + 4 * n, word or None) for n, word in enumerate(words)]
 
     def __iter__(self) -> Iterator[Fixup]:

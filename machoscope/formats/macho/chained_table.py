@@ -24,6 +24,8 @@ class _SegmentStarts(NamedTuple):
 
 
 class ChainedTable:
+    """The payload of LC_DYLD_CHAINED_FIXUPS. Damage raises FormatError."""
+
     def __init__(self, macho: MachO, data: bytes) -> None:
         self._macho = macho
         self._data = data
@@ -52,6 +54,7 @@ class ChainedTable:
         return struct.unpack_from(layout, self._data, offset)
 
     def iter_imports(self) -> Iterator[Import]:
+        """The imported symbols, in the order by which binds number them."""
         start, names, count, import_format, names_format = self._import_fields
         if import_format not in _IMPORT_ENTRIES or names_format:
             raise FormatError(f"unknown import format {import_format} (names: {names_format})")
@@ -77,6 +80,7 @@ class ChainedTable:
             )
 
     def iter_chain_starts(self) -> Iterator[int]:
+        """The address of the first slot of every chain."""
         for segment in self._segments:
             first_page = self._macho.base_address + segment.segment_offset
             starts = self._unpack(f"<{segment.page_count}H", segment.pages_at)
@@ -90,10 +94,7 @@ class ChainedTable:
                     yield page + start
 
     def _extra_starts(self, segment: _SegmentStarts, page: int, index: int) -> Iterator[int]:
-        """The chain starts of a page that has several. A flag marks the last.
-
-        32-bit links are short, so one chain may not cover a page.
-        """
+        """A page's several starts, since 32-bit links are short. A flag marks the last."""
         while True:
             (start,) = self._unpack("<H", segment.pages_at + 2 * index)
             yield page + (start & ~_MORE_STARTS)

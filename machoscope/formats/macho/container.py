@@ -34,6 +34,7 @@ _LOCATED_HERE = {LC.FUNCTION_STARTS.value: "function starts", LC.DATA_IN_CODE.va
 
 
 def parse_container(contents: Contents) -> MachO:
+    """Describe one thin image by its header and load commands. Raises FormatError."""
     header = read_header(contents)
     commands = check_commands(contents, header)
     import lief  # slow, so `--help` and refused files do without it

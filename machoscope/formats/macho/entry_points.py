@@ -14,7 +14,7 @@ _PROGRAM_COUNTER = {"x86_64": 16, "arm64": 32, "arm64e": 32}
 
 
 def read_initializers(space: AddressSpace) -> list[int]:
-    """In the order in which they run. Damage is reported to the log."""
+    """The static initializers, in the order in which they run. Damage goes to the log."""
     found: list[int] = []
     budget = len(space.stored)
     for section in space.macho.sections:
@@ -32,6 +32,7 @@ def read_initializers(space: AddressSpace) -> list[int]:
 
 
 def read_entry_point(space: AddressSpace) -> int | None:
+    """The address at which execution starts, from LC_MAIN or LC_UNIXTHREAD."""
     for command in space.macho.commands:
         if command.code == LC.MAIN:
             offset = decode_command(space.stored, command).number("entryoff")

@@ -69,6 +69,7 @@ class _Binds(Struct):
 def read_fixups(
     macho: MachO, contents: Contents, symbols: Symbols, log: DiagnosticLog, cache: ImageCache
 ) -> Fixups:
+    """The resolver for the image's pointers: by chains, by bind opcodes or by relocations."""
     if "chained fixups" in macho.tables:
         fixups = _chained(macho, contents, symbols, log)
     elif macho.has_dyld_info:

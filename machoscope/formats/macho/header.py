@@ -58,6 +58,8 @@ _INDISPENSABLE = {
 
 
 class Header(NamedTuple):
+    """A decoded `mach_header` or `mach_header_64`."""
+
     arch: str
     pointer_size: int
     file_type: str
@@ -67,10 +69,12 @@ class Header(NamedTuple):
 
     @property
     def size(self) -> int:
+        """The header's bytes, after which the load commands start."""
         return 24 + self.pointer_size
 
 
 def read_header(contents: Contents) -> Header:
+    """The header of a thin, little-endian image. Raises FormatError for anything else."""
     magic = bytes(contents[:4])
     if magic in BIG_ENDIAN_MAGICS:
         raise FormatError("a big-endian PowerPC image, which is not supported")

@@ -10,10 +10,7 @@ _NOT_A_SYMBOL = 0xC0000000
 
 
 def read_import_slots(space: AddressSpace) -> dict[int, int | Import]:
-    """What each such slot holds once it is bound, from the indirect symbol table.
-
-    These are the lazy ones, and in an image older than dyld info the others too.
-    """
+    """What the indirect symbols bind: the lazy slots, and before dyld info the others too."""
     has_binds = space.macho.has_dyld_info or "chained fixups" in space.macho.tables
     kinds = (_LAZY_POINTERS,) if has_binds else (_LAZY_POINTERS, _NON_LAZY_POINTERS)
     table = space.macho.table(space.stored, "indirect symbol")

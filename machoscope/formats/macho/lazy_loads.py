@@ -57,6 +57,7 @@ class WithLazyLoads:
                 self._slots |= _walk(macho, self.contents, load, imports)
 
     def resolve(self, address: int, words: tuple[int, ...]) -> list[Target]:
+        """What the slots point at, with a lazily loaded library's binds taking precedence."""
         slots = range(address, address + len(words) * self._step, self._step)
         return list(map(self._slots.get, slots, self._fixups.resolve(address, words)))
 

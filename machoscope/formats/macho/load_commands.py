@@ -14,6 +14,8 @@ from .model import Contents, LoadCommand
 
 
 class LC(IntEnum):
+    """The codes of `loader.h`, without their `LC_` prefix."""
+
     SEGMENT = 0x1
     SYMTAB = 0x2
     UNIXTHREAD = 0x5
@@ -64,6 +66,8 @@ class LC(IntEnum):
 
 
 class FieldKind(StrEnum):
+    """How wide a field is and how it is shown, by its letter in a layout."""
+
     DECIMAL = "d"
     HEX = "x"
     HEX_64 = "q"
@@ -75,6 +79,8 @@ class FieldKind(StrEnum):
 
 
 class RawField(NamedTuple):
+    """One field's bytes, at `offset` in its slice."""
+
     name: str
     kind: FieldKind
     offset: int
@@ -82,6 +88,7 @@ class RawField(NamedTuple):
 
     @property
     def number(self) -> int:
+        """The bytes as an unsigned little-endian integer."""
         return int.from_bytes(self.raw, "little")
 
 
@@ -104,6 +111,7 @@ class RawRecord(NamedTuple):
 
     @property
     def full_size(self) -> int:
+        """The bytes that the layout needs, which a damaged record may lack."""
         return max(int(place.stop) for _, place in _places(self.layout).values())
 
     def place_of(self, name: str) -> slice:
@@ -111,6 +119,7 @@ class RawRecord(NamedTuple):
         return _places(self.layout)[name][1]
 
     def number(self, name: str) -> int:
+        """The named field as an unsigned integer."""
         return int.from_bytes(self.content[self.place_of(name)], "little")
 
 
@@ -220,6 +229,7 @@ def _places(layout: str) -> dict[str, tuple[FieldKind, slice]]:
 
 
 def decode_header(contents: Contents, pointer_size: int) -> RawRecord:
+    """The Mach-O header as a record of named fields."""
     kind = "mach_header_64" if pointer_size == 8 else "mach_header"
     return RawRecord(kind, 0, bytes(contents[:28]), _HEADER)
 
@@ -231,6 +241,7 @@ def frame_at(contents: Contents, offset: int) -> LoadCommand:
 
 
 def decode_command(contents: Contents, command: LoadCommand) -> RawRecord:
+    """A load command as a record of named fields. An unknown one has only its frame."""
     start = command.file_offset
     kind = _NAMES.get(command.code, f"LC_{command.code:#x}")
     layout = f"cmd:x cmdsize:d {_LAYOUTS.get(command.code, '')}"
@@ -243,6 +254,7 @@ def sections_size(contents: Contents, segment: LoadCommand) -> int:
 
 
 def iter_sections(contents: Contents, segment: LoadCommand) -> Iterator[RawRecord]:
+    """The section records that follow a segment command."""
     layout, size = _SECTIONS[segment.code]
     first = segment.file_offset + decode_command(contents, segment).full_size
     for start in range(first, first + sections_size(contents, segment), size):
@@ -250,6 +262,7 @@ def iter_sections(contents: Contents, segment: LoadCommand) -> Iterator[RawRecor
 
 
 def decode_dependency(contents: Contents, command: LoadCommand, name: str) -> Dependency:
+    """How a library is linked, by the command's code or a `dylib_use_command`'s flags."""
     use = decode_command(contents, command)._replace(layout=_DYLIB_USE)
     flags = 0
     if use.number("name") == use.full_size and use.number("marker") == _DYLIB_USE_MARKER:

@@ -35,6 +35,7 @@ def _set_bits(number: int, names: str) -> list[str]:
 
 
 def meaning_of(record: RawRecord, field: str) -> str | None:
+    """A field's number in words, for CPU types, file types, protections and flags."""
     number = record.number(field)
     if field in ("cputype", "cpusubtype"):
         arch = architecture_name(record.number("cputype"), record.number("cpusubtype"))
@@ -52,12 +53,13 @@ def meaning_of(record: RawRecord, field: str) -> str | None:
 
 
 def section_flags(flags: int) -> list[str]:
-    """Its type, then its attributes."""
+    """The names of a section's type and then of its attributes."""
     kind = _SECTION_TYPES.split()[flags & 0xFF :][:1]
     return kind + _set_bits(flags >> 25, _HIGH_ATTRIBUTES) + _set_bits(flags >> 8, _LOW_ATTRIBUTES)
 
 
 def symbol_type(symbol: Symbol) -> str:
+    """What `n_type` makes of a symbol, in a word such as "undefined" or "common"."""
     if symbol.type & _N_STAB:
         return "debug"
     if symbol.external and not symbol.type & _N_TYPE and symbol.value:
@@ -66,6 +68,7 @@ def symbol_type(symbol: Symbol) -> str:
 
 
 def symbol_scope(symbol: Symbol) -> str:
+    """A symbol's visibility: local, external or private external."""
     if symbol.type & (_N_STAB | _N_PEXT) == _N_PEXT:
         return "private external"
     return "external" if symbol.external else "local"

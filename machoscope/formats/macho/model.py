@@ -21,6 +21,8 @@ _HOLDS_INSTRUCTIONS = 0x80000400
 
 
 class Section(Struct, frozen=True):
+    """A section as its segment command states it. `first_indirect` is its `reserved1`."""
+
     segment: str
     name: str
     address: int
@@ -33,14 +35,18 @@ class Section(Struct, frozen=True):
 
     @property
     def zero_filled(self) -> bool:
+        """Whether it has no bytes in the file, as with `__bss`."""
         return self.flags & 0xFF in _ZERO_FILLED
 
     @property
     def holds_code(self) -> bool:
+        """Whether its attributes say that it has instructions."""
         return bool(self.flags & _HOLDS_INSTRUCTIONS)
 
 
 class Segment(Struct, frozen=True):
+    """A range of the file and where it is mapped. `protection` is the initial one."""
+
     name: str
     address: int
     size: int
@@ -51,10 +57,13 @@ class Segment(Struct, frozen=True):
 
     @property
     def writable(self) -> bool:
+        """Whether it is first mapped with VM_PROT_WRITE."""
         return bool(self.protection & 2)
 
 
 class LoadCommand(Struct, frozen=True):
+    """Where a command lies in its slice. `decode_command` gives its fields."""
+
     code: int
     file_offset: int
     size: int
@@ -108,9 +117,11 @@ class MachO(Struct, frozen=True, kw_only=True):
         return next((s.address for s in self.segments if s.file_size and not s.file_offset), 0)
 
     def sections_named(self, name: str) -> list[Section]:
+        """The sections of that name, in whichever segment."""
         return [section for section in self.sections if section.name == name]
 
     def table(self, contents: Contents, name: str) -> bytes:
+        """The bytes of a link-edit table, or none if it is absent. Raises FormatError if cut."""
         offset, size = self.tables.get(name, (0, 0))
         if offset + size > len(contents):
             raise FormatError(f"the {name} table ends past the end of the file")

@@ -9,6 +9,8 @@ from .model import MachO, Section
 
 
 class Regions:
+    """Translates between addresses and file offsets, minding encrypted and missing bytes."""
+
     def __init__(self, macho: MachO, file_size: int) -> None:
         self._mapped = _file_backed(macho)
         self._file_size = file_size
@@ -48,15 +50,18 @@ class Regions:
         raise self.explain(address, size)
 
     def file_offset(self, address: int, size: int = 1) -> int:
+        """Where `address` lies in the slice. Raises FormatError if the bytes are unreadable."""
         return self.locate(address, size)[0]
 
     def address_of(self, file_offset: int) -> int | None:
+        """The address at which an offset of the slice is mapped, if it is."""
         for address, offset, size in self._mapped:
             if offset <= file_offset < offset + size:
                 return address + file_offset - offset
         return None
 
     def section_at(self, address: int) -> Section | None:
+        """The section that holds the address, if one does."""
         index = bisect_right(self._section_starts, address) - 1
         section = self._sections[index] if index >= 0 else None
         return section if section and address < section.address + section.size else None

@@ -21,6 +21,8 @@ Slots = Iterator[tuple[int, int | Import]]
 
 
 class Relocations:
+    """Reads `relocation_info` records as slots and their targets. Damage raises FormatError."""
+
     def __init__(self, macho: MachO, contents: Contents, symbols: Symbols) -> None:
         self._macho = macho
         self._contents = contents
@@ -35,6 +37,7 @@ class Relocations:
         return int(self._word.unpack_from(self._contents, offset)[0])
 
     def iter_object_pointers(self) -> Slots:
+        """The pointers in all of an object file's sections that may hold metadata."""
         sections = [s for s in self._macho.sections if s.relocation_count and _may_hold_metadata(s)]
         if sum(section.relocation_count for section in sections) * 8 > len(self._contents):
             raise FormatError("more are stated than the file has room for")
@@ -42,6 +45,7 @@ class Relocations:
             yield from self.iter_pointers_of(section)
 
     def iter_pointers_of(self, section: Section) -> Slots:
+        """The pointers that one section's relocations fill in, each with its target."""
         end = section.relocation_offset + 8 * section.relocation_count
         if end > len(self._contents):
             raise FormatError(f"those of {section.name} end past the end of the file")
@@ -49,10 +53,7 @@ class Relocations:
         return self._iter_pointers(records, section.address)
 
     def iter_image_pointers(self, table: str) -> Slots:
-        """The slots in one of a linked image's relocation tables, each with its target.
-
-        Addresses count from a base that depends on the CPU (dyld's `getRelocBase`).
-        """
+        """A linked image's relocated slots and targets. The base is dyld's `getRelocBase`."""
         macho = self._macho
         if macho.arch.startswith("x86_64") or macho.flags & _MH_SPLIT_SEGS:
             base = next((s.address for s in macho.segments if s.writable), 0)

@@ -107,7 +107,7 @@ class Signature(Struct, kw_only=True):
 
 
 def read_signature(space: AddressSpace, bundle_files: Mapping[str, bytes] = {}) -> Signature | None:
-    """None if the image is not signed. Damage is reported to the log.
+    """The code signature, checked against the bytes; None if unsigned. Damage goes to the log.
 
     `bundle_files` has the contents of its bundle's INFO_PLIST and RESOURCE_SEAL, where at hand.
     """

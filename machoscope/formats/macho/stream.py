@@ -18,17 +18,21 @@ def c_string(data: bytes, start: int) -> tuple[str, int]:
 
 
 class Stream:
+    """Reads bytes, LEB128 numbers and C strings in turn. Running out raises FormatError."""
+
     def __init__(self, data: bytes, position: int = 0) -> None:
         self.data = data
         self.position = position
 
     def byte(self) -> int:
+        """Consume one byte."""
         if self.position >= len(self.data):
             raise FormatError("it ends in the middle of an entry")
         self.position += 1
         return self.data[self.position - 1]
 
     def uleb(self) -> int:
+        """Consume an unsigned LEB128 number."""
         value = shift = 0
         for byte in self.data[self.position : self.position + _LONGEST_NUMBER]:
             value |= (byte & 0x7F) << shift
@@ -41,11 +45,13 @@ class Stream:
         raise FormatError("a number is longer than 64 bits")
 
     def sleb(self) -> int:
+        """Consume a signed LEB128 number."""
         start = self.position
         value = self.uleb()
         return signed(value, 7 * (self.position - start))
 
     def string(self) -> str:
+        """Consume a C string and its NUL."""
         text, self.position = c_string(self.data, self.position)
         return text
 

@@ -17,7 +17,7 @@ _OF_THE_RUNTIME = ("__objc_methname", "__objc_classname", "__objc_methtype")
 
 
 def read_strings(space: AddressSpace) -> list[Literal]:
-    """By address. Damage is reported to the log, and what precedes it is kept."""
+    """The string literals, by address. Damage is logged, and what precedes it is kept."""
     found: dict[int, Literal] = {}
     sections = [s for s in space.macho.sections if s.size and s.name not in _OF_THE_RUNTIME]
     readers = [(s, _iter_c_strings) for s in sections if s.flags & 0xFF == _C_STRINGS]

@@ -34,6 +34,8 @@ _EXPORT_REEXPORT = 0x08
 
 
 class Symbol(NamedTuple):
+    """An `nlist` entry, with its name read from the string table."""
+
     name: str
     type: int
     section: int
@@ -42,15 +44,17 @@ class Symbol(NamedTuple):
 
     @property
     def defined(self) -> bool:
+        """Whether it lies in a section of this image, and is no debugging entry."""
         return self.type & _DEFINED == _N_SECT
 
     @property
     def external(self) -> bool:
+        """Whether it has N_EXT, and is no debugging entry."""
         return self.type & (_N_STAB | _N_EXT) == _N_EXT
 
     @property
     def undefined(self) -> bool:
-        """One that has a value is a common block, which the image defines."""
+        """Whether it is an import. One with a value is a common block, which the image defines."""
         return self.type == _N_EXT and not self.value
 
 
@@ -98,6 +102,7 @@ class Symbols:
 
     @cached_property
     def defined(self) -> list[Symbol]:
+        """The symbols that lie in the image's sections, in the table's order."""
         with self._log.catching("symbol table"):
             return [symbol for symbol in self if symbol.defined]
         return []
@@ -113,16 +118,17 @@ class Symbols:
 
     @property
     def defined_addresses(self) -> Iterator[int]:
+        """The address of each defined symbol, ascending, without decoding any name."""
         return map(itemgetter(0), self._defined_entries)
 
     @property
     def may_name_methods(self) -> bool:
-        """False for a stripped file, at the cost of one search."""
+        """Whether any name looks like a method's. It costs one search, and fails once stripped."""
         offset, size = self._macho.tables.get("string", (0, 0))
         return any(self._contents.find(sign, offset, offset + size) >= 0 for sign in (b"-[", b"+["))
 
     def names_at(self, address: int) -> list[str]:
-        """In the table's order. Only these names are decoded."""
+        """The names defined at an address, in the table's order. No others are decoded."""
         if address not in self._names_at:
             entries = self._defined_entries
             first = bisect_left(entries, (address,))

@@ -23,6 +23,7 @@ class Node:
         self.items: list[Node | None] = []
 
     def child(self, key: str) -> Node | None:
+        """The object under `key`. None for nil and for raw bytes."""
         value = self.fields.get(key)
         return value if isinstance(value, Node) else None
 
@@ -32,11 +33,13 @@ class Node:
 
 
 def name_of(string: Node | None) -> str | None:
+    """The text of an archived NSString, or None for an object that has no bytes."""
     raw = string.fields.get("NS.bytes") if string else None
     return decode_name(raw) if isinstance(raw, bytes) else None
 
 
 def decode_name(raw: bytes) -> str:
+    """A name as text. Raises FormatError if it is too long or not UTF-8."""
     if len(raw) > MAX_NAME_BYTES:
         raise FormatError(f"a name is longer than {MAX_NAME_BYTES} bytes")
     try:
@@ -46,12 +49,13 @@ def decode_name(raw: bytes) -> str:
 
 
 class Budget:
-    """Objects can share what they hold, so a file's size alone does not bound the work."""
+    """Bounds the work on a nib. Objects can share what they hold, so its size alone does not."""
 
     def __init__(self) -> None:
         self._left = MAX_VALUES
 
     def spend(self, values: int) -> None:
+        """Count values as read, and raise FormatError once there are too many."""
         self._left -= values
         if self._left < 0:
             raise FormatError(f"it has more than {MAX_VALUES:,} values")

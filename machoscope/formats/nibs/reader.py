@@ -28,6 +28,8 @@ _PLACEHOLDERS = ("UIProxyObject", "NSNibExternalObjectPlaceholder")
 
 
 class Link(PlainEnum):
+    """Whether a connection sets an IBOutlet or sends an IBAction."""
+
     OUTLET = "outlet"
     ACTION = "action"
 
@@ -71,7 +73,7 @@ class Nib(Struct):
 
 
 def read_nib(content: bytes) -> Nib | None:
-    """None for one in a format that is not read. Raises FormatError for a damaged one."""
+    """What a compiled nib asks for. None if its format is not read; FormatError if damaged."""
     if len(content) > MAX_NIB_BYTES:
         raise FormatError(f"it is larger than the limit of {MAX_NIB_BYTES >> 20} MiB")
     if without_preamble(content).startswith(b"<"):

@@ -32,6 +32,8 @@ def _class_name_of_symbol(symbol: str) -> str | None:
 
 
 class ClassReader:
+    """Reads an image's classes and categories. `table` decodes each class on first use."""
+
     def __init__(self, lists: ListReader, protocols: ProtocolReader) -> None:
         self._lists = lists
         self._protocols = protocols
@@ -193,6 +195,7 @@ class ClassReader:
         return bitmap
 
     def reference(self, target: Target) -> ClassRef:
+        """The class that a pointer stands for: an import, a Swift stub, or one of this image."""
         if isinstance(target, Import) and target.symbol:
             if target not in self._imported:
                 name = _class_name_of_symbol(target.symbol) or target.symbol
@@ -210,6 +213,7 @@ class ClassReader:
         return ClassRef(self._head(address)[5], address)
 
     def category(self, target: Target, has_class_properties: bool) -> Category:
+        """The category_t at `target`. The image info tells whether it has class properties."""
         address, lists, space = local(target), self._lists, self._space
         layout = lists.layouts["category_t"]
         name, cls, methods, class_methods, protocols, properties = layout.read(space, address)

@@ -15,6 +15,8 @@ SWIFT_BITS = 0x3
 
 
 class FieldKind(StrEnum):
+    """How a field is stored, which settles its width and whether it is fixed up."""
+
     U16 = "u16"
     U32 = "u32"
     WORD = "word"  # a pointer-sized integer

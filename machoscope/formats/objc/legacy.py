@@ -32,6 +32,8 @@ _CLASS_SYMBOL = ".objc_class_name_"
 
 
 class LegacyReader:
+    """Reads the metadata of the fragile ABI, starting from `__module_info`."""
+
     def __init__(self, lists: ListReader) -> None:
         self._lists = lists
         self._space = lists.space

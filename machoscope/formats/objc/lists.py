@@ -100,13 +100,16 @@ class ListReader:
         return decoded
 
     def methods(self, target: Target, what: str) -> Sequence[Method]:
+        """The method_list_t at `target`, in either form. `what` names it in diagnostics."""
         return self.guarded(what, target, self._methods)
 
     def ivars(self, target: Target, what: str, of_root: bool) -> Sequence[Ivar]:
+        """The ivar_list_t at `target`. Outside a root class, an offset of 0 is not yet set."""
         decode = self._ivar if of_root else self._ivar_after_isa
         return self.guarded(what, target, self._sized_list, "ivar_t", decode)
 
     def properties(self, target: Target, what: str) -> Sequence[Property]:
+        """The property_list_t at `target`. `what` names it in diagnostics."""
         return self.guarded(what, target, self._sized_list, "property_t", self._property)
 
     def _sized_list(
@@ -127,6 +130,7 @@ class ListReader:
         return self.entries(what, layout, address + 8, count, self._small_method, stride)
 
     def method(self, what: str, name: Target, types: Target, imp: Target, address: int) -> Method:
+        """A method from its entry's pointers. Code outside the image is left unknown."""
         selector = self.space.string(name)
         if not selector:
             raise FormatError("a method has an empty selector")
@@ -144,10 +148,7 @@ class ListReader:
         return self.method(what, self.space.pointer(address + name), encoding, code, address)
 
     def encoding(self, what: str, target: Target, address: int, start: int = 0) -> str:
-        """The type string at `target`.
-
-        Damage is logged and not raised, because the entry's name is still worth keeping.
-        """
+        """The type string at `target`. Damage is only logged, so the entry keeps its name."""
         if target is None:
             return ""
         text = ""
@@ -181,10 +182,7 @@ class ListReader:
         return Ivar(self.space.string(name), encoding, stored, size, alignment, address)
 
     def _ivar_after_isa(self, *fields: Any) -> Ivar | None:
-        """An ivar of a subclass.
-
-        Offset 0 is the isa's, so there it only waits for Swift to set it.
-        """
+        """An ivar of a subclass. Offset 0 is the isa's, so there it waits for Swift to set it."""
         ivar = self._ivar(*fields)
         return replace(ivar, offset=None) if ivar and ivar.offset == 0 else ivar
 
@@ -229,6 +227,8 @@ class ListReader:
         return decoded
 
     def section_list(self, *names: str, decode: Callable[[Target], T | None]) -> LazyList[T]:
+        """The `section_entries` of several sections as one list, read on first use."""
+
         def read() -> list[T | None]:
             return [entry for name in names for entry in self.section_entries(name, decode)]
 
@@ -236,10 +236,7 @@ class ListReader:
 
 
 def _check_nesting(encoding: str) -> None:
-    """Raise NestingError if an encoding nests too deep, which is damage.
-
-    One that is merely unreadable passes, and is shown raw.
-    """
+    """Raise NestingError for too deep an encoding. One merely unreadable passes, to show raw."""
     if sum(map(encoding.count, "^[{(<rnNoORVAj")) <= MAX_TYPE_DEPTH:
         return
     try:

@@ -13,6 +13,8 @@ _SYMBOL_PREFIXES = ("__OBJC_PROTOCOL_$_", "_OBJC_PROTOCOL_$_", "__PROTOCOL_")
 
 
 class ProtocolReader:
+    """Reads an image's protocols, and the lists of those that something adopts."""
+
     def __init__(self, lists: ListReader) -> None:
         self._lists = lists
         self._space = lists.space
@@ -61,6 +63,7 @@ class ProtocolReader:
         )
 
     def extended_types(self, target: Target, name: str, count: int) -> Sequence[str]:
+        """The encodings that name classes and block signatures, one for each of `count` methods."""
         lists = self._lists
 
         def read(address: int, what: str) -> Sequence[str]:

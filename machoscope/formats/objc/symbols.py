@@ -57,6 +57,7 @@ def read_symbols(
     has_swift: bool,
     legacy: bool,
 ) -> Symbols:
+    """An image's exports, imports and merged methods, none of them decoded yet."""
     exported = _ExportedClasses(space, has_swift)
     exports = None
     if space.macho.file_type == FileType.DYLIB and not legacy:

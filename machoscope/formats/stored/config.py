@@ -48,6 +48,8 @@ class Expectation(_Table, frozen=True, kw_only=True):
 
 
 class CheckSettings(_Table, frozen=True, kw_only=True):
+    """The `[check]` table: what to enforce, what to ignore, and when to fail."""
+
     fail_on: Threshold = Threshold.WARNING
     baseline: Text | None = None
     archives: list[Text] = []
@@ -60,6 +62,8 @@ class CheckSettings(_Table, frozen=True, kw_only=True):
 
 
 class Settings(_Table, frozen=True, kw_only=True):
+    """The top level of a config: which binaries to load, and how."""
+
     version: int = CONFIG_VERSION
     binaries: list[Text] | Text = []
     arch: Text | None = None
@@ -71,10 +75,13 @@ class Settings(_Table, frozen=True, kw_only=True):
 
 
 class Config(Struct, frozen=True):
+    """Settings, and the file that they came from. With no file they are the defaults."""
+
     path: str | None = None
     settings: Settings = field(default_factory=Settings)
 
     def path_of(self, written: str | None) -> str | None:
+        """The one path of an optional setting, resolved as `paths` does it."""
         return None if written is None else self.paths(written)[0]
 
     def paths(self, written: list[str] | str) -> list[str]:

@@ -20,6 +20,8 @@ _CLASS_OBJECT_SIZE = 40
 
 
 class PropertyRecord(Struct, gc=False):
+    """A property. `decoded` spells out its `attributes`, and is not read back."""
+
     name: str
     attributes: str
     address: int | None = None
@@ -27,10 +29,7 @@ class PropertyRecord(Struct, gc=False):
 
 
 class OwnerRecord(Struct, kw_only=True):
-    """What classes, categories and protocols share.
-
-    `damaged_lists` names those that lost entries.
-    """
+    """What classes, categories and protocols share. `damaged_lists` are those that lost entries."""
 
     name: str
     address: int = 0
@@ -43,6 +42,8 @@ class OwnerRecord(Struct, kw_only=True):
 
 
 class ClassRecord(OwnerRecord, kw_only=True):
+    """A class, with its superclass reference flattened and its ivar layouts as offsets."""
+
     name: Name
     demangled_name: str | None = None
     superclass: Name | None
@@ -64,6 +65,8 @@ class ClassRecord(OwnerRecord, kw_only=True):
 
 
 class CategoryRecord(OwnerRecord, kw_only=True):
+    """A category, with the reference to the class that it extends flattened."""
+
     class_name: Name | None = field(name="class")
     demangled_class: str | None = None
     class_library: str | None = None
@@ -73,6 +76,8 @@ class CategoryRecord(OwnerRecord, kw_only=True):
 
 
 class ProtocolRecord(OwnerRecord, kw_only=True):
+    """A protocol. The lists that it inherits from `OwnerRecord` hold the required methods."""
+
     demangled_name: str | None = None
     optional_instance_methods: tuple[Method, ...] = ()
     optional_class_methods: tuple[Method, ...] = ()
@@ -80,6 +85,8 @@ class ProtocolRecord(OwnerRecord, kw_only=True):
 
 
 class ImageInfoRecord(Struct):
+    """The flags of `objc_image_info`. The other fields spell them out, and are not read back."""
+
     flags: UInt32
     flag_names: list[str] = []
     swift_abi: int = 0
@@ -103,6 +110,7 @@ class ImageIdentity(Struct, kw_only=True):
 
     @property
     def file(self) -> str:
+        """The path without the `(member)` that names an object file in an archive."""
         return self.path.removesuffix(f"({self.member})") if self.member else self.path
 
 

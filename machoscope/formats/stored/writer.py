@@ -72,6 +72,7 @@ def batches_of(program: Program, numbers: Mapping[Image, int]) -> list[list[int]
 
 
 def links_of(program: Program, numbers: Mapping[Image, int]) -> LinksRecord:
+    """Which image each install name led to, among those that are dumped."""
     libraries = {
         numbers[user]: {name: numbers[image] for name, image in found.items() if image in numbers}
         for user, found in program.libraries.items()
@@ -81,6 +82,7 @@ def links_of(program: Program, numbers: Mapping[Image, int]) -> LinksRecord:
 
 
 def class_record(cls: Class, image: Image) -> ClassRecord:
+    """A class as a dump stores it. The image supplies the pointer size and the ivars' types."""
     superclass = cls.superclass or _NO_CLASS
     record = ClassRecord(
         **_members(cls),
@@ -106,6 +108,7 @@ def class_record(cls: Class, image: Image) -> ClassRecord:
 
 
 def category_record(category: Category) -> CategoryRecord:
+    """A category as a dump stores it, with the names of its damaged lists."""
     target = category.target
     return CategoryRecord(
         **_members(category),
@@ -120,6 +123,7 @@ def category_record(category: Category) -> CategoryRecord:
 
 
 def protocol_record(protocol: Protocol) -> ProtocolRecord:
+    """A protocol as a dump stores it, with the names of its damaged lists."""
     return ProtocolRecord(
         **_members(protocol),
         demangled_name=protocol.demangled_name,

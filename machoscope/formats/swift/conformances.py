@@ -14,7 +14,7 @@ _DIRECT_DESCRIPTOR, _INDIRECT_DESCRIPTOR, _OBJC_NAME, _INDIRECT_OBJC_CLASS = ran
 
 
 class Conformance(NamedTuple):
-    """`descriptor` is that of the type, if this image has it."""
+    """A type that adopts a protocol. `descriptor` is the type's, if this image has it."""
 
     type_name: str
     descriptor: int | None
@@ -24,6 +24,7 @@ class Conformance(NamedTuple):
 def read_conformance(
     read: Descriptors, names: Names, classes: ClassTable, address: int
 ) -> Conformance:
+    """Name the type and the protocol of the conformance descriptor at `address`."""
     protocol = names.of(read.indirectable(address))
 
     kind = read.number(address + FLAGS) >> 3 & 7

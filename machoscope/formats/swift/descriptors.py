@@ -35,7 +35,7 @@ class Generics(NamedTuple):
 
 
 class Descriptors:
-    """A read that fails raises FormatError."""
+    """Reads the fields of Swift's context descriptors. A read that fails raises FormatError."""
 
     def __init__(self, space: AddressSpace) -> None:
         self.space = space
@@ -43,12 +43,15 @@ class Descriptors:
         self._byte_budget = 2 * len(space.stored)
 
     def number(self, address: int) -> int:
+        """The unsigned 32-bit field at the address."""
         return int(self.space.unpack(_UINT, address)[0])
 
     def offset(self, address: int) -> int:
+        """The signed 32-bit field at the address."""
         return int(self.space.unpack(_OFFSET, address)[0])
 
     def relative(self, address: int) -> int | None:
+        """Where the relative pointer at the address leads. None for null."""
         offset = self.offset(address)
         return address + offset if offset else None
 
@@ -60,9 +63,11 @@ class Descriptors:
         return address + (offset & ~3) if offset else None
 
     def text(self, address: int) -> str:
+        """The C string that the relative pointer at the address leads to."""
         return self.space.string(self.relative(address))
 
     def kind(self, descriptor: int) -> int:
+        """A descriptor's `ContextDescriptorKind`, such as MODULE or CLASS."""
         return self.number(descriptor) & 0x1F
 
     def entries(self, address: int, count: int, size: int) -> range:
@@ -82,6 +87,7 @@ class Descriptors:
                     yield from self.entries(section.address, section.size // 4, 4)
 
     def generics(self, descriptor: int) -> Generics | None:
+        """A context's generic parameters and requirements. None if it is not generic."""
         flags = self.number(descriptor)
         if not flags & _IS_GENERIC or flags & 0x1F not in _GENERICS_AT:
             return None

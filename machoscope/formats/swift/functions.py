@@ -24,7 +24,7 @@ _Found = Iterator[tuple[object, _Speller]]
 
 
 class FunctionOwners(Mapping[int, str]):
-    """By address. Code that the linker shares among several owners gets no name."""
+    """Describes functions by address. Code that the linker shares among owners gets no name."""
 
     def __init__(self, reader: SwiftReader) -> None:
         self._reader = reader

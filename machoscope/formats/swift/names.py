@@ -36,6 +36,8 @@ _PRIVATE = re.compile(r"\((\w+) in _\w+\)")
 
 
 class Names:
+    """Spells Swift types as source code would, remembering each path and mangled name."""
+
     def __init__(self, descriptors: Descriptors) -> None:
         self._descriptors = descriptors
         self._space = descriptors.space
@@ -94,6 +96,7 @@ class Names:
         return self._spelled[address]
 
     def mangled(self, address: int) -> bytes:
+        """The bytes of a mangled name, whose symbolic references may hold zeros."""
         raw = self._space.read(address, min(self._space.room(address), MAX_SWIFT_NAME_BYTES))
         match = _MANGLED.match(raw)
         if match is None:

@@ -22,6 +22,7 @@ _IS_INSTANCE, _IS_ASYNC = 0x10, 0x40
 
 
 def read_objects(reader: SwiftReader) -> SwiftObjects:
+    """For Swift classes that Objective-C knows: their fields' classes, accessors and methods."""
     found, read = SwiftObjects(), reader.descriptors
     for descriptor in reader.listed:
         if cls := reader.objc_classes.get(descriptor):

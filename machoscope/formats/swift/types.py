@@ -41,7 +41,7 @@ def _objc_protocol(name: str) -> str:
 
 
 class SwiftReader:
-    """`stubs` has the descriptor of each stub class, by the stub's address."""
+    """Reads one image's Swift types. `stubs` has each stub class's descriptor, by its address."""
 
     def __init__(
         self,
@@ -81,9 +81,11 @@ class SwiftReader:
 
     @cached_property
     def conformance_entries(self) -> list[int]:
+        """The address of each relative pointer in `__swift5_proto`."""
         return list(self.descriptors.iter_listed("__swift5_proto")) if self._is_linked else []
 
     def conformance_at(self, address: int) -> Conformance:
+        """The type and the protocol of a conformance descriptor. Raises FormatError."""
         return read_conformance(self.descriptors, self.names, self._classes, address)
 
     @cached_property
@@ -96,6 +98,7 @@ class SwiftReader:
         return found
 
     def types(self) -> list[SwiftType | None]:
+        """Every type and protocol that the image defines. None stands for a damaged one."""
         adopted: dict[int | None, list[str]] = {}
         for conformance in self._conformances:
             adopted.setdefault(conformance.descriptor, []).append(conformance.protocol)
@@ -109,6 +112,7 @@ class SwiftReader:
         return [*found, *self._iter_objc_protocols()]
 
     def extensions(self) -> list[SwiftExtension]:
+        """The conformances that the image adds to types that it does not define."""
         own, adopted = set(self.listed), dict[str, list[str]]()
         for conformance in self._conformances:
             if conformance.descriptor not in own:
@@ -209,6 +213,7 @@ class SwiftReader:
         return self.names.of(target)
 
     def field_records(self, table: int) -> range:
+        """The address of each record in a field descriptor."""
         count = self.descriptors.number(table + 12)
         return self.descriptors.entries(table + _FIELD_HEADER, count, _FIELD_SIZE)
 

@@ -14,7 +14,7 @@ _INITIALIZATION_SIZES = (0, 12, 4, 0)
 
 
 class VtableMethod(NamedTuple):
-    """`declaration` is the method's descriptor, which starts with its flags."""
+    """A vtable entry. `declaration` is the method's descriptor, which starts with its flags."""
 
     code: int | None
     declaration: Target
@@ -22,6 +22,7 @@ class VtableMethod(NamedTuple):
 
 
 def iter_vtable(read: Descriptors, descriptor: int) -> Iterator[VtableMethod]:
+    """The methods that a class introduces, then those that it overrides."""
     flags, generics = read.number(descriptor), read.generics(descriptor)
     position = generics.end if generics else descriptor + layout.CLASS_SIZE
     if position is None:

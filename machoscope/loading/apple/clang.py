@@ -80,6 +80,7 @@ class Headers:
 
 
 def find_clang(given: str | None) -> str:
+    """The path of the given compiler, or of a clang on PATH. Raises RequestError if none."""
     found = next(filter(None, map(shutil.which, [given] if given else _NAMES)), None)
     if found is None:
         raise RequestError(f"{given or 'clang'} was not found; install it, or give --clang PATH")
@@ -87,6 +88,7 @@ def find_clang(given: str | None) -> str:
 
 
 def xcode_sdk_path(name: str) -> str:
+    """Ask `xcrun` where an SDK such as `iphoneos` lies. Raises RequestError."""
     if shutil.which("xcrun") is None:
         raise RequestError("--xcode-sdk needs Xcode; elsewhere, give a copied SDK with --sysroot")
     asked = _run(["xcrun", "--sdk", name, "--show-sdk-path"])

@@ -55,9 +55,10 @@ METHODS = (
 
 
 def api_of_symbol(symbol: str) -> ReasonApi | None:
+    """The required-reason API that an imported symbol stands for, if any."""
     return _BY_SYMBOL.get(without_variant(symbol))
 
 
 def requires_reasons(platform: str | None) -> bool:
-    """A simulator build counts, as it stands in for the device's. iPadOS is `ios`."""
+    """Whether the platform demands a manifest. Its simulator counts too, and iPadOS is `ios`."""
     return (platform or "").removesuffix("-simulator") in ("ios", "tvos", "watchos", "xros")

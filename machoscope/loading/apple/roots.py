@@ -36,6 +36,7 @@ def swift_root(name: str) -> tuple[Class, Image]:
 
 @cache
 def root_images() -> tuple[Image, ...]:
+    """Built-in images with NSObject, NSProxy and their libraries' categories."""
     data = _data()
     return tuple(
         Image(

@@ -94,6 +94,7 @@ def _protocol(node: _Node, required: set[tuple[str, str]]) -> DeclaredProtocol:
 
 
 def describe_headers(headers: Headers, target: str | None) -> SdkFile:
+    """Run clang, and group what the headers declare by framework."""
     tree, errors = headers.parse()
     classes: dict[str, tuple[str, _Node]] = {}
     protocols: dict[str, tuple[str, _Node]] = {}

@@ -25,19 +25,27 @@ class Declared(Struct, kw_only=True, omit_defaults=True):
 
 
 class DeclaredClass(Declared, kw_only=True):
+    """An `@interface`, under the name that the runtime knows."""
+
     superclass: str | None = None
 
 
 class DeclaredCategory(Declared, kw_only=True):
+    """A category or a class extension, and the class that it adds to."""
+
     class_name: str = field(name="class")
 
 
 class DeclaredProtocol(Declared, kw_only=True):
+    """A `@protocol`, with its `@optional` selectors apart from the required."""
+
     optional_instance_methods: list[str] = []
     optional_class_methods: list[str] = []
 
 
 class Framework(Struct, kw_only=True):
+    """The declarations from one framework, or from one folder of headers."""
+
     name: str
     classes: list[DeclaredClass] = []
     categories: list[DeclaredCategory] = []
@@ -45,6 +53,8 @@ class Framework(Struct, kw_only=True):
 
 
 class SdkFile(Struct, kw_only=True):
+    """The whole document. `diagnostics` are the errors that clang recovered from."""
+
     format: str = FORMAT
     schema_version: int = FORMAT_VERSION
     target: str | None = None
@@ -52,6 +62,7 @@ class SdkFile(Struct, kw_only=True):
     diagnostics: list[str] = []
 
     def encode(self) -> bytes:
+        """The file's bytes, as indented JSON."""
         return msgspec.json.format(msgspec.json.encode(self), indent=1) + b"\n"
 
 

@@ -32,6 +32,8 @@ class Declaration(NamedTuple):
 
 
 class Table:
+    """One platform's public classes and protocols, searched in the text as it is stored."""
+
     def __init__(self, content: bytes) -> None:
         self._content = content
         *_, self.platform, self.sdk = content[: content.index(b"\n")].decode().split()
@@ -40,6 +42,7 @@ class Table:
 
     @property
     def sdk_version(self) -> Version:
+        """The version of the SDK that the table was made from."""
         return parse_version(self.sdk)
 
     @cached_property
@@ -47,12 +50,15 @@ class Table:
         return {m[1].decode(): m.start(1) for m in _BLOCK_START.finditer(self._content)}
 
     def class_names(self) -> list[str]:
+        """Every class in the table, sorted."""
         return [key[1:] for key in self._starts if key[0] == _CLASS]
 
     def protocol_names(self) -> list[str]:
+        """Every protocol in the table, sorted."""
         return [key[1:] for key in self._starts if key[0] == _PROTOCOL]
 
     def has_class(self, name: str) -> bool:
+        """Whether the class is listed, without parsing its block."""
         return self._start_of(_CLASS + name) is not None
 
     def _start_of(self, key: str) -> int | None:
@@ -77,9 +83,11 @@ class Table:
         return None
 
     def find_class(self, name: str) -> Declaration | None:
+        """A class with its own methods, parsed on first use. None if it is not listed."""
         return self._find(_CLASS + name)
 
     def find_protocol(self, name: str) -> Declaration | None:
+        """A protocol with its own methods, parsed on first use. None if it is not listed."""
         return self._find(_PROTOCOL + name)
 
     def declarers(self, signed_selector: str) -> Iterator[tuple[str, bool]]:
@@ -129,6 +137,7 @@ class Table:
 
     @cached_property
     def struct_names(self) -> frozenset[str]:
+        """The structs that the methods' type encodings name."""
         return frozenset(name.decode() for name in set(_STRUCT.findall(self._content)))
 
     @cached_property

@@ -33,6 +33,8 @@ def _dylib_command(code: int, name: str) -> bytes:
 
 
 class Container:
+    """Lays out and links the dylib that a blueprint describes."""
+
     def __init__(self, blueprint: Blueprint) -> None:
         self._blueprint = blueprint
         self._metadata = Metadata(blueprint)
@@ -53,6 +55,7 @@ class Container:
         self._image = bytearray(_FIXED_COMMAND_BYTES + sum(map(len, self._dylibs)))
 
     def encode(self) -> bytes:
+        """The finished Mach-O file. It may be called only once."""
         self._place_sections()
         linkedit_start = len(self._image)
         tables = [*self._fixup_commands(), *self._symbol_commands()]

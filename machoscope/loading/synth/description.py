@@ -73,6 +73,7 @@ class _Description(Struct, kw_only=True, forbid_unknown_fields=True, rename="keb
 
 
 def read_description(text: str, path: object, arch: Arch | None) -> Blueprint:
+    """Check a TOML description and build its records. `arch` overrides the one it states."""
     table = parse_toml(text, path)
     if isinstance(version := table.get("version"), int):
         check_version(version, DESCRIPTION_VERSION, path)

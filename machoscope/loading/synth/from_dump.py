@@ -10,6 +10,7 @@ from .blueprint import INSTALL_NAME, Arch, Blueprint
 
 
 def blueprint_of(images: Sequence[Image], path: object) -> Blueprint:
+    """Merge the images into one dylib's records. Raises InputError if a class is in two."""
     homes: dict[str, Image] = {}
     for image in images:
         for name in image.classes.names:

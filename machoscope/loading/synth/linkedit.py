@@ -18,10 +18,7 @@ _OFFSET_BYTES = 5
 
 
 class Slot(NamedTuple):
-    """A pointer that needs a fixup.
-
-    The image starts at address 0 and mirrors its file, so an address is a file offset.
-    """
+    """A pointer that needs a fixup. The image mirrors its file, so an address is an offset."""
 
     address: int
     target: int | Bound
@@ -29,6 +26,8 @@ class Slot(NamedTuple):
 
 
 class SegmentSlots(NamedTuple):
+    """A segment's addresses, and the pointers in it that need a fixup."""
+
     extent: range
     slots: list[Slot]
 
@@ -44,6 +43,7 @@ def uleb(value: int, width: int = 1) -> bytes:
 
 
 def padded(content: bytes) -> bytes:
+    """The content, with zeros up to a multiple of 8 bytes."""
     return content + bytes(-len(content) % 8)
 
 
@@ -121,10 +121,7 @@ def _chained_word(slot: Slot, numbers: dict[Bound, int], signed: bool) -> int:
 
 
 def export_trie(addresses: dict[str, int]) -> bytes:
-    """The export trie for symbols at `addresses`.
-
-    Child offsets have a fixed width, so that each can be filled in when its node is written.
-    """
+    """The export trie. Child offsets have a fixed width, so that they can be filled in later."""
     trie = bytearray()
     pending = [(0, sorted((name.encode(), address) for name, address in addresses.items()))]
     while pending:

@@ -49,6 +49,8 @@ _SECTIONS = (
 
 
 class Metadata:
+    """A blueprint's Objective-C sections, with the symbols that they define."""
+
     def __init__(self, blueprint: Blueprint) -> None:
         self._blueprint = blueprint
         self._drafts = {spec[1].removeprefix("__objc_"): Draft(*spec) for spec in _SECTIONS}
@@ -84,6 +86,7 @@ class Metadata:
 
     @property
     def sections(self) -> list[Draft]:
+        """The sections that are not empty, in the order of the file."""
         return [draft for draft in self._drafts.values() if draft.content]
 
     def _record(self, section: str, layout: str, *values: Value) -> Place:
@@ -117,10 +120,7 @@ class Metadata:
         return Bound(symbol, reference.library or ROOT_LIBRARIES.get(reference.name))
 
     def _root_of(self, cls: Class) -> ClassRef:
-        """The root class above `cls`.
-
-        An imported class is taken to descend from NSObject, unless it is NSProxy.
-        """
+        """The root class above `cls`. For an import that is NSObject, unless it is NSProxy."""
         visited: dict[str, None] = {}
         while cls.name not in self._roots:
             if cls.name in visited:
@@ -227,10 +227,7 @@ class Metadata:
         return self._record(section, "entsize_list", size | flags, count) if count else None
 
     def _methods(self, methods: Sequence[Method], owner: str | None) -> Place | None:
-        """Write a method list.
-
-        `owner` starts the methods' symbols. A protocol has none, and no code.
-        """
+        """Write a method list. `owner` starts its symbols; a protocol has none, and no code."""
         relative = bool(owner) and self._blueprint.lists == "relative"
         if relative:
             section, entry, flags = "methlist", "small_method_t", RELATIVE_METHODS

@@ -52,11 +52,13 @@ class Draft:
         self._strings: dict[bytes | str, Place] = {}
 
     def add(self, content: bytes) -> Place:
+        """Append bytes, and give where they start."""
         place = self, len(self.content)
         self.content += content
         return place
 
     def string(self, text: str | bytes) -> Place:
+        """The place of a C string, which is appended only the first time."""
         if text not in self._strings:
             raw = text.encode() if isinstance(text, str) else text
             if b"\0" in raw:
@@ -65,6 +67,7 @@ class Draft:
         return self._strings[text]
 
     def record(self, layout: Layout, *values: Value) -> Place:
+        """Append a struct, leaving its pointers to be filled in, and give where it starts."""
         start, numbers = len(self.content), []
         for field, value in zip(layout.fields, values, strict=True):
             numbers.append(value if isinstance(value, int) else 0)
@@ -80,4 +83,5 @@ class Draft:
 
 
 def address_of(place: Place) -> int:
+    """Where a place lies, once its section has been given an address."""
     return place[0].address + place[1]
