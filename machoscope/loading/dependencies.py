@@ -121,13 +121,12 @@ class LibraryFinder:
         fitting = [unit for unit in moved if fits(unit) and unit is not loader]
         if len(fitting) < 2:
             return next(iter(fitting), None)
-        return max(
-            fitting,
-            key=lambda unit: (
-                unit.first.platform == loader.first.platform,
-                -posixpath.relpath(unit.location, loader.location).count("../"),
-            ),
-        )
+
+        def nearness(unit: Unit) -> tuple[bool, int]:
+            ups = posixpath.relpath(unit.location, loader.location).count("../")
+            return unit.first.platform == loader.first.platform, -ups
+
+        return max(fitting, key=nearness)
 
     @property
     def files_read(self) -> list[str]:

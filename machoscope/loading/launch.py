@@ -149,9 +149,8 @@ class _StrictSearch:
         if family(image.arch) not in families:
             return image.arch
         # The slice that is read is one that all files have, which would hide this fault.
-        launched = {
-            arch for arch, _, _ in self._executable.first.slices if baseline(arch) in PREFERRED
-        }
+        slices = self._executable.first.slices
+        launched = {arch for arch, _, _ in slices if baseline(arch) in PREFERRED}
         for arch, offset, size in image.slices:
             lacking = arch in launched and family(arch) not in families
             if lacking and self._links_alike(search, offset, size):

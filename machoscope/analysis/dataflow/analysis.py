@@ -26,15 +26,8 @@ _decode_outcome = msgspec.json.Decoder(Outcome).decode
 def analyse(text: CodeSection, report: Callable[[str, int, int], None] | None = None) -> Facts:
     """The image's facts. `report` is told now and then how many of the functions are done."""
     facts, cache = Facts(text.function_at), text.image.cache
-    if not recall_facts(cache, facts):
-        _find_facts(text, facts, report)
-        keep_facts(cache, facts)
-    return facts
-
-
-def _find_facts(
-    text: CodeSection, facts: Facts, report: Callable[[str, int, int], None] | None
-) -> None:
+    if recall_facts(cache, facts):
+        return facts
     groups = list(_iter_groups(text))
     jobs = SharedJobs(groups)
     if not text.image.diagnostics:
@@ -51,6 +44,8 @@ def _find_facts(
     alone = [s for s in waiting if s not in facts.fragments or is_address_taken(text, facts, s)]
     facts.add(run_functions(text, callees, alone))
     add_global_blocks(text, facts, facts.references)
+    keep_facts(cache, facts)
+    return facts
 
 
 def _iter_groups(text: CodeSection) -> Iterator[list[int]]:

@@ -123,14 +123,12 @@ class Memory:
         return Loaded(site)
 
     def _either_constant(self, base: Either, offset: int) -> Value:
-        constants = {choice: self._constant(choice, offset) for choice in base.choices}
+        read = self._text.constant
+        constants = {c: read(c + offset) if type(c) is int else None for c in base.choices}
         loaded = reduce(join, constants.values())
         if type(loaded) is Either and base.passed and len(loaded.choices) == len(constants):
             return Either(loaded.choices, frozenset((constants[c], g) for c, g in base.passed))
         return loaded
-
-    def _constant(self, base: Value, offset: int) -> Value:
-        return self._text.constant(base + offset) if type(base) is int else None
 
     def store(
         self, state: State, base: Value, offset: int, size: int, value: Value, address: int

@@ -32,7 +32,7 @@ class State:
         registers: list[Value],
         slots: dict[int, Value],
         guards: Guards,
-        shared: frozenset[int],
+        shared: frozenset[int] = frozenset(),
     ) -> None:
         self.registers = registers
         self.slots = slots
@@ -44,7 +44,7 @@ class State:
         """A state that knows only the zero register and, if given, the stack pointer."""
         registers: list[Value] = [None] * REGISTER_COUNT
         registers[ZERO], registers[STACK] = 0, stack
-        return cls(registers, {}, NO_GUARDS, frozenset())
+        return cls(registers, {}, NO_GUARDS)
 
     def copy(self) -> "State":
         """A state that can change on another path without changing this one."""
@@ -81,10 +81,8 @@ class State:
         def widened(first: Value, second: Value) -> Value:
             if first == second:
                 return first
-            are_constants = all(
-                type(c) in _CONSTANTS for v in (first, second) for c in choices_of(v)
-            )
-            both = join(first, second) if are_constants else None
+            choices = (*choices_of(first), *choices_of(second))
+            both = join(first, second) if all(type(c) in _CONSTANTS for c in choices) else None
             if both is None:
                 lost.extend((first, second))
             return both

@@ -67,11 +67,9 @@ class LoadHelpers:
                         resumes_at = address + (1 if c == EQUAL else a)
                 elif address >= resumes_at:
                     # With a mask of 0, it forms the same address wherever it runs.
-                    path.append(
-                        (kind, a, (address & c) + b, 0, 0)
-                        if kind == RELATIVE
-                        else (kind, a, b, c, d)
-                    )
+                    if kind == RELATIVE:
+                        b, c, d = (address & c) + b, 0, 0
+                    path.append((kind, a, b, c, d))
                     if kind >= JUMP:
                         return tuple(path)
         return ()

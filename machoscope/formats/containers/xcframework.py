@@ -64,9 +64,7 @@ def choose_platform(
         bundle: _choose(shown[bundle], folders, platform, arch, notes)
         for bundle, folders in variants.items()
     }
-    return [
-        source for source, match in matches.items() if not match or chosen[match[1]] == match[2]
-    ]
+    return [s for s, match in matches.items() if not match or chosen[match[1]] == match[2]]
 
 
 def _choose(

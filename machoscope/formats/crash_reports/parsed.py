@@ -8,13 +8,7 @@ from msgspec import Struct
 
 from machoscope.model.linking import SYSTEM_PREFIXES
 
-_CODE_TYPES = {
-    "ARM-64": "arm64",
-    "ARM64": "arm64",
-    "X86-64": "x86_64",
-    "X86": "i386",
-    "ARM": "armv7",
-}
+_ARCH_OF = {"ARM-64": "arm64", "ARM64": "arm64", "X86-64": "x86_64", "X86": "i386", "ARM": "armv7"}
 # A report from the simulator hides their folders.
 _ALWAYS_APPLES = re.compile(
     r"(Core)?Foundation|UIKit(Core)?|AppKit|SwiftUI|QuartzCore|GraphicsServices|FrontBoardServices"
@@ -92,7 +86,7 @@ def loaded_image(
 
 def architecture_of(code_type: str) -> str | None:
     """The architecture for a report's code type, such as arm64 for `ARM-64 (Native)`."""
-    return _CODE_TYPES.get(code_type.partition(" ")[0].upper())
+    return _ARCH_OF.get(code_type.partition(" ")[0].upper())
 
 
 def version_in(text: str) -> str | None:

@@ -53,11 +53,8 @@ class DebugFiles:
             if not any(piece.macho.uuid in self._image_names for piece in slices):
                 own = [f"{s.macho.uuid} ({s.macho.arch})" for s in slices if s.macho.uuid]
                 images = [f"{uuid} ({name})" for uuid, name in self._image_names.items()]
-                raise InputError(
-                    path,
-                    f"matches no image: it has {_listed(own)}, and the images have "
-                    f"{_listed(images)}; give the dSYM of the same build",
-                )
+                both = f"it has {_listed(own)}, and the images have {_listed(images)}"
+                raise InputError(path, f"matches no image: {both}; give the dSYM of the same build")
 
     def _lines_of(self, piece: DebugSlice) -> SourceLines | None:
         key = piece.path, piece.span.offset

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from machoscope.base.cache import Cache
@@ -36,10 +37,8 @@ class NearbySearch:
             if uuid in slices:
                 yield slices[uuid]
             elif slices:
-                self._note(
-                    f"{bundle} is not used: it has the UUID {', '.join(slices)}, "
-                    f"but {binary.name} has {uuid}"
-                )
+                cause = f"it has the UUID {', '.join(slices)}, but {binary.name} has {uuid}"
+                self._note(f"{bundle} is not used: {cause}")
         for folder in folders:
             slices = self._in_folder(folder)
             if uuid in slices:
@@ -57,13 +56,10 @@ class NearbySearch:
 
     def _in_folder(self, folder: Path) -> dict[str, DebugSlice]:
         if folder not in self._by_folder:
-            try:
-                entries = visible_entries(folder)
-            except InputError:  # nobody asked for this folder, so it need not be there
-                entries = []
-            self._by_folder[folder] = {}
-            for bundle in filter(is_bundle, entries):
-                self._by_folder[folder].update(self._in_bundle(bundle))
+            found = self._by_folder[folder] = {}
+            with suppress(InputError):  # nobody asked for this folder, so it need not be there
+                for bundle in filter(is_bundle, visible_entries(folder)):
+                    found.update(self._in_bundle(bundle))
         return self._by_folder[folder]
 
 

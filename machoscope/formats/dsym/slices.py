@@ -43,9 +43,7 @@ def read_slices(path: Path, cache: Cache | None) -> list[DebugSlice]:
     """The architectures of a DWARF file. Raises InputError if it is damaged or no dSYM."""
     try:
         with reporting_os_errors(path), open(path, "rb") as file:
-            slices = [
-                DebugSlice(path, span, _read_macho(file, span, cache)) for span in _spans(file)
-            ]
+            slices = [DebugSlice(path, s, _read_macho(file, s, cache)) for s in _spans(file)]
     except FormatError as error:
         raise InputError(path, f"not a readable dSYM: {error}") from error
     for piece in slices:

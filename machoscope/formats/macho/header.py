@@ -48,13 +48,7 @@ SINGLE_COMMANDS = {
 }
 _MOST_REPEATS = 16
 # Tools that drop a command may leave it behind the last. Without one of these, nothing loads.
-_INDISPENSABLE = {
-    *SEGMENT_COMMANDS,
-    LC.DYLD_INFO,
-    LC.DYLD_INFO_ONLY,
-    LC.DYLD_CHAINED_FIXUPS,
-    LC.SYMTAB,
-}
+_ESSENTIAL = {*SEGMENT_COMMANDS, LC.DYLD_INFO, LC.DYLD_INFO_ONLY, LC.DYLD_CHAINED_FIXUPS, LC.SYMTAB}
 
 
 class Header(NamedTuple):
@@ -97,10 +91,8 @@ def read_header(contents: Contents) -> Header:
 def check_commands(contents: Contents, header: Header) -> tuple[LoadCommand, ...]:
     """The load commands, with their frame checked: lief skips what it cannot read, in silence."""
     if header.command_bytes > MAX_LOAD_COMMAND_BYTES:
-        raise FormatError(
-            f"{header.command_bytes:,} bytes of load commands, past the limit of "
-            f"{MAX_LOAD_COMMAND_BYTES:,}"
-        )
+        limit = f"past the limit of {MAX_LOAD_COMMAND_BYTES:,}"
+        raise FormatError(f"{header.command_bytes:,} bytes of load commands, {limit}")
     offset, end = header.size, header.size + header.command_bytes
     if end > len(contents):
         raise FormatError(f"cut short inside the load commands, at {len(contents):,} bytes")
@@ -134,7 +126,7 @@ def _check_leftovers(
 ) -> None:
     stated = {command.code for command in commands} - set(SEGMENT_COMMANDS)
     while offset + 8 <= end and (command := frame_at(contents, offset)).size >= 8:
-        if command.code in _INDISPENSABLE - stated:
+        if command.code in _ESSENTIAL - stated:
             raise FormatError(f"{len(commands)} load commands stated, but more follow")
         offset += command.size
 

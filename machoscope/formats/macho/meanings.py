@@ -20,13 +20,7 @@ _SECTION_TYPES = """REGULAR ZEROFILL CSTRING_LITERALS 4BYTE_LITERALS 8BYTE_LITER
 _LOW_ATTRIBUTES = "LOC_RELOC EXT_RELOC SOME_INSTRUCTIONS"
 _HIGH_ATTRIBUTES = """DEBUG SELF_MODIFYING_CODE LIVE_SUPPORT NO_DEAD_STRIP STRIP_STATIC_SYMS NO_TOC
     PURE_INSTRUCTIONS"""
-_SYMBOL_TYPES = {
-    0x0: "undefined",
-    0x2: "absolute",
-    0xA: "indirect",
-    0xC: "prebound",
-    0xE: "section",
-}
+_N_TYPES = {0x0: "undefined", 0x2: "absolute", 0xA: "indirect", 0xC: "prebound", 0xE: "section"}
 _N_STAB, _N_PEXT, _N_TYPE = 0xE0, 0x10, 0x0E
 
 
@@ -64,7 +58,7 @@ def symbol_type(symbol: Symbol) -> str:
         return "debug"
     if symbol.external and not symbol.type & _N_TYPE and symbol.value:
         return "common"
-    return _SYMBOL_TYPES.get(symbol.type & _N_TYPE, "unknown")
+    return _N_TYPES.get(symbol.type & _N_TYPE, "unknown")
 
 
 def symbol_scope(symbol: Symbol) -> str:

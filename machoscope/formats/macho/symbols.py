@@ -123,7 +123,7 @@ class Symbols:
 
     @property
     def may_name_methods(self) -> bool:
-        """Whether any name looks like a method's. It costs one search, and fails once stripped."""
+        """Whether any name looks like a method's. One search tells; false once stripped."""
         offset, size = self._macho.tables.get("string", (0, 0))
         return any(self._contents.find(sign, offset, offset + size) >= 0 for sign in (b"-[", b"+["))
 

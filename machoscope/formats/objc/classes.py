@@ -67,15 +67,12 @@ class ClassReader:
         stubs = []
         for address in dict.fromkeys(addresses):
             parts = described.get(address)
-            try:
+            with self._log.catching("Swift class stub", address):
                 name = (
                     self._ro_name(parts.class_ro, address) if parts else self._symbol_name(address)
                 )
-            except FormatError as error:
-                self._log.failed("Swift class stub", address, error)
-                continue
-            if name:
-                stubs.append((name, address, parts))
+                if name:
+                    stubs.append((name, address, parts))
         return stubs
 
     def _read_listed(self, index: int) -> Class:

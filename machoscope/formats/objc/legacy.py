@@ -80,11 +80,9 @@ class LegacyReader:
                 yield address
 
     def _attempt(self, what: str, read: Callable[..., T], target: Target, *rest: int) -> T | None:
-        try:
+        with self._lists.log.catching(what, target if isinstance(target, int) else None):
             return read(local(target), *rest)
-        except FormatError as error:
-            self._lists.log.failed(what, target if isinstance(target, int) else None, error)
-            return None
+        return None
 
     def _module(self, address: int) -> tuple[int, list[Target], list[Target]]:
         version, _, _, symtab = self._read("objc_module", address)
@@ -100,14 +98,12 @@ class LegacyReader:
     @cached_property
     def _libraries(self) -> dict[str, str | None]:
         """The library of each imported class, which an undefined symbol tells."""
-        symbols = self._space.symbols
+        space = self._space
         with self._lists.log.catching("symbol table"):
             return {
-                symbol.name.removeprefix(_CLASS_SYMBOL): self._space.library_of(
-                    symbols.as_import(symbol, 0)
-                )
-                for symbol in symbols
-                if symbol.name.startswith(_CLASS_SYMBOL) and symbol.type == 1
+                s.name.removeprefix(_CLASS_SYMBOL): space.library_of(space.symbols.as_import(s, 0))
+                for s in space.symbols
+                if s.name.startswith(_CLASS_SYMBOL) and s.type == 1
             }
         return {}
 
@@ -121,9 +117,8 @@ class LegacyReader:
         name = self._space.string(name)
         *_, meta_size, _, class_methods, _, _ = self._read("old_class", isa)
         root = RO_ROOT if parent is None else 0
-        own_ivars = self._counted(
-            ivars, f"ivars of {name}", "old_ivar_list", "old_ivar", self._ivar
-        )
+        what = f"ivars of {name}"
+        own_ivars = self._counted(ivars, what, "old_ivar_list", "old_ivar", self._ivar)
         return Class(
             name,
             None if root else self._reference(parent),

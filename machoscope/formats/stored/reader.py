@@ -48,7 +48,7 @@ def decode_dump(text: str, path: object) -> list[Program]:
     for diagnostic in dump.diagnostics:
         problems.get(diagnostic.image, elsewhere).append(diagnostic)
     images = [_ImageReader(record).image(problems[record.path]) for record in dump.images]
-    partial = f"{path} is a dump of files that were not read whole"
+    note = f"{path} is a dump of files that were not read whole"
     programs = []
     for index, numbers in enumerate(dump.programs or [[list(range(len(images)))]]):
         batches = tuple(tuple(images[number] for number in batch) for batch in numbers)
@@ -56,7 +56,7 @@ def decode_dump(text: str, path: object) -> list[Program]:
             tuple(image for batch in batches for image in batch),
             batches,
             unreadable=tuple(elsewhere),
-            notes=(partial,) if dump.diagnostics else (),
+            notes=(note,) if dump.diagnostics else (),
         )
         if dump.links:
             programs.append(_linked(program, dump.links[index], images))
@@ -88,11 +88,7 @@ def _linked(program: Program, links: LinksRecord, images: list[Image]) -> Progra
 def _linked_by_file_name(program: Program) -> Program:
     by_name = {file_name(i.install_name or i.file): i for i in reversed(program.images)}
     libraries = {
-        image: {
-            dependency.name: library
-            for dependency in image.dependencies
-            if (library := by_name.get(file_name(dependency.name)))
-        }
+        image: {d.name: lib for d in image.dependencies if (lib := by_name.get(file_name(d.name)))}
         for image in program.images
     }
     return replace(program, libraries=libraries)
@@ -167,15 +163,14 @@ class _ImageReader:
 
     def _class(self, record: ClassRecord) -> Class:
         flags, meta_flags = record.flags, record.metaclass.flags | RO_META
-        superclass: ClassRef | None = self._checked(
-            ClassRef(
-                record.superclass,
-                record.superclass_address,
-                record.superclass_symbol,
-                record.superclass_library,
-                record.weak_superclass,
-            )
+        stated = ClassRef(
+            record.superclass,
+            record.superclass_address,
+            record.superclass_symbol,
+            record.superclass_library,
+            record.weak_superclass,
         )
+        superclass: ClassRef | None = self._checked(stated)
         # Swift may leave a superclass to be set at run time, and damage may hide one.
         may_be_unknown = record.swift or self._record.symbols is not None
         if record.superclass is None and (flags & RO_ROOT or not may_be_unknown):
@@ -205,14 +200,13 @@ class _ImageReader:
 
 
 def _protocol(record: ProtocolRecord) -> Protocol:
-    return Protocol(
-        **_members(
-            record,
-            optional_instance_methods=record.optional_instance_methods,
-            optional_class_methods=record.optional_class_methods,
-            extended_types=record.extended_types,
-        )
+    members = _members(
+        record,
+        optional_instance_methods=record.optional_instance_methods,
+        optional_class_methods=record.optional_class_methods,
+        extended_types=record.extended_types,
     )
+    return Protocol(**members)
 
 
 def _members(record: OwnerRecord, **more: Sequence[object]) -> dict[str, Any]:

@@ -26,7 +26,6 @@ def read_conformance(
 ) -> Conformance:
     """Name the type and the protocol of the conformance descriptor at `address`."""
     protocol = names.of(read.indirectable(address))
-
     kind = read.number(address + FLAGS) >> 3 & 7
     target: Target = read.relative(address + TYPE)
     if kind == _OBJC_NAME:

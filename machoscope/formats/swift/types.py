@@ -54,6 +54,8 @@ class SwiftReader:
         self._space = space
         self._classes = classes
         self._stubs = stubs
+        # In an object file, relocations stand in for the relative pointers.
+        self._is_linked = space.macho.file_type != FileType.OBJECT
         self.descriptors = Descriptors(space)
         self.names = Names(self.descriptors)
 
@@ -73,11 +75,6 @@ class SwiftReader:
                 if self.descriptors.kind(local(target)) != layout.OPAQUE_TYPE:
                     found[local(target)] = None
         return list(found)
-
-    @property
-    def _is_linked(self) -> bool:
-        """In an object file, relocations stand in for the relative pointers."""
-        return self._space.macho.file_type != FileType.OBJECT
 
     @cached_property
     def conformance_entries(self) -> list[int]:
@@ -159,12 +156,11 @@ class SwiftReader:
         entries = read.entries(at + _SIGNATURE, count, layout.REQUIREMENT_SIZE)
         signature = self._requirements(entries)
         names = read.relative(at + _ASSOCIATED_TYPES)
+        others = (text for text in signature if not text.startswith("A: "))
         return replace(
             protocol,
             conformances=tuple(text[3:] for text in signature if text.startswith("A: ")),
-            requirements=tuple(
-                text.replace("A.", "Self.") for text in signature if not text.startswith("A: ")
-            ),
+            requirements=tuple(text.replace("A.", "Self.") for text in others),
             associated_types=tuple(self._space.string(names).split()) if names else (),
         )
 

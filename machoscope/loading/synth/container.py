@@ -71,9 +71,8 @@ class Container:
         if self._blueprint.arch == "arm64e":
             subtype |= _PTRAUTH_ABI
         encoded = b"".join(commands)
-        header = struct.pack(
-            "<8I", _MH_MAGIC_64, cpu, subtype, _MH_DYLIB, len(commands), len(encoded), _FLAGS, 0
-        )
+        fields = _MH_MAGIC_64, cpu, subtype, _MH_DYLIB, len(commands), len(encoded), _FLAGS, 0
+        header = struct.pack("<8I", *fields)
         self._image[: len(header) + len(encoded)] = header + encoded
         return bytes(self._image)
 
@@ -150,9 +149,8 @@ class Container:
         extent, drafts, protection = self._extents[name], self._in_segment(name), _PROTECTIONS[name]
         sizes = extent.start, round_up(len(extent), PAGE), extent.start, len(extent)
         flags = _SG_READ_ONLY if name == "__DATA_CONST" else 0
-        body = struct.pack(
-            "<16s4Q4I", name.encode(), *sizes, protection, protection, len(drafts), flags
-        )
+        body = struct.pack("<16s4Q", name.encode(), *sizes)
+        body += struct.pack("<4I", protection, protection, len(drafts), flags)
         for draft in drafts:
             file_offset = 0 if draft.name == "__bss" else draft.address
             place = draft.address, len(draft.content), file_offset

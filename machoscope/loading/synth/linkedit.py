@@ -15,6 +15,7 @@ PAGE = 0x4000
 _NO_CHAIN = 0xFFFF
 _WORD = struct.Struct("<Q")
 _OFFSET_BYTES = 5
+_Exports = list[tuple[bytes, int]]
 
 
 class Slot(NamedTuple):
@@ -95,9 +96,8 @@ def chained_table(
                 _WORD.pack_into(image, slot.address, word)
         if slots:
             head = 22 + 2 * len(pages), PAGE, ARM64E_USERLAND24 if signed else OFFSET_64
-            starts += padded(
-                struct.pack(f"<IHHQIH{len(pages)}H", *head, extent.start, 0, len(pages), *pages)
-            )
+            fields = *head, extent.start, 0, len(pages), *pages
+            starts += padded(struct.pack(f"<IHHQIH{len(pages)}H", *fields))
     starts = padded(struct.pack(f"<{len(offsets) + 1}I", len(offsets), *offsets)) + starts
     imports, names = bytearray(), bytearray(b"\0")
     for target, ordinal in ordinals.items():
@@ -143,9 +143,7 @@ def export_trie(addresses: dict[str, int]) -> bytes:
     return padded(bytes(trie))
 
 
-def _iter_edges(
-    entries: list[tuple[bytes, int]],
-) -> Iterator[tuple[bytes, list[tuple[bytes, int]]]]:
+def _iter_edges(entries: _Exports) -> Iterator[tuple[bytes, _Exports]]:
     for _, grouped in groupby(entries, lambda entry: entry[0][0]):
         group = list(grouped)
         first, last = group[0][0], group[-1][0]

@@ -54,7 +54,6 @@ class Metadata:
     def __init__(self, blueprint: Blueprint) -> None:
         self._blueprint = blueprint
         self._drafts = {spec[1].removeprefix("__objc_"): Draft(*spec) for spec in _SECTIONS}
-        self._protocol_objects = self._drafts["__data"]
         self.exports: dict[str, Place] = {}
         self.method_symbols: list[tuple[str, Place]] = []
         self._code: dict[int, Place] = {}
@@ -66,9 +65,8 @@ class Metadata:
         for owner in owners:
             for name in owner.protocols:
                 described.setdefault(name, Protocol(name))
-        self._protocols = {
-            name: (self._protocol_objects, n * _PROTOCOL_SIZE) for n, name in enumerate(described)
-        }
+        objects = self._drafts["__data"]
+        self._protocols = {name: (objects, n * _PROTOCOL_SIZE) for n, name in enumerate(described)}
         for selector in blueprint.selector_refs:
             self._selector_ref(selector)
         for reference in blueprint.class_refs:
@@ -206,9 +204,9 @@ class Metadata:
             self._add_pointer("const", self._string("methtype", m.types))
             for *_, m in protocol.methods
         ]
-        objects = self._protocol_objects
-        place = objects.record(
-            _LAYOUTS["protocol_t"],
+        place = self._record(
+            "__data",
+            "protocol_t",
             None,
             self._string("classname", protocol.name),
             self._protocol_list(protocol.protocols),
@@ -219,7 +217,7 @@ class Metadata:
         )
         extended_types = extended[0] if extended else None
         tail = extended_types, None, self._properties(protocol.class_properties)
-        objects.record(_LAYOUTS["protocol_tail"], *tail)
+        self._record("__data", "protocol_tail", *tail)
         self._add_pointer("protolist", place)
 
     def _header(self, section: str, entry: str, count: int, flags: int = 0) -> Place | None:
