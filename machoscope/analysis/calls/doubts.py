@@ -95,7 +95,7 @@ class CodeDoubts:
                 yield Doubt(DoubtKind.CAST, protocol, text)
         if known.evidence is Evidence.SELF and isa.name in self.mentions.donors:
             yield Doubt(DoubtKind.CAST, isa.name, "the code gives methods of this class to others")
-        if not self.mentions.extended.isdisjoint(isa.iter_chain()):
+        if self.mentions.may_compute(isa, selector):
             text = "the code adds methods to the class at run time"
             yield Doubt(DoubtKind.NAMED_ELSEWHERE, isa.name, text)
 

@@ -56,10 +56,14 @@ class Mentions:
                     return False
         return True
 
-    @cached_property
-    def extended(self) -> set[RuntimeClass | None]:
-        """The classes that get methods whose names are not constants."""
-        return {holder.cls for m in self.added if m.selector is None for holder in m.holders}
+    def may_compute(self, isa: RuntimeClass, selector: str) -> bool:
+        """Whether the class gets methods whose names are made at run time, and this may be one.
+
+        Code that replaces such methods swizzles, and makes no new name but an alias with a prefix.
+        """
+        kinds = (Change.ADD, Change.REPLACE) if "_" in selector else (Change.ADD,)
+        unnamed = (c.method for c in self.changes if c.change in kinds and not c.method.selector)
+        return any(holder.cls in isa.iter_chain() for m in unnamed for holder in m.holders)
 
     @cached_property
     def donors(self) -> set[str]:
