@@ -7,6 +7,15 @@ from collections.abc import Iterator
 from typing import Any, TypeVar
 
 import msgspec
+from msgspec.inspect import (
+    CollectionType,
+    DictType,
+    EnumType,
+    LiteralType,
+    StrType,
+    StructType,
+    UnionType,
+)
 
 from machoscope.base.errors import InputError
 from machoscope.base.files import StrPath, read_text
@@ -14,8 +23,6 @@ from machoscope.base.text import near_names
 
 T = TypeVar("T")
 _UNSURE_CHARACTER = re.compile(r"[^\x00-\x7e]")
-_UNKNOWN_FIELD = re.compile(r"Object contains unknown field `(.*?)`", re.DOTALL)
-_WRONG_CHOICE = re.compile(r"Invalid enum value .*[`.]([\w-]+)(\[\.\.\.\])?`$", re.DOTALL)
 
 
 class _Versioned(msgspec.Struct):
@@ -23,15 +30,17 @@ class _Versioned(msgspec.Struct):
 
 
 def read_document(path: StrPath, kind: type[T], description: str, newest: int) -> T:
+    """A JSON file of some format version up to `newest`. `description` names it in an error."""
     return decode_document(read_text(path), path, kind, description, newest)
 
 
 def decode_document(text: str, path: object, kind: type[T], description: str, newest: int) -> T:
+    """The same for text that was read already."""
     try:
         check_version(msgspec.json.decode(text, type=_Versioned).schema_version, newest, path)
         return msgspec.json.decode(text, type=kind)
     except (msgspec.DecodeError, RecursionError) as error:
-        raise InputError(path, f"not {description}: {_reworded(error)}") from error
+        raise InputError(path, f"not {description}: {error}") from error
 
 
 def encode_json(document: object, *, indented: bool = True) -> bytes:
@@ -54,6 +63,7 @@ def _escaped(match: re.Match[str]) -> str:
 
 
 def check_version(version: int, newest: int, path: object) -> None:
+    """Refuse a format version that this release does not know."""
     if not 1 <= version <= newest:
         cause = (
             f"format version {version}, but this release reads up to {newest}; upgrade machoscope"
@@ -62,6 +72,7 @@ def check_version(version: int, newest: int, path: object) -> None:
 
 
 def parse_toml(text: str, path: object) -> dict[str, Any]:
+    """The top table, or an error that names the file."""
     try:
         return tomllib.loads(text)
     except (ValueError, RecursionError) as error:
@@ -73,37 +84,55 @@ def convert(table: object, kind: type[T], path: object) -> T:
     try:
         return msgspec.convert(table, kind)
     except msgspec.ValidationError as error:
-        cause, keys = _reworded(error), list(_iter_keys(msgspec.inspect.type_info(kind)))
-        if wrong := _WRONG_CHOICE.match(cause):
-            choices = next((choices for key, _, choices in keys if key == wrong[1]), ())
-            if choices:
-                cause += f"; it takes {', '.join(choices)}"
-        elif unknown := _UNKNOWN_FIELD.match(str(error)):
-            homes = {key: table for key, table, _ in keys}
-            if unknown[1] in homes:
-                home = homes[unknown[1]]
-                cause += "; it belongs " + (f"under [{home}]" if home else "before the first table")
-            elif near := near_names(unknown[1], homes, 1):
-                cause += f"; did you mean `{near[0]}`?"
-        raise InputError(path, cause) from error
+        info = msgspec.inspect.type_info(kind)
+        faults = _iter_faults(table, info, "", dict(_iter_homes(info, "")))
+        raise InputError(path, next(faults, str(error))) from error
 
 
-def _reworded(error: Exception) -> str:
-    text = str(error).replace("Object contains unknown field", "unknown key")
-    text = text.replace("Object missing required field", "missing key")
-    text = text.replace(r"Expected `str` matching regex '\\S'", "empty text")
-    return text.replace(" - at `$.", " at `").replace("Expected", "expected")
+def _iter_faults(value: object, info: Any, place: str, homes: dict[str, str]) -> Iterator[str]:
+    """The mistakes with keys and fixed words, for which there is better advice than msgspec's."""
+    at = f" at `{place}`" if place else ""
+    if isinstance(info, UnionType):
+        for member in info.types:
+            yield from _iter_faults(value, member, place, homes)
+    elif isinstance(info, StructType) and isinstance(value, dict):
+        fields = {field.encode_name: field for field in info.fields}
+        for key, entry in value.items():
+            if key in fields:
+                yield from _iter_faults(
+                    entry, fields[key].type, f"{place}.{key}".lstrip("."), homes
+                )
+            else:
+                yield f"unknown key `{key}`{at}{_advice(key, homes)}"
+        missing = (key for key, field in fields.items() if field.required and key not in value)
+        yield from (f"missing key `{key}`{at}" for key in missing)
+    elif isinstance(info, DictType) and isinstance(value, dict):
+        for key, entry in value.items():
+            yield from _iter_faults(entry, info.value_type, f"{place}.{key}", homes)
+    elif isinstance(info, CollectionType) and isinstance(value, list):
+        for index, entry in enumerate(value):
+            yield from _iter_faults(entry, info.item_type, f"{place}[{index}]", homes)
+    elif isinstance(info, EnumType | LiteralType):
+        words = info.values if isinstance(info, LiteralType) else [m.value for m in info.cls]
+        if value not in words:
+            yield f"invalid value {value!r}{at}; it takes {', '.join(sorted(map(str, words)))}"
+    elif isinstance(info, StrType) and info.pattern and str(value).strip() == "":
+        yield f"empty text{at}"
 
 
-def _iter_keys(info: Any, table: str = "") -> Iterator[tuple[str, str, tuple[str, ...]]]:
-    """Every key, with the table that holds it and the words that it takes, if they are fixed."""
+def _advice(key: str, homes: dict[str, str]) -> str:
+    if key in homes:
+        return "; it belongs " + (
+            f"under [{homes[key]}]" if homes[key] else "before the first table"
+        )
+    return "".join(f"; did you mean `{near}`?" for near in near_names(key, homes, 1))
+
+
+def _iter_homes(info: Any, table: str) -> Iterator[tuple[str, str]]:
+    """Every key, with the table that holds it."""
     for field in getattr(info, "fields", ()):
-        value = getattr(field.type, "value_type", field.type)
-        if isinstance(value, msgspec.inspect.EnumType):
-            yield field.encode_name, table, tuple(sorted(member.value for member in value.cls))
-        else:
-            yield field.encode_name, table, getattr(value, "values", ())
-        yield from _iter_keys(field.type, f"{table}.{field.encode_name}".lstrip("."))
+        yield field.encode_name, table
+        yield from _iter_homes(field.type, f"{table}.{field.encode_name}".lstrip("."))
     inner = [getattr(info, name, None) for name in ("item_type", "value_type")]
     for nested in filter(None, [*inner, *getattr(info, "types", ())]):
-        yield from _iter_keys(nested, table)
+        yield from _iter_homes(nested, table)

@@ -63,7 +63,8 @@ class Mentions:
         """
         kinds = (Change.ADD, Change.REPLACE) if "_" in selector else (Change.ADD,)
         unnamed = (c.method for c in self.changes if c.change in kinds and not c.method.selector)
-        return any(holder.cls in isa.iter_chain() for m in unnamed for holder in m.holders)
+        classes = {holder.cls for method in unnamed for holder in method.holders}
+        return not classes.isdisjoint(isa.iter_chain())
 
     @cached_property
     def donors(self) -> set[str]:

@@ -127,7 +127,7 @@ def _iter_lacks(failure: Failure, isa: RuntimeClass, result: Resolution) -> Iter
                 text = f"{isa} does not implement it. Its protocol {protocol.name} {need}."
                 yield Cause(CauseKind.NOT_IMPLEMENTED, text)
     if result.verdict is Verdict.EXTERNAL and not engine.implementers.any_of(selector):
-        return  # the part that is not loaded may tell another story
+        return  # the part that is not loaded may have it
     fits = failure.expected is not None and failure.expected in isa.iter_chain()
     below = Subclasses(engine).overriders(isa, selector)
     if below:

@@ -14,7 +14,7 @@ from .symptoms import CrashKind
 
 
 class CrashReport(Report, kw_only=True):
-    """The story of one crash.
+    """The explanation of one crash.
 
     `send` is the one that failed, and if that is not `certain`, the likeliest. `candidates` are the
     others that it can have been. Where Apple's code made the send, `last_call` is the app's last.
