@@ -148,3 +148,26 @@ def test_a_class_that_a_switch_names_is_reached(arch):
     )
     app = compiled("app", source + "int main(int n) { objc_getClass(pick(n)); }", TARGETS[arch], ())
     assert [cls.name for cls in machoscope.unused(app).classes] == ["Dead"]
+
+
+def dead_in(source):
+    report = machoscope.unused(compiled("app", source, link=("-undefined", "dynamic_lookup")))
+    return {cls.name for cls in report.classes} | {m.class_name for m in report.methods}
+
+
+@pytest.mark.parametrize("swizzles", [False, True])
+def test_self_may_be_of_any_class_once_methods_are_moved(swizzles):
+    source = implemented("A", "- (void)hook { getenv(0); } - (void)run { [self hook]; }")
+    source += implemented("B", '- (void)hook { getenv("b"); }')
+    moving = "class_addMethod(0, 0, 0, 0);" * swizzles
+    source += f"int main(void) {{ {moving} [B new]; [[A new] run]; }}"
+    assert dead_in(source) == (set() if swizzles else {"B"})
+
+
+@pytest.mark.parametrize(("function", "dead"), [("dlsym", set()), ("lookup", {"Plugin"})])
+def test_a_string_names_a_function_only_for_dlsym(function, dead):
+    source = implemented("Plugin") + "void start(void) { [Plugin new]; }"
+    source += (
+        f'void *{function}(void *, const char *); int main(void) {{ {function}(0, "start"); }}'
+    )
+    assert dead_in(source) == dead

@@ -135,3 +135,15 @@ def test_a_lost_swift_export_is_spelled_as_swift():
     old = compiled("a/libs.dylib", 'void f(void) __asm("_$s3Kit5startyyF"); void f() {}', link=name)
     ran = run("diff", old, compiled("b/libs.dylib", "int other;", link=name))
     assert (ran.code, "Swift symbol Kit.start()" in ran.out) == (1, True)
+
+
+@pytest.mark.parametrize(("new", "breaks"), [("", False), ("- (double)size { return 1; }", True)])
+def test_asking_first_helps_against_a_removal_and_not_against_new_types(new, breaks):
+    name, declared = toolchain.dylib("@rpath/Box"), "@interface Box : NSObject - (int)size; @end "
+    old = compiled(
+        "old/Box", declared + "@implementation Box - (int)size { return 1; } @end", link=name
+    )
+    compiled("new/Box", f"@interface Box : NSObject @end @implementation Box {new} @end", link=name)
+    body = "Box *box = [Box new]; return [box respondsToSelector:@selector(size)] ? [box size] : 0;"
+    user = compiled("user", f"{declared} int main(void) {{ {body} }}", link=[old])
+    assert run("diff", old, "new/Box", "--used-by", user).code == breaks

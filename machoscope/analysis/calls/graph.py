@@ -130,7 +130,10 @@ class CallGraph:
     def _iter_ways_in(self, function: Function) -> Iterator[Edge]:
         home, start = function
         addresses = [*home.facts.references.get(start, ())]
-        addresses += (site >> SITE_BITS for site in home.facts.blocks.get(start, ()))
+        # The maker of a block with no captures refers only to the block, and not to its function.
+        referring = set(map(home.text.function_at, addresses))
+        made = (site >> SITE_BITS for site in home.facts.blocks.get(start, ()))
+        addresses += (at for at in made if home.text.function_at(at) not in referring)
         if start in home.facts.fragments:
             addresses += iter_branches_to(home.text, start)
         name = home.locate(start).function

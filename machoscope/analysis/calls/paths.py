@@ -74,8 +74,8 @@ class Paths:
                 return EntryPoint.CALLBACK
             if is_offered and (not isa.compiled or CLASS_SYMBOL + isa.name in exports):
                 return EntryPoint.EXPORT
-        if is_offered and start in map(symbols.exported_address, symbols.names_at(start)):
-            return EntryPoint.EXPORT
+        if start in map(symbols.exported_address, symbols.names_at(start)):
+            return EntryPoint.EXPORT if is_offered else None
         is_plain = start not in sites.text.methods and start not in sites.facts.blocks
         if is_plain and start in sites.text.pointed_at and not self._graph.ways_in(function):
             return EntryPoint.TABLE

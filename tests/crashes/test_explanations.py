@@ -11,7 +11,7 @@ import machoscope
 import toolchain
 from crash_reports import FORWARDING, Binary, Crash, calls_in, symbolized, unrecognized
 from machoscope.analysis.infer import program
-from support import SAMPLES, output_of, run, saved, tool
+from support import SAMPLES, compiled, output_of, run, saved, tool
 
 SOURCE = Path(__file__).with_name("Crashy.m")
 LINES = {
@@ -101,6 +101,7 @@ def test_a_device_report_with_no_reason(app):
     story = app.story(app.crash("category").text())
     assert (story.selector, story.cause.kind, story.certain) == ("shout", "dropped-category", True)
     assert app.story(app.crash("newer", system="16.4").text()).cause.kind == "newer-api"
+    assert app.story(app.crash("newer", system="17.0").text()).cause is None
     assert app.story(app.crash("newer", system="17.5").text()).cause is None
 
 
@@ -223,3 +224,14 @@ def test_info_names_slid_addresses_as_llvm_does(apps, arch):
         assert [pair for pair, own in zip(found, wanted, strict=True) if own[1]] == [
             own for own in wanted if own[1]
         ]
+
+
+def test_a_send_that_ends_its_function_returns_into_the_next():
+    source = r"""asm(".globl _last\n.p2align 2\n_last: nop\n bl \"_objc_msgSend$absent\"");
+        int main(void) { return 0; }"""
+    path = compiled("app", source, TARGETS["arm64"], link=())
+    ((address, back, _),) = (call for call in calls_in(path) if A_SEND.search(call[2]))
+    assert f"{back:016x} T _main" in output_of("llvm-nm", path)
+    crash = Crash(Binary.at(path), (*FORWARDING, back), unrecognized("-[%s %s]"))
+    send = machoscope.crash(crash.ips().encode(), path).send
+    assert (send.function, send.address, send.selector) == ("_last", address, "absent")
