@@ -78,18 +78,23 @@ class DoubtKind(PlainEnum):
     GUARDED = "guarded"
     NAMED_ELSEWHERE = "named-elsewhere"
     NIL_RECEIVER = "nil-receiver"
+    UNREACHED = "unreached"
 
     @property
     def is_of_the_sender(self) -> bool:
         """Whether it concerns the code that sends, and not the search for the method."""
-        return self in (
-            "not-given",
-            "private-method",
-            "cast",
-            "guarded",
-            "named-elsewhere",
-            "nil-receiver",
-        )
+        return self in _OF_THE_SENDER
+
+
+_OF_THE_SENDER = (
+    "not-given",
+    "private-method",
+    "cast",
+    "guarded",
+    "named-elsewhere",
+    "nil-receiver",
+    "unreached",
+)
 
 
 def method_name(

@@ -174,3 +174,19 @@ def test_the_override_of_an_api_may_use_another_that_is_just_as_new(overridden, 
     source = implemented("A", f"- (void){overridden} {{ {NEWER}; }}", "UIViewController")
     findings = machoscope.check(built(source, target=replace(IOS, version="15.0"))).findings
     assert [(f.rule, f.severity) for f in findings] == [("unavailable-api", severity)]
+
+
+@pytest.mark.parametrize(
+    ("user", "statement", "expected"),
+    [
+        ("", "", "unreached"),
+        ("", "outer()", "warning"),
+        ("void (*table[])(void) = {relay};", "", "warning"),
+        (implemented("Cart", "- (void)run { outer(); }"), "", "warning"),
+    ],
+)
+def test_an_unknown_receiver_in_a_function_that_nothing_calls(user, statement, expected):
+    source = """__attribute__((noinline)) void inner(void) { [unknown() absent]; keep(nil); }
+        __attribute__((noinline)) static void relay(void) { inner(); keep(nil); }
+        __attribute__((noinline)) void outer(void) { relay(); keep(nil); }"""
+    assert doubts(built(source + user, statement)) == [expected]

@@ -51,6 +51,19 @@ class Paths:
                     total = cost + _COSTS[edge.certainty]
                     heapq.heappush(pending, (total, next(order), (edge, *edges)))
 
+    def is_dead(self, first: Function) -> bool:
+        """Whether it is a plain function to which no method and no entry point leads."""
+        pending, seen = [first], {first}
+        for function in pending:
+            text, start = function.sites.text, function.start
+            is_in_data = start in text.pointed_at and not _is_exported(function)
+            if start in text.methods or is_in_data or self._entry_point(function):
+                return False
+            sources = {edge.source for edge in self._graph.ways_in(function)} - seen
+            pending += sources
+            seen |= sources
+        return True
+
     def _entry_point(self, function: Function) -> EntryPoint | None:
         sites, start = function
         image, symbols = sites.text.image, sites.text.space.symbols
@@ -74,9 +87,14 @@ class Paths:
                 return EntryPoint.CALLBACK
             if is_offered and (not isa.compiled or CLASS_SYMBOL + isa.name in exports):
                 return EntryPoint.EXPORT
-        if start in map(symbols.exported_address, symbols.names_at(start)):
+        if _is_exported(function):
             return EntryPoint.EXPORT if is_offered else None
         is_plain = start not in sites.text.methods and start not in sites.facts.blocks
         if is_plain and start in sites.text.pointed_at and not self._graph.ways_in(function):
             return EntryPoint.TABLE
         return None
+
+
+def _is_exported(function: Function) -> bool:
+    symbols = function.sites.text.space.symbols
+    return function.start in map(symbols.exported_address, symbols.names_at(function.start))

@@ -6,6 +6,8 @@ from itertools import islice
 from typing import NamedTuple
 
 from machoscope.analysis.calls.doubts import unrefuted
+from machoscope.analysis.calls.graph import Function
+from machoscope.analysis.calls.paths import Paths
 from machoscope.analysis.infer.sites import DecidedSend, ImageSites
 from machoscope.analysis.infer.types import InferredType
 from machoscope.model.linking import FileType
@@ -94,6 +96,10 @@ def _iter_doubts(
     if incomplete := _why_incomplete(context, isa, selector):
         yield Doubt(DoubtKind.NOT_GIVEN, None, incomplete)
     yield from context.doubts.iter_doubts(sites.text.image, known, selector)
+    if isa is None:  # generated bindings have such code for the platforms that they are not on
+        paths = Paths(context.code.graph(context.program.own_images), context.registry, ())
+        if paths.is_dead(Function(sites, sent.site.function_address)):
+            yield Doubt(DoubtKind.UNREACHED, None, "nothing calls that function")
     if apple and newer_sdk_note(isa, context.registry):
         later = parse_version(f"{apple.table.sdk}.1")
         if shield := Exposure(context, apple).why_shielded(
