@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterator
 from enum import Enum, auto
 from typing import Unpack
 
+from machoscope.base.errors import RequestError
 from machoscope.loading.apple.classes import AppleClasses
 from machoscope.model.messages import looks_like_message, parse_message
 from machoscope.model.patterns import Matcher, glob_matcher, name_matcher, required_text
@@ -56,6 +57,7 @@ def find(
         wanted = pattern
     elif looks_like_message(wanted):
         message = parse_message(wanted)
+        _refuse_other_questions(wanted, question, kinds)
         wanted, sign, owner = message.selector, message.kind.sign, message.class_name
         question = Question.IMPLEMENTS
     elif wanted.startswith(("-", "+")):
@@ -78,6 +80,18 @@ def find(
         found = list(dict.fromkeys(found))
         images = {match.image for match in found} | {i.path for i in workspace.images}
         return workspace.finish(Matches(matches=found, image_count=len(images)))
+
+
+def _refuse_other_questions(message: str, question: Question, kinds: Collection[MatchKind]) -> None:
+    """A message already asks who implements it, and so can only find methods."""
+    why = f"{message} is a message and finds only methods"
+    if question is Question.ADOPTS:
+        raise RequestError(f"{why}; --adopts takes a protocol's name")
+    if question is Question.SUBCLASSES:
+        raise RequestError(f"{why}; --subclasses takes a class's name")
+    for kind in kinds:
+        if kind is not MatchKind.METHOD:
+            raise RequestError(f"{why}; --kind {kind.value} takes a plain name")
 
 
 def _answer_of_apple(

@@ -7,7 +7,7 @@ import pytest
 
 import machoscope
 from machoscope.base.text import NameSearch
-from support import APP, compiled, run, saved
+from support import APP, compiled, refusal, run, saved
 
 UNDEFINED = "[<Shelf 0x1> valueForUndefinedKey:]: this class is not key value coding-compliant for "
 
@@ -88,3 +88,13 @@ def test_many_misses_prepare_the_names_of_a_class_once(monkeypatch):
         True
     ] * 40
     assert len(prepared) < 20  # one for each list of methods in the chain
+
+
+def test_find_refuses_a_message_with_an_option_that_asks_for_no_method():
+    find = "find", APP, "-[LG* say*]"
+    for option in ("--adopts", "--subclasses", "--kind ivar"):
+        assert f"finds only methods; {option} takes" in refusal(*find, *option.split())
+    assert "--kind class takes" in refusal(*find, "--kind", "method", "--kind", "class")
+    plain = run(*find)
+    assert plain.code == 0
+    assert run(*find, "--kind", "method") == run(*find, "--implements") == plain
