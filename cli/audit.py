@@ -39,10 +39,12 @@ def command(
       machoscope audit Vendor.xcframework
     """
     report = machoscope.audit(path, dsyms=dsyms, code_progress=PROGRESS.update_code, **load)
-    return results.present(report, as_json, results.content_of(report), iter_audit(report, in_full))
+    return results.present(
+        report, as_json, results.content_of(report), _iter_audit(report, in_full)
+    )
 
 
-def iter_audit(report: AuditReport, in_full: bool) -> Iterator[Line]:
+def _iter_audit(report: AuditReport, in_full: bool) -> Iterator[Line]:
     images = {site.image for site in (*report.launch, *report.swizzles)}
     images.update(used.image for used in (*report.sensitive_apis, *report.urls))
     images.update(category.image for category in report.system_categories)

@@ -49,11 +49,11 @@ def command(
     )
     code = exits.SUCCESS if explanation.explained else exits.UNDETERMINED
     return results.present(
-        explanation, as_json, results.content_of(explanation), iter_crash(explanation), code
+        explanation, as_json, results.content_of(explanation), _iter_crash(explanation), code
     )
 
 
-def iter_crash(report: CrashReport) -> Iterator[Line]:
+def _iter_crash(report: CrashReport) -> Iterator[Line]:
     blocks = (
         _iter_summary(report),
         _iter_key(report),

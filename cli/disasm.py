@@ -54,7 +54,7 @@ def command(
         "image": report.image,
         "instructions": report.instructions,
     }
-    return results.present(report, as_json, content, iter_disassembly(report))
+    return results.present(report, as_json, content, _iter_disassembly(report))
 
 
 def title_of(report: Disassembly) -> str:
@@ -67,7 +67,7 @@ def _comment_style(instruction: Instruction) -> str:
     return next((style for style in (BAD, UNSURE, GOOD) if style in styles), "cyan")
 
 
-def instruction_line(instruction: Instruction, text_width: int = _TEXT_WIDTH) -> list[Span]:
+def _instruction_line(instruction: Instruction, text_width: int = _TEXT_WIDTH) -> list[Span]:
     mnemonic, _, operands = instruction.text.partition(" ")
     text = f"{mnemonic:{_MNEMONIC_WIDTH}} {operands}".rstrip()
     address = f"  {instruction.address:#x}  ", DIM
@@ -87,10 +87,10 @@ def iter_rows(
         if place and place != shown:
             yield [(place, DIM)], None
             shown = place
-        yield instruction_line(instruction, text_width), instruction
+        yield _instruction_line(instruction, text_width), instruction
 
 
-def iter_disassembly(report: Disassembly) -> Iterator[Line]:
+def _iter_disassembly(report: Disassembly) -> Iterator[Line]:
     yield [
         (title_of(report), NAME),
         (f"  at {report.address:#x} in {file_name(report.image)}", DIM),

@@ -87,13 +87,12 @@ def _iter_resources(workspace: Workspace, program: Program) -> Iterator[Resource
     bundle = placements[0].bundle if placements else None
     if bundle and _first_program_in(workspace, bundle) is not program:
         return  # a helper tool does not load the nibs of the app around it
-    for resources in dict.fromkeys(placement.resources for placement in placements):
-        for resource in resources:
-            location = PurePosixPath(resource.location)
-            if resource_kind(location) is ResourceKind.NIB and location.name not in _NOT_LOADED:
-                around = (str(p) for p in location.parents if p.suffix in PROGRAM_BUNDLES)
-                if next(around, None) == bundle:
-                    yield resource
+    for resource in workspace.iter_resources(program.own_images):
+        location = PurePosixPath(resource.location)
+        if resource_kind(location) is ResourceKind.NIB and location.name not in _NOT_LOADED:
+            around = (str(p) for p in location.parents if p.suffix in PROGRAM_BUNDLES)
+            if next(around, None) == bundle:
+                yield resource
 
 
 def _first_program_in(workspace: Workspace, bundle: str) -> Program | None:
@@ -127,8 +126,7 @@ def _read(resource: Resource, workspace: Workspace) -> Nib | None:
 
 def _has_keyed_twin(resource: Resource, workspace: Workspace) -> bool:
     twin = str(PurePosixPath(resource.location).with_name("keyedobjects.nib"))
-    placements = filter(None, map(workspace.placement, workspace.images))
-    resources = (each for placement in placements for each in placement.resources)
+    resources = workspace.iter_resources(workspace.images)
     return twin != resource.location and any(each.location == twin for each in resources)
 
 

@@ -17,7 +17,7 @@ from machoscope.formats.containers.sources import Progress
 from machoscope.formats.stored.config import Config, find_config
 from machoscope.loading.load import load_all
 from machoscope.loading.mapped import MappedProgram, placements_of
-from machoscope.model.bundles import Placement, Unopened, Variant
+from machoscope.model.bundles import Placement, Resource, Unopened, Variant
 from machoscope.model.image import Image
 from machoscope.model.program import Program, unknown_class
 from machoscope.runtime.classes import RuntimeClass
@@ -84,6 +84,12 @@ class Workspace:
     def placement(self, image: Image) -> Placement | None:
         """Where the image lies, and the resources beside it. A dump does not tell."""
         return placements_of(self.homes[image]).get(image)
+
+    def iter_resources(self, images: Iterable[Image]) -> Iterator[Resource]:
+        """The resources beside the images. Those that several of them share come once."""
+        placements = filter(None, map(self.placement, images))
+        for resources in dict.fromkeys(placement.resources for placement in placements):
+            yield from resources
 
     @property
     def unopened(self) -> tuple[Unopened, ...]:

@@ -1,6 +1,7 @@
 """Follow constants into a helper function, once for each chain of calls that leads there."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import islice
 from typing import NamedTuple, TypeVar
 
@@ -10,11 +11,11 @@ from machoscope.analysis.dataflow.values import (
     Argument,
     Import,
     Loaded,
-    Result,
     Selector,
     Value,
     choices_of,
 )
+from machoscope.analysis.infer.guards import call_of
 from machoscope.analysis.infer.sites import ImageSites
 from machoscope.analysis.infer.types import InferredType
 from machoscope.runtime.classes import RuntimeClass
@@ -79,7 +80,7 @@ class Traced(NamedTuple):
 
     def call(self) -> SendFact | CallFact | None:
         """What it is the result of."""
-        return self.sites.facts.calls[self.value.site] if type(self.value) is Result else None
+        return call_of(self.sites.facts, self.value)
 
     def choices(self) -> list["Traced"]:
         """What it is on each path, but for nil."""
@@ -148,10 +149,7 @@ def iter_traced(
     """What `read` makes of the values at `start`, with each chain, from `start` outwards."""
     pending: list[tuple[tuple[Call, ...], bool]] = [((), False)]
     for chain, complete in pending:
-
-        def trace(value: Value, chain: tuple[Call, ...] = chain, done: bool = complete) -> Traced:
-            return Traced(value, start.sites, chain, done)
-
+        trace = partial(Traced, sites=start.sites, chain=chain, complete=complete)
         try:
             yield read(trace), (start, *chain)
         except _NeedsCallers as needs:

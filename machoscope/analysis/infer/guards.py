@@ -17,8 +17,8 @@ _RENUMBERED: dict[tuple[str | None, int, int], Version] = {
 }
 
 
-def call_of(facts: Facts, guard: Value) -> SendFact | CallFact | None:
-    return facts.calls[guard.site] if type(guard) is Result else None
+def call_of(facts: Facts, value: Value) -> SendFact | CallFact | None:
+    return facts.calls[value.site] if type(value) is Result else None
 
 
 def tests_only_kinds(facts: Facts, guards: Guards) -> bool:

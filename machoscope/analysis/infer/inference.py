@@ -210,7 +210,9 @@ class Inference:
             captured = list(self._iter_captured(base, offset))
             if captured:
                 return merge(map(self.of, captured))
-        return self._ivar_at(self.of(base), offset)
+        found = self.ivar_at(base, offset)
+        # At 0 lies the isa, though Swift also writes 0 for an offset that it sets at run time.
+        return self._of_ivar(*found) if found and offset else None
 
     def _iter_captured(self, base: Argument, offset: int) -> Iterator[Value]:
         for block in self.facts.blocks[base.function].values():
@@ -218,17 +220,16 @@ class Inference:
             if positions.get(base.register) == 0:
                 yield block.captures.get(offset)
 
-    def _ivar_at(self, holder: InferredType | None, offset: int) -> InferredType | None:
-        """The compiler uses a fixed offset where it knows the layout of every superclass."""
+    def ivar_at(self, base: Value, offset: int) -> tuple[Class, Ivar] | None:
+        """The ivar at a fixed offset, which the compiler uses where it knows every superclass."""
+        holder = self.of(base)
         if holder is None or holder.isa is None or holder.isa.is_meta:
-            return None
-        if not offset:  # the isa, though Swift also writes 0 for an offset that it sets at run time
             return None
         for cls in holder.isa.iter_chain():
             if cls.record and cls.image is self.image:
                 for ivar in cls.record.ivars:
                     if ivar.offset == offset:
-                        return self._of_ivar(cls.record, ivar)
+                        return cls.record, ivar
         return None
 
     def _of_ivar(self, owner: Class, ivar: Ivar) -> InferredType | None:

@@ -13,6 +13,7 @@ from machoscope.analysis.dataflow.values import (
 )
 from machoscope.model.demangling import readable_name
 from machoscope.model.locations import function_name
+from machoscope.model.records import Class, Ivar
 
 from .declared import argument_positions
 from .sites import ImageSites
@@ -61,8 +62,7 @@ def _of_result(sites: ImageSites, site: int, call: SendFact | CallFact) -> str |
 
 def _of_load(sites: ImageSites, base: Value, offset: int | IvarOffset, depth: int) -> str | None:
     if isinstance(offset, IvarOffset):
-        cls, ivar = sites.text.ivar_at(offset.address)
-        return f"the ivar {ivar.name} of {readable_name(cls.name)}"
+        return _of_ivar(*sites.text.ivar_at(offset.address))
     if base is None:
         return f"the global {sites.text.symbol_at(offset) or f'at {offset:#x}'}"
     if type(base) is Import:
@@ -73,14 +73,12 @@ def _of_load(sites: ImageSites, base: Value, offset: int | IvarOffset, depth: in
         }
         origin = describe_origin(sites, captured.pop(), depth + 1) if len(captured) == 1 else None
         return f"{origin}, which the block captured" if origin else "what the block captured"
-    holder = sites.inference.of(base)
-    for owner in (
-        holder.isa.iter_chain() if holder and holder.isa and not holder.isa.is_meta else ()
-    ):
-        for own in owner.record.ivars if owner.record and owner.image is sites.text.image else ():
-            if own.offset == offset:
-                return f"the ivar {own.name} of {owner}"
-    return None
+    found = sites.inference.ivar_at(base, offset)
+    return _of_ivar(*found) if found else None
+
+
+def _of_ivar(owner: Class, ivar: Ivar) -> str:
+    return f"the ivar {ivar.name} of {readable_name(owner.name)}"
 
 
 def _of_argument(sites: ImageSites, argument: Argument) -> str | None:

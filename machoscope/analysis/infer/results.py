@@ -75,7 +75,8 @@ def _of_send(
     declared = _as_declared(inference, receiver, searched, selector)
     if (declared and declared.isa) or searched.isa is None:
         return declared
-    returned = merge(_iter_returned(inference, receiver, searched, selector))
+    classes = _iter_searched(inference, searched, selector)
+    returned = merge(_returned(inference, receiver, cls, selector) for cls in classes)
     return declared or (None if returned is NIL else returned)
 
 
@@ -173,14 +174,6 @@ def _makes_immutable(receiver: InferredType, selector: str) -> bool:
 def _reads_a_collection(receiver: InferredType, selector: str) -> bool:
     """One that comes from a file may be mutable, whatever was asked for."""
     return "ContentsOf" in selector and receiver.isa is not None and receiver.isa.name in _CLUSTERS
-
-
-def _iter_returned(
-    inference: Inference, receiver: InferredType, searched: InferredType, selector: str
-) -> Iterator[InferredType | None]:
-    """What each of the methods returns that the message may reach."""
-    for cls in _iter_searched(inference, searched, selector):
-        yield _returned(inference, receiver, cls, selector)
 
 
 def _iter_searched(

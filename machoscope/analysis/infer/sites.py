@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from machoscope.analysis.dataflow.facts import ANY_SELECTOR, SendFact
 from machoscope.analysis.dataflow.function_names import FunctionNames
-from machoscope.analysis.dataflow.values import SITE_BITS, Import
+from machoscope.analysis.dataflow.values import SITE_BITS, Import, Selector
 from machoscope.model.locations import CodeLocation
 from machoscope.model.sends import Evidence, SendReceiver, SendSite
 
@@ -88,6 +88,11 @@ class ImageSites:
         """The instructions that call or load an imported symbol, ascending."""
         imports = self.imports_by_symbol.get(symbol, ())
         return sorted({address for used in imports for address in self.facts.references[used]})
+
+    def uses_of_selector(self, selector: str) -> list[int]:
+        """The instructions that send a selector, then those that load it."""
+        sends = [sent.site.address for sent in self.iter_sends_of(selector)]
+        return [*sends, *self.facts.references.get(Selector(selector), ())]
 
     def iter_sends(
         self, wanted: Callable[[str], bool] | None = None, function: int | None = None

@@ -6,7 +6,6 @@ from itertools import filterfalse
 
 from machoscope.analysis.calls.graph import CallGraph
 from machoscope.analysis.calls.lookups import Lookup, Sought, iter_lookups
-from machoscope.analysis.dataflow.values import Selector
 from machoscope.loading.apple.sensitive import TOPIC_BY_SELECTOR, TOPIC_BY_SYMBOL
 from machoscope.model.image import Image
 from machoscope.model.linking import CLASS_SYMBOL, without_variant
@@ -59,10 +58,7 @@ class Uses:
         return is_public or bool(self._engine.program.classes_named(name))
 
     def _selector_uses(self, selector: str) -> list[int]:
-        if self._sites is None:
-            return []
-        sends = [sent.site.address for sent in self._sites.iter_sends_of(selector)]
-        return [*sends, *self._sites.facts.references.get(Selector(selector), ())]
+        return self._sites.uses_of_selector(selector) if self._sites else []
 
     def iter_sensitive(self) -> Iterator[Used]:
         for symbol in self._image.symbols.imports:

@@ -61,6 +61,13 @@ class Finding(Struct, frozen=True, kw_only=True):
         return self.rule, self.class_name, self.kind, self.selector, self.detail
 
 
+def warning_unless(excuse: str | None, message: str) -> Finding:
+    """A warning, or a note that ends with the `excuse` if there is one."""
+    if excuse:
+        return Finding(severity=Severity.NOTE, message=f"{message}; but {excuse}")
+    return Finding(severity=Severity.WARNING, message=message)
+
+
 def about_method(
     cls: RuntimeClass,
     selector: str,

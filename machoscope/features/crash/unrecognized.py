@@ -74,9 +74,9 @@ class Unrecognized:
 
     def _on_the_stack(self) -> Suspect | None:
         scene, report, index = self._scene, self._report, self._symptoms.sender
-        place = None if index is None else scene.place_of(index)
         if index is None:
             return None
+        place = scene.place_of(index)
         if place is None:
             frame = report.frames[index]
             sender = f"{frame.function}, in {frame.image}" if frame.function else frame.image
@@ -121,11 +121,10 @@ class Unrecognized:
             return None
         image = None if index is None else scene.parsed.frames[index].image
         name = None if index is None else report.frames[index].image
-        by_apple = (
-            image.is_apples
-            if image
-            else name not in (None, *(i.name for i in scene.program.images))
-        )
+        if image:
+            by_apple = image.is_apples
+        else:
+            by_apple = name not in (None, *(i.name for i in scene.program.images))
         if by_apple and not (self._got and self._got.compiled):
             return None  # it is no action either, but a value that Apple's code was given
         suspects = suspects_anywhere(scene.senders_of(report.selector), report.selector, self._got)
@@ -150,19 +149,15 @@ class Unrecognized:
     def _by_page_offset(self, suspects: list[Suspect]) -> list[tuple[Suspect, int]]:
         """A slide is a whole number of pages, so the end of a return address stays as it was."""
         frames, placed = self._scene.parsed.frames[_SENDER_FRAMES], []
-        for address in (
-            frame.address for frame in frames if frame.address and not frame.image_name
-        ):
-            for suspect in (
-                s for s in suspects if s.sites.text.image not in self._scene.matching.other_builds
-            ):
+        addresses = [frame.address for frame in frames if frame.address and not frame.image_name]
+        other_builds = self._scene.matching.other_builds
+        for address in addresses:
+            for suspect in suspects:
                 site = suspect.sent.site
                 length = (address - site.address) % PAGE
-                call = (
-                    call_before(suspect.sites, site.address + length)
-                    if length <= _LONGEST_CALL
-                    else None
-                )
+                if length > _LONGEST_CALL or suspect.sites.text.image in other_builds:
+                    continue
+                call = call_before(suspect.sites, site.address + length)
                 if call and call[1] == site.address:
                     placed.append((suspect, address - length - site.address))
         return placed
@@ -200,6 +195,5 @@ class Unrecognized:
             report.expected = [expected.name]
         else:
             own = [cls.name for cls in engine.implementers.classes(selector)]
-            report.expected = list(dict.fromkeys([*own, *(result.expected if result else ())]))[
-                :_MOST_EXPECTED
-            ]
+            names = dict.fromkeys([*own, *(result.expected if result else ())])
+            report.expected = list(names)[:_MOST_EXPECTED]

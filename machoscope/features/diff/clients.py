@@ -44,6 +44,7 @@ class Client:
         self.new = new
         self.released = released
         self.library = library
+        self.library_paths = {each.path for each in library}
         self.linked = linked
         self.sites: ImageSites | None = None
 

@@ -188,7 +188,7 @@ def _iter_conformance_changes(old: Version, new: Version) -> Iterator[Change]:
         {p.name for p in iter_adopted(side.engine.registry, side.cls)} - {"NSObject"}
         for side in (old, new)
     )
-    cls: RuntimeClass = old.cls
+    cls = old.cls
     # What comes or goes with one of Apple's superclasses is told by that change.
     own = {name for side in (old, new) for name in _iter_own_protocols(side)}
     before, after = before & own, after & own

@@ -128,9 +128,7 @@ class DeclaredUses:
                 continue
             now = client.successor(own.metaclass if of_class else own)
             if change.kind is ChangeKind.METHOD_REMOVED and now:
-                ours = {image.path for image in client.old.program.images} - {
-                    image.path for image in client.library
-                }
+                ours = {image.path for image in client.old.program.images} - client.library_paths
                 if any(code.image not in ours for code in iter_candidates(now, selector)):
                     continue  # the method has only moved down to a class in between
             category = owner.name if isinstance(owner, Category) else None

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from machoscope.analysis.calls.graph import CallGraph
 from machoscope.analysis.calls.lookups import Lookup, Sought, iter_lookups
+from machoscope.analysis.calls.targets import are_related
 from machoscope.model.resolution import MethodKind
 
 from .changes import Change, ChangeKind, UseKind
@@ -45,6 +46,4 @@ def _may_meet(client: Client, lookup: Lookup, change: Change) -> bool:
     if change.method_kind is MethodKind.CLASS:
         return False
     receiver, owner = lookup.receiver, client.old_class(change.class_name)
-    if receiver is None or owner is None:
-        return True
-    return owner in receiver.iter_chain() or receiver in owner.iter_chain()
+    return receiver is None or owner is None or are_related(owner, receiver)

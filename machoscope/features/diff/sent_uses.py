@@ -51,9 +51,8 @@ class SentUses:
             return
         if selector:
             isa = cls.metaclass if change.method_kind is MethodKind.CLASS else cls
-            paths = {image.path for image in client.library}
             for method in iter_candidates(isa, selector):
-                if method.image in paths:
+                if method.image in client.library_paths:
                     yield selector, _Changed(position, change, isa, method)
                     break
         elif change.kind in (ChangeKind.CLASS_REMOVED, ChangeKind.SUPERCLASS_CHANGED):
@@ -67,9 +66,9 @@ class SentUses:
             selectors = (s for methods in isa.method_lists for s in methods.by_selector)
             yield from filter(None, (search(isa, s).implementation for s in selectors))
         elif now := self._client.successor(isa):
-            paths, kept = {image.path for image in self._client.library}, visible_methods(now)
+            kept = visible_methods(now)
             for selector, method in visible_methods(isa).items():
-                if selector not in kept and method.image not in paths:
+                if selector not in kept and method.image not in self._client.library_paths:
                     yield method
 
     def iter_findings(self) -> Iterator[Finding]:
@@ -134,7 +133,7 @@ class SentUses:
         """Whether the code asks for a method that is gone. Any other test still passes."""
         for guard in guards:
             call = call_of(sites.facts, guard)
-            if type(call) is SendFact and call.selector in ASKS:
+            if call and _asks(call):
                 asked = choices_of(call.arguments[0])
                 if any(type(one) is not Selector or one.name in self._changed for one in asked):
                     return True

@@ -23,11 +23,9 @@ def iter_resource_names(workspace: Workspace, program: Program) -> Iterator[str]
     """The strings of the nibs, the property lists and the scripting definitions."""
     for file in nibs_of(workspace, program):
         yield from (*file.nib.classes, *file.nib.strings, *(c.name for c in file.connections))
-    placements = filter(None, map(workspace.placement, program.own_images))
-    for resources in dict.fromkeys(placement.resources for placement in placements):
-        for resource in resources:
-            if resource_kind(PurePosixPath(resource.location)) is ResourceKind.NAMES:
-                yield from _names_in(resource, workspace)
+    for resource in workspace.iter_resources(program.own_images):
+        if resource_kind(PurePosixPath(resource.location)) is ResourceKind.NAMES:
+            yield from _names_in(resource, workspace)
 
 
 def _names_in(resource: Resource, workspace: Workspace) -> list[str]:

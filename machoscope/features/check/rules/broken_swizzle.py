@@ -2,9 +2,11 @@
 
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
 from machoscope.analysis.calls.swizzles import Change, MethodChange, NamedMethod
 from machoscope.features.check.context import Context, Rule
-from machoscope.features.check.findings import Finding, Severity
+from machoscope.features.check.findings import Finding, warning_unless
 from machoscope.features.check.places import method_at, placed, sender_at
 from machoscope.loading.apple.private import looks_private
 from machoscope.model.encoding.abi import signature_differences
@@ -75,10 +77,8 @@ def _finding(
     swizzle: MethodChange, cls: RuntimeClass, selector: str, message: str, excuse: str | None
 ) -> Finding:
     sites, address = swizzle.place.sites, swizzle.place.address
-    message = f"{sender_at(sites, address)} exchanges {message}"
-    finding = Finding(
-        severity=Severity.NOTE if excuse else Severity.WARNING,
-        message=f"{message}; but {excuse}" if excuse else message,
+    finding = replace(
+        warning_unless(excuse, f"{sender_at(sites, address)} exchanges {message}"),
         class_name=cls.name,
         kind=cls.kind,
         selector=selector,

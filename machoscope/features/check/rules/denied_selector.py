@@ -8,7 +8,6 @@ from msgspec.structs import replace
 
 from machoscope.analysis.calls.graph import CallGraph
 from machoscope.analysis.calls.lookups import Lookup, Sought, iter_lookups
-from machoscope.analysis.dataflow.values import Selector
 from machoscope.analysis.infer.sites import ImageSites
 from machoscope.features.check.context import Context, Rule
 from machoscope.features.check.deny_lists import class_glob, selector_glob
@@ -119,14 +118,12 @@ def _iter_strings(
         denied = [n for n in _spellings(lookup) if n in patterns]
         if _any_of(patterns)(lookup.name):
             denied = [lookup.name]
-        for name in denied[:1]:
+        if denied:
+            name = denied[0]
             what = f"the denied {'class' if is_class else 'selector'} {name} with {lookup.through}"
             cls, selector = (name, None) if is_class else (None, name)
-            yield _at(
-                _finding(home.text.image, what, cls, selector, _Use.STRING),
-                home,
-                lookup.place.address,
-            )
+            finding = _finding(home.text.image, what, cls, selector, _Use.STRING)
+            yield _at(finding, home, lookup.place.address)
 
 
 def _at(finding: Finding, sites: ImageSites, address: int) -> Finding:
@@ -139,18 +136,14 @@ def _at_first_use(finding: Finding, sites: ImageSites | None) -> Finding:
         return finding
     references, name = sites.facts.references, finding.selector or ""
     if finding.detail == _Use.IMPORT:
-        imports = sites.imports_by_symbol.items()
-        used = [
-            i for symbol, each in imports if symbol.partition("$")[0] == f"_{name}" for i in each
-        ]
-        addresses = [address for each in used for address in references[each]]
+        symbols = [s for s in sites.imports_by_symbol if s.partition("$")[0] == f"_{name}"]
+        addresses = [address for symbol in symbols for address in sites.uses_of_import(symbol)]
     elif finding.class_name:
         classes = ((sites.inference.constants.class_at(used), used) for used in references)
         named = [used for cls, used in classes if cls and cls.name == finding.class_name]
         addresses = [address for used in named for address in references[used]]
     else:
-        addresses = [sent.site.address for sent in sites.iter_sends_of(name)]
-        addresses += references.get(Selector(name), ())
+        addresses = sites.uses_of_selector(name)
     return _at(finding, sites, min(addresses)) if addresses else finding
 
 

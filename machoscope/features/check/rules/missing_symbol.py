@@ -56,12 +56,9 @@ def _finding(image: Image, bind: Bind, library: Image, launched: set[Image]) -> 
 def _iter_placed(context: Context, image: Image, findings: list[Finding]) -> Iterator[Finding]:
     # Analysis is slow, so only a fault pays for it.
     faulty = any(finding.severity is not Severity.NOTE for finding in findings)
-    if not faulty or context.code.why_unreadable(image):
-        yield from findings
-        return
-    sites = context.code.sites(image)
+    sites = context.sites_of(image) if faulty else None
     for finding in findings:
-        if addresses := sites.uses_of_import(finding.detail or ""):
+        if sites and (addresses := sites.uses_of_import(finding.detail or "")):
             message = f"{finding.message}; first used by {sender_at(sites, addresses[0])}"
             yield placed(replace(finding, message=message), sites, addresses[0])
         else:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from machoscope.features.check.context import Context, Rule
-from machoscope.features.check.findings import Finding, Severity
+from machoscope.features.check.findings import Finding, warning_unless
 from machoscope.formats.nibs.reader import Connection, Link
 from machoscope.model.demangling import readable_name
 from machoscope.model.resolution import MethodKind, Verdict
@@ -19,13 +19,8 @@ _APPLES = re.compile(r"_?(NS|UI|IB)[A-Z_]")
 
 
 def _finding(file: NibFile, message: str, excuse: str | None) -> Finding:
-    message = f"{file.document} {message}"
-    return Finding(
-        severity=Severity.NOTE if excuse else Severity.WARNING,
-        message=f"{message}; but {excuse}" if excuse else message,
-        detail=file.document,
-        images=(file.path,),
-    )
+    finding = warning_unless(excuse, f"{file.document} {message}")
+    return replace(finding, detail=file.document, images=(file.path,))
 
 
 def _why_unsure(context: Context, cls: RuntimeClass | None = None) -> str | None:

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from machoscope.analysis.calls.tracing import symbol_called
 from machoscope.analysis.dataflow.facts import SendFact
 from machoscope.analysis.dataflow.runtime_functions import CLASS_FINDERS
-from machoscope.analysis.dataflow.values import Result, Value, choices_of
-from machoscope.analysis.infer.guards import is_kind_tested
+from machoscope.analysis.dataflow.values import Value, choices_of
+from machoscope.analysis.infer.guards import call_of, is_kind_tested
 from machoscope.analysis.infer.sites import ImageSites
 from machoscope.features.check.context import Context, Rule
 from machoscope.features.check.findings import Finding
@@ -21,7 +21,7 @@ def _comes_from_a_name(sites: ImageSites, receiver: Value) -> bool:
     """Whether it stems from a class that was looked up by name, which is nil if it is absent."""
     pending = list(choices_of(receiver))
     for value in pending:
-        call = sites.facts.calls[value.site] if type(value) is Result else None
+        call = call_of(sites.facts, value)
         if call and symbol_called(call) in CLASS_FINDERS:
             return True
         if type(call) is SendFact and len(pending) < _MOST_ORIGINS:

@@ -2,13 +2,15 @@
 
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
 from machoscope.analysis.calls.mentions import Mentions
 from machoscope.analysis.dataflow.facts import Facts
 from machoscope.analysis.dataflow.values import NO_GUARDS, Guards
 from machoscope.analysis.infer.guards import tests_only_kinds, version_tested
 from machoscope.features.check.context import Context, Rule
 from machoscope.features.check.exposure import Exposure, class_version
-from machoscope.features.check.findings import Finding, Severity
+from machoscope.features.check.findings import Finding, warning_unless
 from machoscope.features.check.places import method_at, placed, sender_at
 from machoscope.model.versions import Version, parse_version, spell_version
 from machoscope.runtime.availability import first_version
@@ -64,9 +66,8 @@ def _find(context: Context) -> Iterator[Finding]:
                 f"{sender_at(sites, site.address)} sends {site.message}, which needs "
                 f"{apple.title} {since}, and the deployment target is {spell_version(target)}"
             )
-            finding = Finding(
-                severity=Severity.NOTE if excuse else Severity.WARNING,
-                message=f"{message}; but {excuse}" if excuse else message,
+            finding = replace(
+                warning_unless(excuse, message),
                 class_name=isa.name,
                 kind=isa.kind,
                 selector=selector,
