@@ -116,13 +116,17 @@ class Listing(Screen[None]):
         self.app.exit()
 
     def detail_of(self, row: int) -> str:
+        """The text to show while a row is highlighted."""
         raise NotImplementedError
 
     def follow(self, row: int) -> None:
+        """Go to where a row leads, when the user presses enter on it."""
         raise NotImplementedError
 
 
 class CodeListing(Listing):
+    """A function's disassembly, in which enter follows a branch, a call or a send."""
+
     BINDINGS: ClassVar[list[BindingType]] = [("c", "callers", "Callers")]
 
     def __init__(self, walk: "CodeWalk", chosen: MethodEntry, report: Disassembly) -> None:
@@ -138,10 +142,12 @@ class CodeListing(Listing):
         return max((row for row, each in rows if each and each.address <= address), default=0)
 
     def detail_of(self, row: int) -> str:
+        """The instruction's comment in full, or else its text."""
         instruction = self.instructions[row]
         return (instruction.comment or instruction.text) if instruction else ""
 
     def follow(self, row: int) -> None:
+        """Move to a target inside this function, or open the function that has it."""
         instruction, report = self.instructions[row], self._report
         target = instruction.target if instruction else None
         if target is None:
@@ -158,6 +164,8 @@ class CodeListing(Listing):
 
 
 class CallerListing(Listing):
+    """The places that use a method, each of which opens its code."""
+
     def __init__(self, walk: "CodeWalk", method: Implementation, callers: list[Caller]) -> None:
         self._walk, self._callers = walk, callers
         heading = f"{counted(len(callers), 'caller')} of {method}"
@@ -170,10 +178,12 @@ class CallerListing(Listing):
         return [(f"{caller.address:#x} ", DIM), (f"{mark} ", UNSURE), (caller.label, NAME)]
 
     def detail_of(self, row: int) -> str:
+        """What the caller uses, with its file and its source line."""
         caller = self._callers[row]
         return f"{caller.what} in {file_name(caller.image)} {source_text(caller.source)}"
 
     def follow(self, row: int) -> None:
+        """Open the caller's code at the instruction that uses the method."""
         self._walk.go_to(self._callers[row].image, self._callers[row].address)
 
 
@@ -186,6 +196,7 @@ class CodeWalk:
         self.say = say
 
     def ask(self, question: Callable[[], T], show: Callable[[T], None]) -> None:
+        """Run a slow question behind a progress screen, then show its answer or its error."""
         answers: list[T] = []
         refusals: list[str] = []
 
@@ -204,18 +215,23 @@ class CodeWalk:
         self._app.push_screen(Reading(self._code, job), finished)
 
     def go_to(self, image: str, address: int) -> None:
+        """Open the code at an address in the image at that path, or say why that cannot be done."""
         try:
             self.show_code(self._code.place(image, address))
         except MachoscopeError as error:
             self.say(str(error))
 
     def show_code(self, chosen: MethodEntry) -> None:
+        """Disassemble the chosen function, and open its listing."""
+
         def show(report: Disassembly) -> None:
             self._app.push_screen(CodeListing(self, chosen, report))
 
         self.ask(lambda: self._code.disassembly(chosen), show)
 
     def show_callers(self, chosen: MethodEntry) -> None:
+        """Open the list of the chosen method's callers, or say that it has none."""
+
         def show(found: tuple[Implementation, list[Caller]]) -> None:
             method, callers = found
             if callers:

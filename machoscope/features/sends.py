@@ -39,6 +39,8 @@ class SendSummary(Struct):
 
 
 class SendsReport(Report):
+    """The result of `sends`: the call sites, and counts of how many are decided."""
+
     sends: list[SendSite]
     summary: SendSummary
 

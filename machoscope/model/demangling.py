@@ -36,6 +36,7 @@ def demangled_name(name: str) -> str | None:
 
 
 def readable_name(name: str) -> str:
+    """A Swift class's or protocol's name demangled, as in `Kit.Cart`, and any other unchanged."""
     return demangled_name(name) or name
 
 

@@ -23,6 +23,7 @@ class Verdict(StrEnum):
 
     @property
     def lands(self) -> bool:
+        """Whether a method takes the message: directly, through a resolver or by forwarding."""
         return self in _LANDING
 
 
@@ -30,15 +31,20 @@ _LANDING = frozenset({Verdict.FOUND, Verdict.RESOLVED, Verdict.FORWARDED})
 
 
 class MethodKind(PlainEnum):
+    """Whether a method is sent to instances or to the class object."""
+
     INSTANCE = "instance"
     CLASS = "class"
 
     @property
     def sign(self) -> str:
+        """The `-` or `+` that Objective-C writes before such a method."""
         return "+" if self == "class" else "-"
 
 
 class StepOutcome(PlainEnum):
+    """What the search for a method met in one class of the chain."""
+
     FOUND = "found"
     MISSED = "missed"
     CACHED = "cached"
@@ -46,6 +52,8 @@ class StepOutcome(PlainEnum):
 
 
 class HookOutcome(PlainEnum):
+    """What came of a resolver or a forwarding method that could answer a message."""
+
     NOT_RUN = "not run"
     UNDETERMINED = "undetermined"
     DECLINED = "declined"
@@ -54,6 +62,8 @@ class HookOutcome(PlainEnum):
 
 
 class CacheOutcome(PlainEnum):
+    """Whether the receiver's method cache already had the selector."""
+
     HIT = "hit"
     MISS = "miss"
 
@@ -100,6 +110,7 @@ _OF_THE_SENDER = (
 def method_name(
     kind: MethodKind, class_name: str, selector: str, category: str | None = None
 ) -> str:
+    """A method as a backtrace spells it, such as `-[Cart(Tax) total]`."""
     suffix = "" if category is None else f"({category})"
     return f"{kind.sign}[{readable_name(class_name)}{suffix} {selector}]"
 
@@ -204,6 +215,7 @@ class Resolution(Struct, kw_only=True, gc=False):
 
     @property
     def message(self) -> str:
+        """The send in brackets, such as `-[Cart pay]`."""
         return method_name(self.kind, self.receiver or "nil", self.selector)
 
     @property

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 
 class DoubtCheck:
-    """Reads code only for a doubt that it can refute, since the analysis is slow to import."""
+    """Drops the doubts that code refutes. The analysis is slow to import, so it waits for one."""
 
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace

@@ -75,10 +75,12 @@ class Workspace:
 
     @property
     def images(self) -> list[Image]:
+        """The images that were given, each once, without the system's."""
         return list(self.homes)
 
     @property
     def cache(self) -> Cache | None:
+        """The store on disk that the inputs were loaded with, if any."""
         return self.programs[0].images[0].cache.store
 
     def placement(self, image: Image) -> Placement | None:
@@ -104,12 +106,14 @@ class Workspace:
         return first.platforms if isinstance(first, MappedProgram) else ()
 
     def engine(self, program: Program) -> Engine:
+        """The program's model of the runtime, which is made on the first call."""
         if program not in self._engines:
             self._engines[program] = make_engine(program, self._run_hooks)
         return self._engines[program]
 
     @property
     def engines(self) -> list[Engine]:
+        """One for each program, in the same order."""
         return list(map(self.engine, self.programs))
 
     def images_named(self, name: str | None) -> list[Image]:
@@ -151,6 +155,7 @@ class Workspace:
 
     @property
     def files_read(self) -> list[str]:
+        """The path of each file that the load read, so that no output overwrites one."""
         return list(dict.fromkeys(path for program in self.programs for path in program.files_read))
 
     def link_all(self) -> None:
@@ -166,6 +171,7 @@ class Workspace:
 
     @property
     def diagnostics(self) -> list[Diagnostic]:
+        """The damage met so far in files and in linking classes. It grows as more is read."""
         of_files = [entry for program in self.programs for entry in program.diagnostics]
         of_links = [d for engine in self._engines.values() for d in engine.registry.diagnostics]
         return list(dict.fromkeys(of_files + of_links + self.unreadable))
@@ -178,6 +184,7 @@ class Workspace:
 
 
 def config_of(options: LoadOptions) -> Config:
+    """The config that the options hold or name, or else an empty one."""
     given = options.get("config")
     if given is None:
         return Config()

@@ -32,7 +32,7 @@ def locate_in_dsym(lines: SourceLines, path: str, address: int) -> CodeLocation 
 
 
 def extents_of(workspace: Workspace) -> dict[Image, Extent]:
-    """Of the images that a process can hold. A dump and an object file have none."""
+    """The extent of each image that a process can hold. A dump and an object file have none."""
     extents = {}
     for image, program in workspace.homes.items():
         if image.file_type != FileType.OBJECT and (space := spaces_of(program).get(image)):

@@ -20,7 +20,7 @@ _FOR_A_KEY = """{k} _{k} get{K} _get{K} is{K} set{K}: _set{K}: setIs{K}: validat
 
 
 def iter_selectors(text: str) -> Iterator[str]:
-    """For a name, a key path, a predicate or an expression. Other sentences name nothing."""
+    """The selectors that a name, key path, predicate or expression may reach. Prose has none."""
     if len(text) <= _LONGEST_NAME and (" " not in text or _PREDICATE.search(text)):
         for name in _NAME.findall(text):
             yield from (name, f"{name}:")

@@ -15,6 +15,8 @@ from .tracing import iter_strings
 
 
 class Sought(PlainEnum):
+    """What a string is used to look up. A key stands for a getter or a setter."""
+
     CLASS = "class"
     SELECTOR = "selector"
     GETTER = "getter"
@@ -22,7 +24,7 @@ class Sought(PlainEnum):
 
 
 class Lookup(NamedTuple):
-    """`through` is the function or the selector that takes the string, which `place` supplies.
+    """A name that `place` supplies to `through`, the function or selector that looks it up.
 
     A key that is no path has the class of its `receiver`, where that is known.
     """
@@ -49,7 +51,7 @@ KEY_TAKERS = {
 
 
 def iter_lookups(graph: CallGraph, sites: ImageSites) -> Iterator[Lookup]:
-    """Those that one image makes. A key path gives one for each of its keys."""
+    """The lookups by string in one image. A key path gives one for each of its keys."""
     for symbol, sought in _FUNCTIONS.items():
         for call in iter_calls_to_import(sites, symbol):
             for name, place in _iter_strings(graph, call, call.fact.arguments[0]):

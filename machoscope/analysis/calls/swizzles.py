@@ -13,6 +13,8 @@ from .tracing import Holder, Traced, iter_traced, symbol_called
 
 
 class Change(PlainEnum):
+    """What a call to the runtime does to a method."""
+
     EXCHANGE = "exchange"
     REPLACE = "replace"
     ADD = "add"
@@ -26,7 +28,7 @@ class NamedMethod(NamedTuple):
 
 
 class MethodChange(NamedTuple):
-    """`chain` has the call to the runtime, then the calls that lead to its helper function."""
+    """A swizzle. Its `chain` is the call to the runtime, then the calls to its helper function."""
 
     change: Change
     method: NamedMethod
@@ -40,10 +42,12 @@ class MethodChange(NamedTuple):
 
     @property
     def is_certain(self) -> bool:
+        """Whether no call in the chain is a send that may land elsewhere."""
         return all(call.certainty is not Certainty.POSSIBLE for call in self.chain)
 
     @property
     def is_guarded(self) -> bool:
+        """Whether a guard stands before any call in the chain."""
         return any(call.fact.guards for call in self.chain)
 
 
@@ -108,7 +112,7 @@ _FUNCTIONS = {
 
 
 def iter_distinct_changes(graph: CallGraph) -> Iterator[MethodChange]:
-    """By address. The usual swizzle first tries to add and to replace, and counts as one."""
+    """The swizzles, by address. The usual one first tries to add and replace, and counts once."""
     changes = list(iter_method_changes(graph))
     exchanged: dict[object, set[str | None]] = {}
     for change in (change for change in changes if change.change is Change.EXCHANGE):
@@ -136,6 +140,7 @@ def _gist(change: MethodChange) -> object:
 
 
 def iter_method_changes(graph: CallGraph) -> Iterator[MethodChange]:
+    """Each call that changes a method, once for each chain of callers that names it."""
     for sites in graph.program:
         for symbol, (change, read) in _FUNCTIONS.items():
             for call in iter_calls_to_import(sites, symbol):

@@ -30,9 +30,11 @@ class System:
         self._in_a_protocol: dict[str, bool] = {}
 
     def makes(self, cls: RuntimeClass) -> bool:
+        """Whether the system may create one by a name in its own files, as Core Data does."""
         return any(ancestor.name in _MADE_BY_NAME for ancestor in cls.iter_chain())
 
     def may_call(self, isa: RuntimeClass, selector: str) -> bool:
+        """Whether the runtime, a framework or a library that was not given may send it."""
         if _BY_THE_RUNTIME.match(selector) or self._is_in_a_protocol(isa.kind.sign + selector):
             return True
         chain = list(isa.base.iter_chain())

@@ -89,10 +89,12 @@ class Traced(NamedTuple):
         return [origin.beside(value).origin() for value in values if value != 0]
 
     def string(self) -> str | None:
+        """Its text, if it is a constant string."""
         origin = self.origin()
         return origin.sites.text.string_at(origin.value)
 
     def selector(self) -> str | None:
+        """Its name, if it is a `@selector` or is made from a constant string."""
         origin = self.origin()
         if type(origin.value) is Selector:
             return origin.value.name
@@ -102,6 +104,7 @@ class Traced(NamedTuple):
         return None
 
     def known(self) -> InferredType | None:
+        """Its inferred class, seen through sends of `class` and `self`."""
         origin = self.origin()
         call = origin.call()
         if type(call) is SendFact and call.selector in _SAME_CLASS:
@@ -140,6 +143,7 @@ class Traced(NamedTuple):
 
 
 def symbol_called(call: SendFact | CallFact) -> str:
+    """The imported function that a call goes to. Empty for a send or any other call."""
     return call.target.symbol if type(call) is CallFact and type(call.target) is Import else ""
 
 

@@ -39,7 +39,7 @@ _SET_ACTION, _SET_TARGET = "setAction:", Selector("setTarget:")
 
 
 class Action(NamedTuple):
-    """`sent` hands the selector over. A nil target stands for the responder chain."""
+    """A target and its action, which `sent` hands over. A nil target is the responder chain."""
 
     sent: DecidedSend
     selector: str
@@ -48,10 +48,12 @@ class Action(NamedTuple):
 
 
 def takes_action(selector: Value) -> bool:
+    """Whether the selector is that of a system method which is given an action to send."""
     return type(selector) is Selector and (selector.name in _TAKERS or selector.name == _SET_ACTION)
 
 
 def iter_actions(sites: ImageSites) -> Iterator[Action]:
+    """Each action that the image hands to the system, with what is known of its target."""
     for sent in sites.iter_sends(lambda name: takes_action(Selector(name))):
         method = sent.site.implementation
         if method and method.imp is not None:  # the program's own may mean anything by it

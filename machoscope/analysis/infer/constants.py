@@ -24,6 +24,8 @@ _IMPORTED_OBJECTS = {
 
 
 class Constants:
+    """Gives a class to the addresses and the imports that one image's code uses."""
+
     def __init__(self, text: CodeSection, registry: Registry, declared: Declared) -> None:
         self._text = text
         self._image = text.image
@@ -56,6 +58,7 @@ class Constants:
         return cls.metaclass if is_meta else cls
 
     def known(self, value: int | Import) -> InferredType | None:
+        """The type of a class reference, or of a literal such as `@"text"` or `@[]`."""
         if cls := self.class_at(value):
             return (
                 None if cls.is_meta else InferredType(cls.metaclass, True, Evidence.CLASS_REFERENCE)

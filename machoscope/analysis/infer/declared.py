@@ -33,6 +33,8 @@ Declaration = tuple[str, Evidence]
 
 
 class Declared:
+    """Looks up declared types, and turns the class names in them into runtime classes."""
+
     def __init__(self, registry: Registry) -> None:
         self._registry = registry
         self._classes: dict[str, RuntimeClass | None] = {}
@@ -58,6 +60,7 @@ class Declared:
         return self.of_type(Object(match[1] or None, protocols), evidence, image)
 
     def of_type(self, type_: Type, evidence: Evidence, image: Image) -> InferredType | None:
+        """What a declared type says of an object. None if it names no known class or protocol."""
         type_ = unqualified(type_)
         if not isinstance(type_, Object):
             return None
@@ -106,6 +109,7 @@ class Declared:
 
 @lru_cache(maxsize=4096)
 def signature_of(types: str) -> Signature | None:
+    """A method's parsed type encoding, or None if it is malformed."""
     try:
         return parse_signature(types)
     except EncodingError:

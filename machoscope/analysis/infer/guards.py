@@ -18,10 +18,12 @@ _RENUMBERED: dict[tuple[str | None, int, int], Version] = {
 
 
 def call_of(facts: Facts, value: Value) -> SendFact | CallFact | None:
+    """The call or send whose result the value is, if it is one."""
     return facts.calls[value.site] if type(value) is Result else None
 
 
 def tests_only_kinds(facts: Facts, guards: Guards) -> bool:
+    """Whether every guard is an `isKindOfClass:` or an `isMemberOfClass:`. True for none."""
     calls = [call_of(facts, guard) for guard in guards]
     return all(type(call) is SendFact and call.selector in KIND_TESTS for call in calls)
 

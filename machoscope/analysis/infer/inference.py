@@ -52,6 +52,8 @@ _IMPORTED_VARIABLES = {
 
 
 class Inference:
+    """Works out the classes of one image's values as they are asked for, and caches them."""
+
     def __init__(self, program: ProgramCode, text: CodeSection, facts: Facts) -> None:
         self.program = program
         self.text = text
@@ -69,6 +71,7 @@ class Inference:
         return SharedVariables(self.text, self.facts)
 
     def of(self, value: Value) -> InferredType | None:
+        """What is known of a value's class on every path, without regard to guards."""
         if value not in self._known:
             if self.program.depth >= _DEEPEST:
                 return None
@@ -100,10 +103,12 @@ class Inference:
         return InferredType(cls, False, evidence) if cls else None
 
     def receiver_of(self, send: SendFact) -> InferredType | None:
+        """The class of a send's receiver, given its guards. None if it is unknown or always nil."""
         known = self.known_under(send.receiver, send.guards)
         return None if known is NIL else known
 
     def known_under(self, value: Value, guards: Guards) -> InferredType | None:
+        """A value's class, narrowed by any `isKindOfClass:` among the guards."""
         known = self.of(value)
         if guards and not (known and known.exact):
             return self._narrowed(value, known, guards)

@@ -21,7 +21,7 @@ CodeProgress = Callable[[str, int, int], None]
 
 
 class ProgramCode:
-    """`analysed` may be shared between programs: facts do not depend on what else is loaded.
+    """Makes each image's `Inference`. Facts hold in any program, so `analysed` may be shared.
 
     With `on_demand`, a large image's functions are analysed only as they are asked for.
     """
@@ -45,7 +45,7 @@ class ProgramCode:
         self._by_path = {i.path: i for i in program.own_images if i in spaces_of(program)}
 
     def inference(self, image: Image) -> Inference:
-        """Raises InputError for an image with no bytes, or of another architecture."""
+        """The image's inference. Raises InputError if it has no bytes, or unreadable code."""
         if image not in self._inferences:
             if image not in self._analysed:
                 text = CodeSection(image, space_of(self.engine.program, image))
@@ -58,5 +58,6 @@ class ProgramCode:
         return PartialFacts(text) if size > QUICK_CODE_BYTES else analyse(text, self._progress)
 
     def inference_at(self, path: str | None) -> Inference | None:
+        """The inference for the program's own image at a path, if its code can be read."""
         image = self._by_path.get(path or "")
         return self.inference(image) if image and can_read(image) else None

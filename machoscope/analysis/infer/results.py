@@ -51,6 +51,7 @@ _RESULTS = {f"_{name}": cls for cls, names in _FUNCTIONS.items() for name in nam
 
 
 def result_of(inference: Inference, call: SendFact | CallFact) -> InferredType | None:
+    """The class that a call returns, by Cocoa's naming rules, a declaration or the callee."""
     if isinstance(call, CallFact):
         return inference.swift.result_of(call) or _of_function(inference, call)
     receiver = inference.receiver_of(call)

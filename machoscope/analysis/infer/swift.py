@@ -29,6 +29,8 @@ _CASTS = (
 
 
 class SwiftValues:
+    """Infers classes from Swift's type metadata, and from calls to its runtime."""
+
     def __init__(self, inference: Inference) -> None:
         self._inference = inference
 
@@ -37,12 +39,14 @@ class SwiftValues:
         return self._inference.image.swift_objects()
 
     def field(self, class_name: str, ivar_name: str) -> InferredType | None:
+        """The class that Swift's field descriptor gives a stored property."""
         name = self._objects.fields.get(class_name, {}).get(ivar_name)
         if name and name.startswith("_$s"):
             name = class_name_of_metadata(name.removeprefix("_"))
         return self._inference.named(name, Evidence.IVAR) if name else None
 
     def self_in(self, argument: Argument) -> InferredType | None:
+        """The class of `self`, if the argument is the context register of a Swift method."""
         if argument.register != self._inference.text.processor.context:
             return None
         owners = self._objects.methods.get(argument.function)
@@ -51,6 +55,7 @@ class SwiftValues:
         return merge(self._inference.named(name, Evidence.SELF) for name in owners)
 
     def result_of(self, call: CallFact) -> InferredType | None:
+        """The class that a metadata accessor, a cast, an allocation or a bridging call returns."""
         if type(call.target) is int:
             return self._class_from_accessor(call.target)
         if type(call.target) is not Import:

@@ -19,7 +19,7 @@ from .report import LaunchCode, LaunchKind, Swizzle, SystemCategory
 
 
 def iter_launch_code(engine: Engine, code: Code) -> Iterator[LaunchCode]:
-    """An image's `+load`s run before its initializers. An archive counts as one image."""
+    """What runs at launch: by image, `+load`s and then initializers. An archive is one image."""
     loads: dict[str | None, list[Implementation]] = {}
     for method in engine.load_order():
         loads.setdefault(method.image, []).append(method)
@@ -61,6 +61,7 @@ def iter_swizzles(graph: CallGraph) -> Iterator[Swizzle]:
 
 
 def iter_system_categories(engine: Engine, image: Image) -> Iterator[SystemCategory]:
+    """The image's categories on Apple's classes, with the methods that they override."""
     for category in image.categories:
         cls = engine.registry.follow(category.target, image)
         of_a_library = (category.target.library or "").startswith("@")

@@ -10,11 +10,15 @@ from machoscope.workspace.programs import Report
 
 
 class LaunchKind(PlainEnum):
+    """Whether launch code is a `+load` method or a static initializer."""
+
     LOAD = "load"
     INITIALIZER = "initializer"
 
 
 class LaunchCode(CodeLocation, frozen=True, kw_only=True):
+    """A function that runs when its image is loaded."""
+
     kind: LaunchKind
 
 
@@ -33,7 +37,7 @@ class Swizzle(CodeLocation, frozen=True, kw_only=True):
 
 
 class SystemCategory(Struct, kw_only=True):
-    """`overrides` are those of its `methods` that the class or an ancestor has publicly."""
+    """A category on one of Apple's classes. `overrides` are the `methods` that hide public ones."""
 
     image: str
     address: int
@@ -53,6 +57,8 @@ class Used(Struct, kw_only=True):
 
 
 class AuditReport(Report, kw_only=True):
+    """The result of `audit`, with one list for each section of the report."""
+
     launch: list[LaunchCode] = field(default_factory=list)
     swizzles: list[Swizzle] = field(default_factory=list)
     added_methods: list[Swizzle] = field(default_factory=list)

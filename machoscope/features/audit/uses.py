@@ -61,6 +61,7 @@ class Uses:
         return self._sites.uses_of_selector(selector) if self._sites else []
 
     def iter_sensitive(self) -> Iterator[Used]:
+        """The sensitive APIs that it imports, names by a selector or looks up by a string."""
         for symbol in self._image.symbols.imports:
             if topic := TOPIC_BY_SYMBOL.get(without_variant(symbol)):
                 name = without_variant(symbol).removeprefix(CLASS_SYMBOL).removeprefix("_")
@@ -76,11 +77,13 @@ class Uses:
                 yield self._by_string(name, topic, lookups)
 
     def iter_required_reasons(self) -> Iterator[Used]:
+        """The APIs that it surely uses, and for which a privacy manifest must give a reason."""
         for use in reason_uses(self._engine, self._image, self._code):
             if use.certain:
                 yield self._used(use.api.name, " or ".join(use.api.categories), use.addresses)
 
     def iter_private_selectors(self) -> Iterator[Used]:
+        """The selectors that it uses, and that neither the program nor a public API has."""
         for selector in sorted(filterfalse(self._is_known, set(self._image.selector_refs))):
             addresses = self._selector_uses(selector)
             if addresses or self._sites is None:
@@ -90,6 +93,7 @@ class Uses:
                 yield self._by_string(name, "by a string", lookups)
 
     def iter_private_classes(self) -> Iterator[Used]:
+        """The classes that it imports from Apple or looks up, if neither public nor its own."""
         for reference in self._image.imported_classes():
             is_apples = (reference.library or "").startswith("/System/")
             is_swifts = (reference.name or "").startswith("_Tt")
@@ -101,6 +105,7 @@ class Uses:
                 yield self._by_string(name, "by a string", lookups)
 
     def iter_urls(self) -> Iterator[Used]:
+        """The URLs in its string literals, sorted."""
         references = self._sites.facts.references if self._sites else {}
         found: dict[str, list[int]] = {}
         for literal in (literal for literal in self._image.strings if "://" in literal.text):

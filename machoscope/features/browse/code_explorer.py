@@ -30,7 +30,7 @@ class _Named(NamedTuple):
 
 
 class CodeExplorer:
-    """Answers one question at a time. Another thread may read `progress` and set `stopping`."""
+    """Finds code and callers, one at a time. Other threads may read `progress`, set `stopping`."""
 
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
@@ -50,17 +50,20 @@ class CodeExplorer:
         return self._code
 
     def place(self, path: str, address: int) -> MethodEntry:
+        """An address in the image at `path`. Raises RequestError if that was not given."""
         image = next((each for each in self._workspace.homes if each.path == path), None)
         if image is None:
             raise RequestError(f"That code is in {path}, which was not given.")
         return MethodEntry(image, address)
 
     def disassembly(self, chosen: MethodEntry) -> Disassembly:
+        """The listing of the function around the address, titled with the chosen method."""
         named = self._named(chosen)
         place = Place(chosen.image, chosen.address, named.name if named else None)
         return disassemble(self._opened(), place)
 
     def callers(self, chosen: MethodEntry) -> tuple[Implementation, list[Caller]]:
+        """The chosen method and the code that uses it. Raises RequestError if it is no method."""
         named = self._named(chosen)
         if named is None:
             raise RequestError("This code is no method's; `machoscope callers` takes a symbol.")

@@ -46,6 +46,8 @@ class View(NamedTuple):
 
 
 class Referrer(NamedTuple):
+    """A pointer or an instruction that refers to a record, titled with what holds it."""
+
     address: int
     title: str
 
@@ -162,5 +164,6 @@ class Explorer:
 
 
 def explore(path: Input, **options: Unpack[LoadOptions]) -> Explorer:
+    """Load an input for browsing. Its code is not analysed until it is asked for."""
     with opened(path, **options) as workspace:
         return Explorer(workspace.programs)

@@ -28,7 +28,7 @@ from .slices import SliceFindings
 
 
 class SliceRun:
-    """`workspace` is the first load, and gathers the notes and the diagnostics of all."""
+    """One run over all slices. `workspace`, the first load, gathers all notes and diagnostics."""
 
     def __init__(self, variants: Variants, stack: ExitStack, settings: CheckSettings) -> None:
         self._variants = variants
@@ -42,6 +42,7 @@ class SliceRun:
     def check_all(
         self, archives: Sequence[StrPath], dsyms: Sequence[StrPath], progress: CodeProgress | None
     ) -> tuple[list[Finding], list[Unchecked]]:
+        """Run the rules on each slice, and return the merged findings and what went unchecked."""
         workspace, findings, archs = self.workspace, SliceFindings(), dict[str, None]()
         debug_files = DebugFiles(dsyms, workspace.cache)
         self.coverage.add_inputs(self._first)

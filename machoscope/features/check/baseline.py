@@ -26,6 +26,8 @@ class _Baseline(Struct, kw_only=True):
 
 
 class Comparison(NamedTuple):
+    """The findings that a baseline lacks or has, and its entries that match nothing now."""
+
     new: list[Finding]
     known: list[Finding]
     stale: list[Finding]
@@ -57,6 +59,7 @@ def encode_baseline(findings: list[Finding]) -> bytes:
 
 
 def read_baseline(path: StrPath) -> list[Finding]:
+    """The entries of a baseline file. Raises InputError if it is missing or is no baseline."""
     if not os.path.exists(path):
         raise InputError(path, f"no such baseline; make it with --write-baseline {path}")
     description = "a baseline from --write-baseline"

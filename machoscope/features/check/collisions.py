@@ -44,6 +44,7 @@ class Collision(NamedTuple):
 
 
 def iter_collisions(cls: RuntimeClass) -> Iterator[tuple[str, Collision]]:
+    """Each selector that the class's lists have more than once, except `+load`."""
     lists = cls.method_lists
     if len(lists) == 1 and len(lists[0].by_selector) == len(lists[0].methods):
         return

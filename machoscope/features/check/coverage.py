@@ -31,7 +31,7 @@ class Unchecked(Struct, frozen=True):
 
 
 class Coverage:
-    """Gathers it over the loads of one run. `used_ignores` have each excused something."""
+    """Gathers what goes unchecked in one run. `used_ignores` have each excused something."""
 
     def __init__(self, settings: CheckSettings) -> None:
         self._settings = settings
@@ -45,13 +45,13 @@ class Coverage:
         self.used_ignores: set[Ignore] = set()
 
     def add_inputs(self, first: Load) -> None:
-        """What is the same in every load."""
+        """Record the unopened files that may hold code, which are the same in every load."""
         for unopened in first.workspace.unopened:
             if self._wanted(self._rules, unopened.path) and unopened.may_hold_code():
                 self._add(unopened.path, unopened.what, unopened.why, self._rules, True)
 
     def add(self, load: Load, code: Code, contexts: Iterable[Context]) -> None:
-        """Once the rules have run on the load."""
+        """Record what the rules could not see in a load, once they have run on it."""
         for image in load.fresh:
             if not code.has_bytes(image):
                 rules = (*self._code_rules, *_NEED_THE_FILES)
@@ -75,7 +75,7 @@ class Coverage:
                 )
 
     def finish(self, left_out: Iterable[tuple[str, str]]) -> list[Unchecked]:
-        """All of it, what blocks first. `left_out` has each slice that was not read at all."""
+        """All that went unchecked, what blocks first. `left_out` has the slices never read."""
         for file, archs in self._unread_code.items():
             why = "only arm64, arm64e, arm64_32 and x86_64 code can be read"
             is_alone = file not in self._read_code

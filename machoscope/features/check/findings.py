@@ -11,12 +11,15 @@ from machoscope.runtime.classes import RuntimeClass
 
 
 class Severity(PlainEnum):
+    """How grave a finding is, which decides whether it fails the run."""
+
     ERROR = "error"
     WARNING = "warning"
     NOTE = "note"
 
     @property
     def rank(self) -> int:
+        """A number to compare by, which is highest for an error."""
         return ("note", "warning", "error").index(self)
 
 

@@ -41,13 +41,15 @@ class _Filed(NamedTuple):
 
 
 class Manifests:
+    """Finds the privacy manifests of a workspace's images, and reads each once."""
+
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
         self._read: dict[Resource, Manifest] = {}
         self._filed: dict[tuple[Resource, ...], list[_Filed]] = {}
 
     def covering(self, image: Image) -> Coverage | None:
-        """None for an image whose bundle was not given, or that has none."""
+        """The manifests that count for an image. None if it has no bundle, or none was given."""
         placement = self._workspace.placement(image)
         if placement is None or not was_scanned(self._workspace.homes[image], image):
             return None

@@ -26,6 +26,8 @@ from .settings import silenced_by, validate
 
 
 class RuleSummary(NamedTuple):
+    """A rule as reports describe it: what it finds, and how to mend that."""
+
     name: str
     summary: str
     fix: str

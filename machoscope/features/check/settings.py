@@ -73,6 +73,7 @@ def as_configured(finding: Finding, rule: Rule, settings: CheckSettings) -> Find
 
 
 def silenced_by(ignore: Ignore, findings: list[Finding]) -> list[Finding]:
+    """The findings that an ignore matches by rule, class, selector and image."""
     is_class = glob_matcher(class_glob(ignore.class_name))
     is_selector = glob_matcher(selector_glob(ignore.selector))
     return [

@@ -16,7 +16,7 @@ _Key = tuple[object, str]
 
 
 class SliceFindings:
-    """A finding goes with its file, since the members of an archive may be named by slice."""
+    """Merges the slices' findings by file, since an archive's members may be named by slice."""
 
     def __init__(self) -> None:
         self._findings: dict[_Key, list[Finding]] = {}
@@ -27,6 +27,7 @@ class SliceFindings:
         self._is_first = True
 
     def add(self, load: Load, code: Code, findings: Iterable[Finding]) -> None:
+        """Take one load's findings. Of a fault that several slices have, the gravest is kept."""
         images = {image.path: image for image in load.workspace.images}
         for image in load.fresh:
             slices = self._checked.setdefault(_on_any_platform(image.file), {})
@@ -55,6 +56,7 @@ class SliceFindings:
         return all(first & second for first, second in combinations(known, 2))
 
     def merged(self) -> list[Finding]:
+        """Each fault once, marked with its slices if others of the same file lack it."""
         return [self._marked(f, key) for key, alike in self._findings.items() for f in alike]
 
     def _marked(self, finding: Finding, key: _Key) -> Finding:

@@ -22,6 +22,8 @@ _FROM_A_COLLECTION = ("objectForKey", "valueForKey", "objectAtIndex", "firstObje
 
 
 class CauseKind(PlainEnum):
+    """The usual reasons for an unrecognized selector or an undefined key."""
+
     NULL = "json-null"
     IMMUTABLE = "immutable"
     NEWER_API = "newer-api"
@@ -35,6 +37,8 @@ class CauseKind(PlainEnum):
 
 
 class Cause(Struct, frozen=True):
+    """Why the crash probably happened, with sentences for the reader in `text`."""
+
     kind: CauseKind
     text: str
 
@@ -68,6 +72,7 @@ class Failure(NamedTuple):
 
 
 def likely_cause(failure: Failure) -> Cause | None:
+    """The most specific cause that fits the failed send, if any does."""
     return next(_iter_causes(failure), None)
 
 
@@ -90,6 +95,7 @@ def _iter_causes(failure: Failure) -> Iterator[Cause]:
 def newer_api(
     engine: Engine, isa: RuntimeClass, selector: str, running: str | None
 ) -> Cause | None:
+    """The cause, if the method is newer than the `running` OS, or else the deployment target."""
     since, apple = first_version(isa, selector, engine.registry), engine.registry.apple
     oldest = running or engine.program.images[0].minimum_os
     if apple is None or oldest is None or parse_version(since) <= parse_version(oldest):

@@ -46,7 +46,7 @@ def _iter_other_choices(
 
 
 class Matching:
-    """`slides` has what was added to each matched image's addresses, where that is known."""
+    """Pairs a report's images with the given ones. `slides` has each one's slide, where known."""
 
     def __init__(self, parsed: Parsed, workspace: Workspace, code: Code) -> None:
         self._workspace = workspace
@@ -104,7 +104,7 @@ class Matching:
         return [s for s, _ in names.iter_sizes() if names.symbol_of(s) in (name, f"_{name}")]
 
     def place_of(self, address: int | None) -> Place | None:
-        """Of an address in the process, if it lies in the code of a matched image."""
+        """Take the slide off an address of the process, if it is in a matched image's code."""
         for image, slide in self.slides.items():
             _, base, size = self._extents[image]
             if address is not None and 0 <= address - slide - base < size:

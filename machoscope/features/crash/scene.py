@@ -17,6 +17,8 @@ from .suspects import sends_before
 
 
 class Scene:
+    """A parsed report, with the images, the code and the dSYMs that can explain it."""
+
     def __init__(
         self, parsed: Parsed, workspace: Workspace, dsyms: DebugFiles, progress: CodeProgress | None
     ) -> None:
@@ -33,11 +35,12 @@ class Scene:
         self.matching = Matching(parsed, workspace, self.code)
 
     def frames(self) -> list[CrashFrame]:
+        """The backtrace, symbolicated with the slides that are known so far."""
         return list(iter_frames(self.parsed, self.matching, self.code, self._lines))
 
     @cached_property
     def program(self) -> Program:
-        """The one that crashed: an app and its extensions share their frameworks."""
+        """The program that crashed, by its matched images: an app and its extensions share some."""
         matched = set(self.matching.slides) | self.matching.other_builds
         return max(self.workspace.programs, key=lambda p: len(matched.intersection(p.images)))
 

@@ -28,6 +28,7 @@ class Suspect(NamedTuple):
 
     @property
     def is_direct(self) -> bool:
+        """Whether the code sends the selector itself, and does not hand it over as an action."""
         return self.selector == self.sent.site.selector
 
     @property
@@ -58,6 +59,7 @@ def call_before(sites: ImageSites, return_address: int) -> tuple[int, int] | Non
 
 
 def sends_before(sites: ImageSites, return_address: int) -> list[DecidedSend]:
+    """The sends of the call that returns to an address: one for each selector it may have."""
     function, address = call_before(sites, return_address) or (None, None)
     if function is None:
         return []

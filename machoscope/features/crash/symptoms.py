@@ -23,6 +23,8 @@ _UNNAMED_FORWARDING = re.compile(
 
 
 class CrashKind(PlainEnum):
+    """Which failure of dispatch a crash is: `OTHER` if none, `UNKNOWN` if that cannot be told."""
+
     UNRECOGNIZED_SELECTOR = "unrecognized-selector"
     UNDEFINED_KEY = "undefined-key"
     OTHER = "other"
@@ -30,7 +32,7 @@ class CrashKind(PlainEnum):
 
 
 class Symptoms(NamedTuple):
-    """`sender` is the index of the frame that made the send. The rest is what the reason shows.
+    """What a report alone shows of a crash. `sender` is the index of the frame that made the send.
 
     A kind that is `guessed` rests only on the order of the libraries in an unnamed backtrace.
     """
@@ -45,6 +47,7 @@ class Symptoms(NamedTuple):
 
 
 def read_symptoms(parsed: Parsed) -> Symptoms:
+    """Classify a crash by its exception's reason, or without one, by its backtrace."""
     reason, frames = parsed.exception.reason or "", parsed.frames
     message, of_proxy = _MESSAGE.search(reason), _OF_A_PROXY.search(reason)
     if "unrecognized selector" in reason or of_proxy:

@@ -27,6 +27,8 @@ _LONGEST_CALL = 7
 
 
 class Unrecognized:
+    """Fills in the report of a crash on an unrecognized selector."""
+
     def __init__(self, scene: Scene, symptoms: Symptoms, report: CrashReport) -> None:
         self._scene = scene
         self._symptoms = symptoms
@@ -49,6 +51,7 @@ class Unrecognized:
         return None
 
     def tell(self) -> None:
+        """Find the failed send, on the stack or else anywhere, and add it and its cause."""
         report, symptoms = self._report, self._symptoms
         if symptoms.guessed:
             report.remarks.append(

@@ -11,6 +11,8 @@ from machoscope.model.source import Source
 
 
 class ChangeKind(PlainEnum):
+    """What a release did to a class, a member, a protocol or an export."""
+
     CLASS_ADDED = "class-added"
     CLASS_REMOVED = "class-removed"
     CLASS_UNEXPORTED = "class-unexported"
@@ -41,10 +43,13 @@ class ChangeKind(PlainEnum):
 
     @property
     def is_addition(self) -> bool:
+        """Whether it is about something that only the new release has."""
         return self.endswith("-added")
 
 
 class UseKind(PlainEnum):
+    """How an app depends on what a release changes."""
+
     SEND = "send"
     SELECTOR = "selector"
     OVERRIDE = "override"
@@ -103,6 +108,8 @@ class Change(Struct, frozen=True):
 
 
 class Retyping(NamedTuple):
+    """How a method's types changed, in words, and whether that breaks old callers."""
+
     text: str
     breaks: bool
 

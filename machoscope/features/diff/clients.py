@@ -50,6 +50,7 @@ class Client:
 
     @cached_property
     def imports(self) -> dict[str, Imported]:
+        """The image's undefined symbols, each with the library that it is bound to."""
         return imports_of(self.old.program, self.image)
 
     def binds_to(self, bound: str | None, install_name: str | None) -> bool:

@@ -18,6 +18,8 @@ from .symbols import readable_symbol
 
 
 class DeclaredUses:
+    """Finds where one client's imports, classes and categories depend on a change."""
+
     def __init__(self, client: Client) -> None:
         self._client = client
         image, registry = client.image, client.old.registry
@@ -44,6 +46,7 @@ class DeclaredUses:
         return found
 
     def iter_uses(self, change: Change) -> Iterator[UseSite]:
+        """The imports, subclasses, categories, overrides and adoptions that a change affects."""
         kind = change.kind
         if change.symbol:
             what = readable_symbol(change.symbol)

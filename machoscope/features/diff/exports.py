@@ -59,6 +59,7 @@ class _Side:
 
 
 def lost_exports(before: Workspace, after: Workspace, notes: list[str]) -> list[Change]:
+    """A change for each export that is gone, but classes and ivars. A dump adds to `notes`."""
     old, new = _Side(before), _Side(after)
     if not old.libraries or not new.libraries:
         return []

@@ -25,7 +25,7 @@ class Interface(Struct):
 
 
 class Headers:
-    """Classes and protocols go by the names that the runtime has for them."""
+    """What some headers declare. Classes and protocols go by their names in the runtime."""
 
     def __init__(self) -> None:
         self.classes: dict[str, Interface] = {}
@@ -33,6 +33,7 @@ class Headers:
         self.c_names: set[str] = set()
 
     def read(self, text: str) -> None:
+        """Add the declarations in the text of one header."""
         text = _COMMENT_OR_STRING.sub(_without_comment, text.replace("\r\n", "\n"))
         for directive, body in _DIRECTIVE.findall(text):
             if directive == "define":  # whoever uses the macro links what it calls

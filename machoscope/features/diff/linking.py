@@ -25,6 +25,7 @@ def _exports(image: Image, symbol: str) -> bool:
 
 
 def iter_export_changes(old: Version, new: Version) -> Iterator[Change]:
+    """The change, if the library that clients link no longer exports the class's symbol."""
     was, now, symbol = old.cls.image, new.cls.image, CLASS_SYMBOL + old.cls.name
     if not (was and now and _exports(was, symbol)) or now.symbols.exports is None:
         return
@@ -46,6 +47,7 @@ def iter_export_changes(old: Version, new: Version) -> Iterator[Change]:
 
 
 def with_reexports(first: Image, program: Program) -> list[Image]:
+    """The image, then each loaded library that it re-exports, at any depth."""
     images = [first]
     for image in images:
         found = program.libraries.get(image, {})

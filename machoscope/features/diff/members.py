@@ -29,11 +29,13 @@ _OF_IVAR = _Kinds(ChangeKind.IVAR_ADDED, ChangeKind.IVAR_REMOVED, ChangeKind.IVA
 
 
 def paired(old: Mapping[K, V], new: Mapping[K, V]) -> Iterator[tuple[K, V | None, V | None]]:
+    """Each key of either side, sorted, with its old and its new value, or None for no value."""
     for key in sorted(old.keys() | new.keys(), key=str):
         yield key, old.get(key), new.get(key)
 
 
 def properties_of(cls: RuntimeClass) -> dict[str, Property]:
+    """By name, the properties of the class and its categories, without those of NSObject."""
     listed = (entry for entries in reversed(cls.property_lists) for entry in entries)
     return {entry.name: entry for entry in listed if entry.name not in _OF_NSOBJECT}
 

@@ -27,6 +27,7 @@ class Version(NamedTuple):
 
     @property
     def meta(self) -> "Version":
+        """The metaclass in the same release, for comparing class methods."""
         return Version(self.engine, self.cls.metaclass, self.check)
 
 

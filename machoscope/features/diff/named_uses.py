@@ -12,7 +12,7 @@ from .clients import Client, Finding
 
 
 def iter_named_uses(client: Client, changes: Sequence[tuple[int, Change]]) -> Iterator[Finding]:
-    """None is conclusive: a key may find an ivar, and a class that is gone is nil."""
+    """Lookups of what is gone. None is conclusive: a key may find an ivar, a lost class is nil."""
     if client.sites is None or not client.linked:
         return
     removed: dict[tuple[bool, str], list[tuple[int, Change]]] = {}

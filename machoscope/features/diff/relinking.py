@@ -25,6 +25,7 @@ def _identity(image: Image) -> tuple[str, str]:
 
 
 def relinked(program: Program, copies: Collection[Image], release: Workspace) -> Program:
+    """The program as it would load with `release` in place of its `copies` of the library."""
     kept = [image for image in program.images if image not in copies]
     # What both took from a sysroot is loaded once.
     system = {image.path: image for image in program.system_images}

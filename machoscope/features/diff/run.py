@@ -35,10 +35,12 @@ class DiffReport(Report, kw_only=True):
 
     @property
     def breaking(self) -> list[Change]:
+        """The changes that break clients, or with `used_by`, that app."""
         return [change for change in self.changes if change.breaking]
 
     @property
     def undetermined(self) -> list[Change]:
+        """The changes that may break clients, where the files cannot tell."""
         return [change for change in self.changes if change.undetermined]
 
 

@@ -32,6 +32,8 @@ class _Changed(NamedTuple):
 
 
 class SentUses:
+    """Finds where one client's code depends on the methods that a release takes or alters."""
+
     def __init__(self, client: Client, changes: Sequence[tuple[int, Change]]) -> None:
         self._client = client
         self._changed: dict[str, list[_Changed]] = {}
@@ -72,6 +74,7 @@ class SentUses:
                     yield method
 
     def iter_findings(self) -> Iterator[Finding]:
+        """Each send that may meet a change, then each `@selector` that names a changed method."""
         sites = self._client.sites
         named = [s for s in dict.fromkeys(self._client.image.selector_refs) if s in self._changed]
         if sites is None:

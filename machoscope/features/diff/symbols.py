@@ -16,14 +16,14 @@ _N_WEAK_DEF = 0x80
 
 
 class Export(NamedTuple):
-    """`is_code` is None for a symbol that is passed on from another library."""
+    """What an exported symbol is. `is_code` is None for one that is re-exported."""
 
     is_code: bool | None
     weak: bool
 
 
 class Imported(NamedTuple):
-    """`library` is the install name that the symbol is bound to, or None if any image will do."""
+    """How a symbol is bound: to the install name `library`, or with None, to any image."""
 
     library: str | None
     weak: bool

@@ -18,6 +18,8 @@ from machoscope.workspace.symbolication import locate_in_dsym
 
 
 class Locations(Report, kw_only=True):
+    """The result of `info --at`: an entry for each address and each image that maps it."""
+
     locations: list[Location]
 
 

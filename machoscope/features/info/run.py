@@ -23,12 +23,16 @@ from machoscope.workspace.programs import Input, LoadOptions, Report, Workspace,
 
 
 class SliceRow(Struct):
+    """One architecture of a file, and where its bytes lie in it."""
+
     arch: str
     offset: int
     size: int
 
 
 class ImageCounts(Struct):
+    """How much Objective-C and Swift metadata an image has."""
+
     classes: int
     swift_classes: int
     categories: int
@@ -65,6 +69,8 @@ class ImageSummary(ImageIdentity, kw_only=True):
 
 
 class Info(Report, kw_only=True):
+    """The result of `info`: a summary of each chosen image."""
+
     images: list[ImageSummary]
 
 

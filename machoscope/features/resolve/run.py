@@ -16,6 +16,8 @@ from machoscope.workspace.programs import Input, LoadOptions, Report, Workspace,
 
 
 class Answer(Report, kw_only=True):
+    """The result of `resolve` for one message. `ran_hooks` is whether hooks were allowed to run."""
+
     resolution: Resolution
     arch: str
     ran_hooks: bool
@@ -33,6 +35,8 @@ class Refusal(Struct, kw_only=True):
 
 
 class Answers(Report, kw_only=True):
+    """The result of a batch: an entry for each message, in the order of its lines."""
+
     results: list[Resolution | Refusal]
 
 

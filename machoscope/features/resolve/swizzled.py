@@ -18,7 +18,7 @@ from machoscope.workspace.programs import Workspace
 def iter_swizzle_notes(
     workspace: Workspace, engine: Engine, isa: RuntimeClass, selector: str
 ) -> Iterator[str]:
-    """Of a large image, only the code that runs at launch is read."""
+    """A note for each swizzle of the method. Of a large image, only launch code is read."""
     images = engine.program.own_images
     changers = [image for image in images if image.symbols.changes_methods]
     users = [image for image in images if selector in image.selector_refs]

@@ -26,7 +26,7 @@ _LISTING_FUNCTIONS = {
 
 
 class UnusedClass(Struct, kw_only=True):
-    """`size` is the bytes of its methods' code, without any that reached code shares."""
+    """A class that nothing reaches. `size` is the bytes of code that only its methods have."""
 
     name: str
     size: int
@@ -35,6 +35,8 @@ class UnusedClass(Struct, kw_only=True):
 
 
 class UnusedMethod(Struct, kw_only=True):
+    """A method that nothing reaches. `size` is its code's bytes, or 0 if they count elsewhere."""
+
     class_name: str = field(name="class")
     category: str | None
     kind: MethodKind
@@ -45,7 +47,7 @@ class UnusedMethod(Struct, kw_only=True):
 
 
 class UnusedReport(Report, kw_only=True):
-    """Largest first. `methods` leaves out those of the `classes`."""
+    """What nothing reaches, largest first. `methods` leaves out those of the `classes`."""
 
     classes: list[UnusedClass]
     methods: list[UnusedMethod]

@@ -52,12 +52,15 @@ class AppleClasses:
         return PLATFORM_NAMES[self.table.platform]
 
     def has_class(self, name: str) -> bool:
+        """Whether the name is that of a public class in any of the platform's tables."""
         return any(table.has_class(name) for table in self.tables)
 
     def declaration(self, class_name: str) -> Declaration | None:
+        """What the first table that has the class says of it."""
         return next(filter(None, (table.find_class(class_name) for table in self.tables)), None)
 
     def protocol_declaration(self, name: str) -> Declaration | None:
+        """What the first table that has the protocol says of it."""
         return next(filter(None, (table.find_protocol(name) for table in self.tables)), None)
 
     def find_class(self, name: str) -> tuple[Class, Image] | None:
@@ -71,6 +74,7 @@ class AppleClasses:
         return self._classes[name]
 
     def find_protocol(self, name: str) -> Protocol | None:
+        """One of Apple's protocols, as the record that a binary would hold for it."""
         declared = self.protocol_declaration(name)
         if declared is None:
             return None
@@ -91,6 +95,7 @@ class AppleClasses:
         return {name for since, names in dated if parse_version(since) > version for name in names}
 
     def framework(self, name: str) -> Image:
+        """The empty image that stands in for a system framework, the same one on each call."""
         if name not in self._frameworks:
             self._frameworks[name] = Image(file=framework_path(name), origin=Origin.SYSTEM)
         return self._frameworks[name]
@@ -167,6 +172,7 @@ class AppleClasses:
 
 
 def framework_path(name: str) -> str:
+    """The install name of a public system framework, in the form that iOS uses."""
     return f"/System/Library/Frameworks/{name}.framework/{name}"
 
 
@@ -190,6 +196,7 @@ def apple_classes_for(program: Program) -> AppleClasses | None:
 
 @cache
 def apple_classes_of(platform: str) -> AppleClasses | None:
+    """A platform's public classes, from its own table or borrowed ones. None for an unknown one."""
     if platform not in PLATFORM_NAMES:
         return None
     return AppleClasses(platform, tuple(map(table_of, _BORROWED.get(platform, (platform,)))))

@@ -56,10 +56,12 @@ def has_core_data_shape(selector: str) -> bool:
 
 
 def looks_private(selector: str) -> bool:
+    """Whether a selector starts with an underscore, or is a well-known private one of Apple's."""
     return selector.startswith("_") or selector in _WELL_KNOWN
 
 
 def links_private_framework(image: Image) -> bool:
+    """Whether the image loads a library from a PrivateFrameworks folder."""
     return any("/PrivateFrameworks/" in dependency.name for dependency in image.dependencies)
 
 
@@ -75,4 +77,5 @@ def hooks_of(class_name: str) -> list[str]:
 
 
 def answers_privately(class_name: str, selector: str) -> bool:
+    """Whether this class of Apple's is known to answer the selector, though no header says so."""
     return selector in _ANSWERED_PRIVATELY.get(class_name, "").split()

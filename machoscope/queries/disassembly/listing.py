@@ -20,6 +20,8 @@ from .operands import Operands
 
 
 class CodeAddress(Struct, frozen=True, gc=False):
+    """Where an instruction leads: an unslid address in the image at the path `image`."""
+
     image: str
     address: int
 
@@ -41,6 +43,7 @@ class Instruction(Struct, frozen=True, gc=False, kw_only=True):
 
     @property
     def sends(self) -> tuple[SendSite, ...]:
+        """All that it may send: `send`, then `more_sends`."""
         return (self.send, *self.more_sends) if self.send else ()
 
 
@@ -71,6 +74,7 @@ def disasm(
 
 
 def disassemble(code: Code, place: Place) -> Disassembly:
+    """The annotated listing of the function around a place. Raises RequestError outside one."""
     sites = code.sites(place.image)
     start = sites.text.function_at(place.address)
     if start is None:

@@ -19,6 +19,8 @@ _KEEP_REGISTERS = (operations.STORE, operations.COMPARE)
 
 
 class Operands:
+    """Names what the instructions of one function load, call and branch to."""
+
     def __init__(self, sites: ImageSites, start: int, end: int) -> None:
         self._sites = sites
         self._text = text = sites.text

@@ -27,6 +27,8 @@ class CommandRow(Struct):
 
 
 class SectionRow(Struct):
+    """One section. A zero-filled one has no `file_offset`."""
+
     segment: str
     name: str
     address: int
@@ -46,10 +48,13 @@ class RebaseRow(Struct, gc=False, omit_defaults=True):
 
     @property
     def destination(self) -> str:
+        """The target for display: its address in hex, then any symbol."""
         return f"{self.target or 0:#x} {self.symbol or ''}".rstrip()
 
 
 class BindRow(Struct, gc=False):
+    """A pointer that dyld sets to an imported symbol."""
+
     address: int
     kind: str
     symbol: str
@@ -60,6 +65,7 @@ class BindRow(Struct, gc=False):
 
     @property
     def destination(self) -> str:
+        """The target for display: its symbol, with any addend."""
         return f"{self.symbol}{self.addend:+#x}" if self.addend else self.symbol
 
 
@@ -77,6 +83,7 @@ class SymbolRow(Struct, gc=False):
 
     @property
     def title(self) -> str:
+        """The name for display: demangled if it can be, and a placeholder if there is none."""
         return (
             "(unreadable)" if self.name is None else self.demangled_name or self.name or "(unnamed)"
         )
@@ -92,17 +99,21 @@ class ExportRow(Struct, gc=False):
 
 
 class FunctionRow(Struct, gc=False):
+    """One function's extent, with its name if a symbol or Swift's metadata gives one."""
+
     address: int
     size: int
     name: str | None
 
 
 def command_row(space: AddressSpace, command: LoadCommand) -> CommandRow:
+    """A load command with its fields decoded."""
     record = command_record(space, command)
     return CommandRow(record.kind, record.name, record.address, record.file_offset, record.fields)
 
 
 def section_row(space: AddressSpace, section: Section) -> SectionRow:
+    """A section with its flags named, and its offset counted from the start of the file."""
     offset = None if section.zero_filled else space.slice_offset + section.file_offset
     return SectionRow(
         section.segment,
@@ -125,6 +136,7 @@ def read_fixups(space: AddressSpace) -> list[Fixup]:
 
 
 def fixup_row(space: AddressSpace, fixup: Fixup) -> RebaseRow | BindRow:
+    """A fixup as a bind if it points at an import, and else as a rebase."""
     address, kind, target = fixup
     section = _title(space.regions.section_at(address))
     if not isinstance(target, Import):
@@ -144,6 +156,7 @@ def symbol_indexes(space: AddressSpace) -> range:
 
 
 def read_symbol(space: AddressSpace, index: int) -> Symbol | None:
+    """An entry of the symbol table. A damaged one gives None and a diagnostic."""
     try:
         return space.symbols[index]
     except FormatError as error:
@@ -161,6 +174,7 @@ def _demangled(name: str) -> str | None:
 
 
 def symbol_row(space: AddressSpace, symbol: Symbol | None) -> SymbolRow:
+    """A symbol with its section, or the library that it comes from. None gives an empty row."""
     if symbol is None:
         return SymbolRow()
     row = SymbolRow(symbol.name, symbol.value, symbol.defined, _demangled(symbol.name))
@@ -173,16 +187,19 @@ def symbol_row(space: AddressSpace, symbol: Symbol | None) -> SymbolRow:
 
 
 def read_exports(space: AddressSpace) -> list[tuple[str, int | None]]:
+    """The exported names, sorted, each with its address if it has one in this image."""
     return sorted(space.symbols.exports_starting("").items())
 
 
 def export_row(space: AddressSpace, name: str, address: int | None) -> ExportRow:
+    """An export with its demangled name, and for a re-export, the library that has it."""
     passed_on = space.symbols.reexport_of(name) if address is None else None
     library = space.library_of(Import(name, passed_on[0])) if passed_on else None
     return ExportRow(name, _demangled(name), address, library)
 
 
 def function_rows(image: Image, space: AddressSpace) -> list[FunctionRow]:
+    """Each function of the image, found without analysing its code."""
     functions = FunctionNames(image, space)
     rows = []
     for start, size in functions.iter_sizes():

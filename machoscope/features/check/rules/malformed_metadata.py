@@ -8,6 +8,7 @@ from machoscope.features.check.findings import Finding, Severity
 
 
 def finding_of(problem: Diagnostic) -> Finding:
+    """A diagnostic as an error of this rule, so that a partial load cannot pass."""
     return Finding(
         rule=RULE.name,
         severity=Severity.ERROR,
