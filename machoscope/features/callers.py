@@ -60,8 +60,8 @@ def callers(
         raise RequestError(f"the depth is from 1 to {MAX_CALLER_DEPTH}, not {depth}")
     with opened(source, **options) as workspace:
         code, report = Code(workspace, dsyms, code_progress), CallersReport([], [])
-        # The symbol and the label of a block have its method's name inside.
-        is_method = looks_like_message(what) and not re.match(r"\s*(sub_|_+\d)", what)
+        # The name of a block or of a C++ lambda has its method's name inside.
+        is_method = looks_like_message(what) and not re.match(r"\s*(sub_|_+\d|\w+::)", what)
         method = method_named(workspace, what, image) if is_method else None
         place = None if method else _place_at(workspace, code, what.strip(), image)
         graph = CallGraph.of(list(code.iter_sites()))

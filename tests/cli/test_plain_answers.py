@@ -85,7 +85,7 @@ def test_an_address_in_a_stripped_function_is_not_blamed_on_the_method_before_it
         address = hex(int(symbols[symbol], 16) + 4)
         return run("info", path, "--at", address, "--json").json["locations"][0]["near"]
 
-    assert near("_f").endswith(f"the unnamed function at {int(symbols['_f'], 16):#x}")
+    assert near("_f").endswith(f"the start of sub_{int(symbols['_f'], 16):x}")
     assert near("-[Lamp glow]").endswith("the start of -[Lamp glow]")
 
 
