@@ -272,3 +272,11 @@ def test_a_framework_needs_its_own_manifest():
 def test_mac_apps_and_test_runners_need_no_reasons(path, target):
     compiled(path, DEFAULTS + MAIN, target, ())
     assert reported(Path(path).parts[0]) == []
+
+
+@pytest.mark.parametrize(("name", "expected"), [("kept", []), ("gone", [(None, "gone")])])
+def test_an_outlet_of_an_unknown_owner_may_be_any_ivar(name, expected):
+    holder = "@interface Holder : NSObject { id _kept; } @end @implementation Holder @end"
+    compiled("My.app/My", holder + MAIN, IOS, ())
+    saved("My.app/Unknown.nib", ios_nib(outlet(placeholder(), name)))
+    assert broken() == expected

@@ -95,7 +95,7 @@ def test_an_unknown_receiver_is_doubted_only_for_what_it_can_be(source, statemen
 
 def test_a_forwarder_may_be_made_by_a_nib():
     built(RELAY, "[unknown() absent]", path="Shop.app/Shop")
-    saved("Shop.app/Main.nib", ios_nib([custom("Relay")], []))
+    saved("Shop.app/Main.nib", ios_nib(objects=(custom("Relay"),)))
     assert doubts("Shop.app") == ["hook"]
 
 
@@ -190,3 +190,52 @@ def test_an_unknown_receiver_in_a_function_that_nothing_calls(user, statement, e
         __attribute__((noinline)) static void relay(void) { inner(); keep(nil); }
         __attribute__((noinline)) void outer(void) { relay(); keep(nil); }"""
     assert doubts(built(source + user, statement)) == [expected]
+
+
+@pytest.mark.parametrize(("receiver", "expected"), [("[Cart new]", ["guarded"]), ("self.cart", [])])
+def test_a_guard_and_a_cast_explain_only_a_declared_receiver(receiver, expected):
+    source = implemented("Cart") + implemented("Other", "- (void)absent {}")
+    source += f"""@interface Shop : NSObject @property Cart *cart; @end @implementation Shop
+        - (void)run {{ if (@available(iOS 17, *)) [{receiver} absent]; }} @end"""
+    assert doubts(built(source)) == expected
+
+
+@pytest.mark.parametrize(("asks", "severity"), [("systemVersion", "note"), ("model", "warning")])
+def test_a_test_of_the_version_by_hand_may_be_the_guard(asks, severity):
+    declared = "@interface NSObject (Device) - (id)systemVersion; - (id)model; @end"
+    body = f"- (void)viewDidLoad {{ if ([unknown() {asks}]) {NEWER}; }}"
+    findings = machoscope.check(
+        built(declared + implemented("A", body, "UIViewController"))
+    ).findings
+    assert [(f.rule, f.severity) for f in findings] == [("unavailable-api", severity)]
+
+
+@pytest.mark.parametrize(
+    ("cls", "selectors"),
+    [
+        ('objc_getClass("Cart")', ["absent"]),
+        ('NSClassFromString(@"Cart")', ["absent"]),
+        ("[Orphan class]", []),
+    ],
+)
+def test_a_swizzle_is_judged_only_on_a_class_whose_methods_are_all_known(cls, selectors):
+    source = "void method_exchangeImplementations(Method, Method);"
+    source += implemented("Cart", "- (void)spy {}") + implemented(
+        "Orphan", "- (void)spy {}", "Unlisted"
+    )
+    methods = (f"class_getInstanceMethod({cls}, @selector({name}))" for name in ("absent", "spy"))
+    app = built(source, f"method_exchangeImplementations({', '.join(methods)})")
+    assert [
+        f.selector for f in machoscope.check(app).findings if f.rule == "broken-swizzle"
+    ] == selectors
+
+
+@pytest.mark.parametrize(
+    ("receiver", "needs_a_reason"), [("NSProcessInfo", True), ("Clock", False)]
+)
+def test_a_namesake_of_an_api_needs_no_reason(receiver, needs_a_reason):
+    source = "@interface NSProcessInfo : NSObject - (double)systemUptime; @end"
+    source += "\n@interface Clock : NSProcessInfo @end @implementation Clock"
+    source += " - (double)systemUptime { return 1; } @end"
+    report = machoscope.audit(built(source, f"[[{receiver} new] systemUptime]"))
+    assert [used.name for used in report.required_reason_apis] == ["systemUptime"] * needs_a_reason

@@ -155,3 +155,18 @@ def test_the_name_of_a_stripped_function_is_its_address(address):
     assert (
         parse_address(f"sub_{address:x}") == parse_address(f"sub_{address:x} (a block)") == address
     )
+
+
+def test_a_bare_selector_finds_each_of_its_sends():
+    library = compiled("kit", "void make(void) { [[NSString alloc] init]; getenv(0); }")
+    assert [(c.use, c.what) for c in machoscope.callers(library, "init").callers] == [
+        ("send", "-[NSString init]")
+    ]
+    both = machoscope.callers(library, "[ai][ln]*").callers
+    assert [caller.what for caller in both] == ["+[NSString alloc]", "-[NSString init]"]
+
+
+def test_data_is_in_no_function():
+    library = compiled("kit", 'void first(void) { getenv("text"); } const int table[4] = {1};')
+    address = hex(address_of("_table", library))
+    assert run("info", library, "--at", address, "--json").json["locations"][0]["function"] is None

@@ -1,5 +1,7 @@
 """What an upgrade breaks for one app, and which changes are public."""
 
+from pathlib import Path
+
 import pytest
 
 import toolchain
@@ -147,3 +149,45 @@ def test_asking_first_helps_against_a_removal_and_not_against_new_types(new, bre
     body = "Box *box = [Box new]; return [box respondsToSelector:@selector(size)] ? [box size] : 0;"
     user = compiled("user", f"{declared} int main(void) {{ {body} }}", link=[old])
     assert run("diff", old, "new/Box", "--used-by", user).code == breaks
+
+
+@pytest.mark.parametrize(
+    ("source", "expected"),
+    [
+        ("id use(void) { return [Legacy new]; }", [("Legacy", "import", "_use")]),
+        ("SEL use(void) { return @selector(inner); }", [("inner", "selector", "_use")]),
+        ("int use(id c) { return [c respondsToSelector:@selector(inner)]; }", []),
+    ],
+)
+def test_a_class_or_a_selector_that_is_only_named(source, expected):
+    assert breaking(f"void linked(void) {{ [Client new]; }} {source}") == expected
+
+
+def test_what_breaks_others_and_not_the_app_is_spared():
+    user = app("void use(void) { [[Client new] flush]; }")
+    changes = run("diff", OLD, NEW, "--used-by", user, "--json").json["changes"]
+    spared = {change["selector"]: change["spared"] for change in changes}
+    assert (spared["flush"], spared["hook"]) == (False, True)
+
+
+@pytest.mark.parametrize(("own", "breaks"), [("int", True), ("double", False)])
+def test_an_adopter_breaks_only_if_its_types_differ_from_the_new_ones(own, breaks):
+    protocol = "@protocol Sized - (%s)size; @end "
+    kept = "id sized(void) { return @protocol(Sized); }"
+    name = toolchain.dylib("@rpath/Box")
+    old = compiled("old/Box", protocol % "int" + kept, link=name)
+    compiled("new/Box", protocol % "double" + kept, link=name)
+    adopter = f"@interface A : NSObject <Sized> @end @implementation A - ({own})size {{}} @end"
+    user = compiled("user", f"{protocol % own} {adopter} int main(void) {{}}", link=[old])
+    assert run("diff", old, "new/Box", "--used-by", user).code == breaks
+
+
+@pytest.mark.parametrize(("selector", "code"), [("extra", 1), ("other", 2)])
+def test_an_object_file_uses_a_library_of_categories_by_its_selectors(selector, code):
+    name, category = toolchain.dylib("@rpath/Box"), "@implementation NSString (Box) %s @end"
+    compiled("old/Box", category % "- (void)extra {} - (void)kept {}", link=name)
+    compiled("new/Box", category % "- (void)kept {}", link=name)
+    source = f'#import "runtime.h"\n@interface NSString (Box) - (void){selector}; @end\n'
+    source += f'void use(void) {{ [@"a" {selector}]; }}'
+    toolchain.compile_object(saved("user.m", source), Path("user.o"), toolchain.Target())
+    assert run("diff", "old/Box", "new/Box", "--used-by", "user.o").code == code
