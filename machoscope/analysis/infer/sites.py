@@ -95,9 +95,15 @@ class ImageSites:
         return [*sends, *self.facts.references.get(Selector(selector), ())]
 
     def iter_sends(
-        self, wanted: Callable[[str], bool] | None = None, function: int | None = None
+        self,
+        wanted: Callable[[str], bool] | None = None,
+        function: int | None = None,
+        only_misses: bool = False,
     ) -> Iterator[DecidedSend]:
-        """One for each address and selector, by address: all, or those of `wanted` selectors."""
+        """One for each address and selector, by address: all, or those of `wanted` selectors.
+
+        `only_misses` spares naming those that land, or that may since their receiver is unknown.
+        """
         for start in self._senders_of(wanted) if function is None else [function]:
             grouped: dict[tuple[int, str | None], list[SendFact]] = {}
             for site, call in self.facts.calls_in(start).items():
@@ -106,7 +112,8 @@ class ImageSites:
                         if wanted is None or (selector is not None and wanted(selector)):
                             grouped.setdefault((site >> SITE_BITS, selector), []).append(call)
             for (address, selector), calls in grouped.items():
-                yield self._sent(address, selector, calls)
+                if sent := self._sent(address, selector, calls, only_misses):
+                    yield sent
 
     def iter_sends_of(self, selector: str) -> Iterator[DecidedSend]:
         """The sends of one selector, where that is a constant."""
@@ -126,7 +133,9 @@ class ImageSites:
         start = self.inference.start_of(call)
         return InferredType(start, True, Evidence.SUPER) if start else None
 
-    def _sent(self, address: int, selector: str | None, calls: list[SendFact]) -> DecidedSend:
+    def _sent(
+        self, address: int, selector: str | None, calls: list[SendFact], only_misses: bool
+    ) -> DecidedSend | None:
         call = calls[0]
         known = merge(map(self._searched, calls)) if len(calls) > 1 else self._searched(call)
         receiver = kind = result = None
@@ -136,6 +145,10 @@ class ImageSites:
             if selector is not None:
                 subclasses = self.inference.program.subclasses
                 result = subclasses.decide(known.isa, selector, known.exact, known.protocols)
+        if only_misses and selector is not None:
+            implementers = self.inference.program.engine.implementers
+            if result.verdict.lands if result else implementers.any_of(selector):
+                return None
         site = SendSite(
             **self.place_of(address, call.function),
             selector=selector,

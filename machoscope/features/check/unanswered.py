@@ -95,11 +95,11 @@ def _iter_doubts(
         yield Doubt(DoubtKind.GUARDED, None, "a guard stands before it")
     if incomplete := _why_incomplete(context, isa, selector):
         yield Doubt(DoubtKind.NOT_GIVEN, None, incomplete)
-    yield from context.doubts.iter_doubts(sites.text.image, known, selector)
     if isa is None:  # generated bindings have such code for the platforms that they are not on
         paths = Paths(context.code.graph(context.program.own_images), context.registry, ())
         if paths.is_dead(Function(sites, sent.site.function_address)):
             yield Doubt(DoubtKind.UNREACHED, None, "nothing calls that function")
+    yield from context.doubts.iter_doubts(sites.text.image, known, selector)
     if apple and newer_sdk_note(isa, context.registry):
         later = parse_version(f"{apple.table.sdk}.1")
         if shield := Exposure(context, apple).why_shielded(

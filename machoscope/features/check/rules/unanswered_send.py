@@ -31,9 +31,9 @@ def _comes_from_a_name(sites: ImageSites, receiver: Value) -> bool:
 
 def _find(context: Context) -> Iterator[Finding]:
     for sites in context.senders:
-        for sent in sites.iter_sends():
+        for sent in sites.iter_sends(only_misses=True):
             site = sent.site
-            if site.selector is None or (site.verdict and site.verdict.lands):
+            if site.selector is None:
                 continue
             miss = miss_of(context, sites, sent, sent.searched, site.selector)
             if miss is None:
