@@ -13,7 +13,7 @@ from machoscope.analysis.infer.program import CodeProgress
 from machoscope.analysis.infer.sites import ImageSites
 from machoscope.base.files import StrPath
 from machoscope.base.text import parse_address
-from machoscope.model.patterns import Matcher, glob_matcher
+from machoscope.model.patterns import Matcher, glob_matcher, is_glob
 from machoscope.model.resolution import Verdict
 from machoscope.model.sends import Evidence, SendSite
 from machoscope.workspace.code import Code
@@ -97,6 +97,9 @@ def _with_blocks(sites: ImageSites, names: FunctionNames, sender: str) -> set[in
     starts = set(names.starts_named(sender))
     if sender.startswith(("0x", "sub_")) and (address := parse_address(sender)) is not None:
         starts.add(sites.locate(address).function_address)
+    if is_glob(sender):  # it may be meant for mangled names
+        matches = glob_matcher(sender)
+        starts.update(at for at in sites.facts.bodies if matches(names.symbol_of(at) or ""))
     makers = {sites.locate(start).function for start in starts}
     return starts | {b for b in sites.facts.blocks if makers and sites.locate(b).within in makers}
 

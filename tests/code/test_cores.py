@@ -23,6 +23,10 @@ def helped(monkeypatch):
             time.sleep(0.01)
         return iter_results(self, do, lambda encoded: results.append(encoded) or decode(encoded))
 
+    # An earlier test's helper may still be on its way back to the idle ones.
+    for thread in threading.enumerate():
+        if thread.name.endswith("(_feed)"):
+            thread.join()
     threads = set(threading.enumerate())
     monkeypatch.setenv("MACHOSCOPE_NO_CACHE", "1")
     monkeypatch.setattr(analysis, "_BATCH_BYTES", 64)
