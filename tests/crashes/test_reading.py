@@ -151,3 +151,14 @@ def test_a_frame_from_crashlytics_is_no_sign_of_another_build(shop, rest, functi
 def test_a_report_reads_alike_however_it_was_saved(encoding):
     log = "*** Terminating app due to uncaught exception 'CaféError', reason: 'déjà vu'\r\n"
     assert machoscope.crash(log.encode(encoding)).exception.reason == "déjà vu"
+
+
+@given(
+    st.lists(
+        st.sampled_from(["é", "Привет", "购物车", "😀", "→ ©", "…", "“x”"]), min_size=1, max_size=4
+    )
+)
+def test_utf_8_is_never_taken_for_a_code_page(words):
+    name = " ".join(words)
+    report = (SAMPLES / "Shop.ips").read_text(encoding="utf-8").replace("Shop", name)
+    assert name in [frame.image for frame in machoscope.crash(report.encode()).frames]

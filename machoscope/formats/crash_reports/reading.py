@@ -24,8 +24,10 @@ def read_report(content: bytes, path: str) -> Parsed:
     if len(content) > MAX_CRASH_REPORT_BYTES:
         cause = f"larger than the limit of {MAX_CRASH_REPORT_BYTES // MIB} MiB"
         raise InputError(path, f"{cause}; give the part about the crash")
-    decoded = charset_normalizer.from_bytes(content, cp_isolation=_ENCODINGS, threshold=1).best()
-    text = _PASTING_MARKS.sub(" ", str(decoded or ""))
+    readings = charset_normalizer.from_bytes(content, cp_isolation=_ENCODINGS, threshold=1)
+    # Nearly any bytes are valid cp1252, and `best` prefers it for some sound UTF-8.
+    decoded = min(readings, key=lambda reading: reading.encoding == "cp1252", default="")
+    text = _PASTING_MARKS.sub(" ", str(decoded))
     as_json, as_text = read_ips(text), read_text_report(text)
     use_json = bool(as_json.frames and as_json.images) or not (as_text.frames or as_text.images)
     parsed = as_json if use_json else as_text
