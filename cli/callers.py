@@ -15,15 +15,6 @@ from .output import DIM, HEADING, NAME, UNSURE, Line, Span
 from .progress import PROGRESS
 from .render.places import iter_headings, source_text
 
-_ENTRY_POINTS = {
-    "main": "main",
-    "load": "a +load",
-    "initializer": "an initializer",
-    "callback": "a method that the system may call",
-    "export": "an export",
-    "table": "a function that data points at",
-}
-
 
 @click.command("callers", cls=TakesSelectors)
 @path_argument
@@ -100,7 +91,8 @@ def _iter_paths(paths: Sequence[Sequence[Caller]]) -> Iterator[Line]:
     for number, path in enumerate(paths):
         if number:
             yield ""
-        yield f"From {_ENTRY_POINTS[path[0].entry or '']}", HEADING
+        if entry := path[0].entry:
+            yield f"From {entry.meaning}", HEADING
         for step in path:
             home = f"  {file_name(step.image)}" if many_images else ""
             yield [(f"  {step.label}", NAME), (home, DIM)]

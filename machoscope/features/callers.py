@@ -1,7 +1,8 @@
 """`callers`: who uses a method, a selector, a class, a function or a string."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache, partial
 from itertools import islice
 from typing import Unpack
 
@@ -65,20 +66,28 @@ def callers(
         method = method_named(workspace, what, image) if is_method else None
         place = None if method else _place_at(workspace, code, what.strip(), image)
         graph = CallGraph.of(list(code.iter_sites()))
+        function = None
         if method:
+            function = graph.function_of(method)
             uses = list(graph.iter_uses_of(method))
             if what.strip() != str(method):
                 report.notes.append(f"these are the callers of {method}")
         elif place:
             sites = code.sites(place.image)
-            uses = graph.ways_in(Function(sites, sites.locate(place.address).function_address))
+            function = Function(sites, sites.locate(place.address).function_address)
+            uses = graph.ways_in(function)
         else:
             uses = _uses_of_name(graph, code, what)
         report.callers = _tree(graph, uses, depth)
         if not uses:
-            report.notes.append(f"nothing in the code uses {what}")
+            report.notes.append(f"nothing in the code uses {what.strip()}")
+        search = cache(partial(_paths_in, workspace, code))
         if paths:
-            _add_paths(report, workspace, code, uses)
+            _add_paths(report, uses, lambda edge: search(workspace.homes[edge.sites.text.image]))
+        if function and (paths or not uses):
+            home = workspace.homes[function.sites.text.image]
+            if entry := search(home).entry_point(function):
+                report.notes.append(f"{what.strip()} is itself an entry point: {entry.meaning}")
         return workspace.finish(report)
 
 
@@ -114,18 +123,18 @@ def _tree(graph: CallGraph, uses: list[Edge], depth: int) -> list[Caller]:
     return [branch(edge, 0) for edge in uses]
 
 
-def _add_paths(report: CallersReport, workspace: Workspace, code: Code, uses: list[Edge]) -> None:
+def _paths_in(workspace: Workspace, code: Code, program: Program) -> Paths:
+    actions = {c.name for file in nibs_of(workspace, program) for c in file.connections}
+    return Paths(code.graph(program.own_images), workspace.engine(program).registry, actions)
+
+
+def _add_paths(report: CallersReport, uses: list[Edge], search: Callable[[Edge], Paths]) -> None:
     """To the surest use in each function, within the program that the function belongs to."""
-    searches, unreached, is_cut = dict[Program, Paths](), [], False
+    unreached, is_cut = [], False
     ranks = list(Certainty)
     surest = {use.source: use for use in sorted(uses, key=lambda u: -ranks.index(u.certainty))}
     for use in sorted(surest.values(), key=lambda use: ranks.index(use.certainty)):
-        program = workspace.homes[use.sites.text.image]
-        if program not in searches:
-            actions = {c.name for file in nibs_of(workspace, program) for c in file.connections}
-            registry = workspace.engine(program).registry
-            searches[program] = Paths(code.graph(program.own_images), registry, actions)
-        found = list(islice(searches[program].iter_to(use), _MOST_PATHS_TO_A_FUNCTION + 1))
+        found = list(islice(search(use).iter_to(use), _MOST_PATHS_TO_A_FUNCTION + 1))
         is_cut |= len(found) > _MOST_PATHS_TO_A_FUNCTION
         if not found:
             unreached.append(use.as_caller().function)

@@ -56,8 +56,11 @@ def may_be_typed_as(symbol: str, typed: str) -> bool:
     """Whether `typed` names a symbol's function: mangled or not, and with its signature or not."""
     if typed in (symbol, symbol.removeprefix("_")):
         return True
-    # Demangling is slow, and a mangled name spells out its module or its namespace.
-    if not any(word in symbol for word in re.findall(r"(\w+)[.:(<]", typed)):
+    # Demangling is slow, and a mangled name spells out its module, its namespace or its type.
+    is_readable = re.search(r"[.:(<]", typed) is not None
+    if not (
+        is_readable and any(word in symbol for word in re.findall(r"\w{3,}|\w+(?=[.:(<])", typed))
+    ):
         return False
     name = function_name(symbol)
     return name == typed or name.startswith((f"{typed}(", f"{typed} -> ", f"{typed} : "))

@@ -83,6 +83,18 @@ class EntryPoint(PlainEnum):
     EXPORT = "export"
     TABLE = "table"
 
+    @property
+    def meaning(self) -> str:
+        """What it is, for people."""
+        return {
+            "main": "main",
+            "load": "a +load",
+            "initializer": "an initializer",
+            "callback": "a method that the system may call",
+            "export": "an export",
+            "table": "a function that data points at",
+        }[self]
+
 
 class Use(PlainEnum):
     """What the code does with a name."""

@@ -82,6 +82,8 @@ RELAY = implemented("Relay", FORWARDS)
         (RELAY, "keep([Relay new])", "hook"),
         (RELAY, 'keep(NSClassFromString(@"Relay"))', "hook"),
         (RELAY, 'keep(objc_getClass("Relay"))', "hook"),
+        (RELAY, 'keep(objc_getClass("Other"))', "warning"),
+        (RELAY, "keep(NSClassFromString(unknown()))", "hook"),
         (RELAY + implemented("Sub", "", "Relay"), "keep([Sub new])", "hook"),
         (implemented("Relay", FORWARDS + "+ (void)load { keep([self new]); }"), "", "hook"),
         (f"@implementation NSString (Relay) {FORWARDS} @end", "", "hook"),
@@ -239,3 +241,9 @@ def test_a_namesake_of_an_api_needs_no_reason(receiver, needs_a_reason):
     source += " - (double)systemUptime { return 1; } @end"
     report = machoscope.audit(built(source, f"[[{receiver} new] systemUptime]"))
     assert [used.name for used in report.required_reason_apis] == ["systemUptime"] * needs_a_reason
+
+
+@pytest.mark.parametrize(("statement", "expected"), [("", "not-given"), ("[Task new]", "warning")])
+def test_a_class_that_a_library_never_makes_may_be_abstract(statement, expected):
+    task = implemented("Task", "- (void)start { [self absent]; }")
+    assert doubts(built(task, statement, link=["-dylib"])) == [expected]

@@ -136,6 +136,7 @@ def test_whatever_one_command_prints_the_others_take(app, stripped):
     [
         ("_$s3Kit4CartC5clearyyF", "Kit.Cart.clear()", "Kit.Cart.clear"),
         ("_$s3Kit4CartC5totalSiyF", "Kit.Cart.total() -> Swift.Int", "Kit.Cart.total()"),
+        ("_$sSo8NSObjectCMa", "type metadata accessor for __C.NSObject", "$sSo8NSObjectCMa"),
         ("__ZN3Kit5clearEi", "Kit::clear(int)", "Kit::clear"),
     ],
 )
@@ -170,3 +171,32 @@ def test_data_is_in_no_function():
     library = compiled("kit", 'void first(void) { getenv("text"); } const int table[4] = {1};')
     address = hex(address_of("_table", library))
     assert run("info", library, "--at", address, "--json").json["locations"][0]["function"] is None
+
+
+def test_an_entry_point_is_not_just_called_unused(app):
+    notes = machoscope.callers(app, "-[Screen layoutSubviews]").notes
+    assert notes[-1].endswith("is itself an entry point: a method that the system may call")
+    assert machoscope.callers(app, "-[Guard pong]", paths=True).notes == []
+
+
+def test_a_selector_that_is_made_of_a_string_is_a_step():
+    source = implemented("A", "- (void)named {}") + "void keep(SEL);"
+    source += 'int main(void) { keep(NSSelectorFromString(@"named")); return 0; }'
+    ((step,),) = machoscope.callers(
+        compiled("app", source, link=UNDEFINED), "-[A named]", paths=True
+    ).paths
+    assert (step.entry, step.certainty) == ("main", "likely")
+
+
+def test_two_message_references_may_share_one_call():
+    flags = ("-Os", "-Xclang", "-fobjc-dispatch-method=non-legacy")
+    target = toolchain.Target("x86_64", link_flags=toolchain.OPCODES, compile_flags=flags)
+    source = "@interface NSObject (Any) - (void)yes; - (void)no; @end\n"
+    source += "void pick(id x, int on) { if (on) [x yes]; else [x no]; }"
+    library = compiled("kit", source, target)
+    assert "_objc_msgSend_fixup" in output_of("llvm-nm", library)
+    sends = machoscope.sends(library).sends
+    assert (sorted(s.selector for s in sends), len({s.address for s in sends})) == (
+        ["no", "yes"],
+        1,
+    )

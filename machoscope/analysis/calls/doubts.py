@@ -139,7 +139,7 @@ class CodeDoubts:
         if any(cls.record and cls.record.swift for cls in family):
             return True
         names = {cls.name for cls in family}
-        if not names.isdisjoint(self._in_nibs()):
+        if self.mentions.finds_any_class or not names.isdisjoint(self._in_nibs()):
             return True
         for image in self._engine.program.own_images:
             if any(literal.object_address and literal.text in names for literal in image.strings):

@@ -1,6 +1,8 @@
 """The call graph, over calls, sends, blocks and actions."""
 
 from collections.abc import Callable, Collection, Container, Iterable, Iterator, Sequence
+from functools import cached_property
+from itertools import product
 from typing import NamedTuple
 
 from machoscope.analysis.dataflow.blocks import global_block_function
@@ -14,6 +16,7 @@ from machoscope.model.sends import Caller, Certainty, Use
 
 from .targets import Targets
 
+SELECTOR_MAKERS = ("_NSSelectorFromString", "_sel_registerName", "_sel_getUid")
 _MOST_FUNCTIONS_FOLLOWED = 500
 
 
@@ -148,12 +151,23 @@ class CallGraph:
         for symbol in function.sites.text.space.symbols.names_at(function.start) if others else ():
             yield from ((self._sites_of(i), symbol) for i in others if symbol in i.symbols.imports)
 
+    @cached_property
+    def _made_selectors(self) -> dict[tuple[ImageSites, str | None], list[int]]:
+        """The calls that make a selector of a constant string."""
+        made: dict[tuple[ImageSites, str | None], list[int]] = {}
+        for sites, symbol in product(self.program, SELECTOR_MAKERS):
+            for call in iter_calls_to_import(sites, symbol):
+                name = sites.text.string_at(call.fact.arguments[0])
+                made.setdefault((sites, name), []).append(call.address)
+        return made
+
     def iter_uses_of(self, method: Implementation) -> Iterator[Edge]:
         """The sends that do or may land on the method, and the uses of its `@selector`."""
         for sites in self.program:
             namesakes = sites.inference.program.engine.implementers.classes(method.selector)
             sure = Certainty.LIKELY if len(namesakes) == 1 else Certainty.POSSIBLE
             named = dict.fromkeys(sites.facts.references.get(Selector(method.selector), ()))
+            named |= dict.fromkeys(self._made_selectors.get((sites, method.selector), ()))
             what = f"@selector({method.selector})"
             edges = [Edge(sites, address, Use.SELECTOR, what, sure) for address in named]
             for sent, sure in _iter_sends_to(sites, method):

@@ -1,24 +1,26 @@
-"""What a program's code does with a selector, other than send it."""
+"""What a program's code does with a selector or a class, other than send to it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from itertools import product
 
 from machoscope.analysis.dataflow.facts import CallFact, SendFact
+from machoscope.analysis.dataflow.runtime_functions import CLASS_FINDERS
 from machoscope.analysis.dataflow.values import Selector, choices_of
 from machoscope.analysis.infer.actions import takes_action
 from machoscope.analysis.infer.guards import ASKS
 from machoscope.analysis.infer.sites import ImageSites
 from machoscope.model.program import Program
+from machoscope.model.sends import SendSite
 from machoscope.runtime.classes import RuntimeClass
 from machoscope.runtime.doubts import METHOD_ADDERS
 
-from .graph import CallGraph, iter_calls_to_import
+from .graph import SELECTOR_MAKERS, CallGraph, iter_calls_to_import
 from .swizzles import Change, MethodChange, NamedMethod, iter_method_changes
 from .targets import are_related
 from .tracing import iter_strings
 
-_SELECTOR_MAKERS = ("_NSSelectorFromString", "_sel_registerName", "_sel_getUid")
+_ALLOCATORS = ("alloc", "allocWithZone:", "new")
 
 
 class Mentions:
@@ -94,15 +96,31 @@ class Mentions:
     def strings(self) -> set[str | None]:
         """The strings that may become selectors: all that the code uses, unless it shows which."""
         program = self._graph.program
-        made = set(self._iter_strings_made_selectors())
-        if None not in made and self._shows_every_call(_SELECTOR_MAKERS):
+        made = set(self._iter_strings_given(SELECTOR_MAKERS))
+        if None not in made and self._shows_every_call(SELECTOR_MAKERS):
             return made
         return {sites.text.string_at(used) for sites in program for used in sites.facts.references}
 
-    def _iter_strings_made_selectors(self) -> Iterator[str | None]:
-        for sites, symbol in product(self._graph.program, _SELECTOR_MAKERS):
+    @cached_property
+    def finds_any_class(self) -> bool:
+        """Whether the code looks up a class by a name that it does not show."""
+        return None in self._iter_strings_given(CLASS_FINDERS)
+
+    def _iter_strings_given(self, symbols: Iterable[str]) -> Iterator[str | None]:
+        for sites, symbol in product(self._graph.program, symbols):
             for call in iter_calls_to_import(sites, symbol):
                 yield from (s for s, _ in iter_strings(self._graph, call, call.fact.arguments[0]))
+
+    @cached_property
+    def allocations(self) -> dict[RuntimeClass, list[tuple[ImageSites, SendSite]]]:
+        """By each class of the program, the sends that make one of it or of a subclass."""
+        made: dict[RuntimeClass, list[tuple[ImageSites, SendSite]]] = {}
+        for sites in self._graph.program:
+            for site, known, _ in sites.iter_sends(_ALLOCATORS.__contains__):
+                if known and known.isa and known.isa.is_meta:
+                    for cls in (c for c in known.isa.base.iter_chain() if c.compiled):
+                        made.setdefault(cls, []).append((sites, site))
+        return made
 
     def is_handed_on(self, selector: str) -> bool:
         """Whether some `@selector` of it is more than an action."""

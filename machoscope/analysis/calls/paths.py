@@ -45,7 +45,7 @@ class Paths:
             function = edges[0].source
             if function not in done:
                 done.add(function)
-                if entry := self._entry_point(function):
+                if entry := self.entry_point(function):
                     yield Path(entry, edges)
                 for edge in self._graph.ways_in(function):
                     total = cost + _COSTS[edge.certainty]
@@ -57,14 +57,15 @@ class Paths:
         for function in pending:
             text, start = function.sites.text, function.start
             is_in_data = start in text.pointed_at and not _is_exported(function)
-            if start in text.methods or is_in_data or self._entry_point(function):
+            if start in text.methods or is_in_data or self.entry_point(function):
                 return False
             sources = {edge.source for edge in self._graph.ways_in(function)} - seen
             pending += sources
             seen |= sources
         return True
 
-    def _entry_point(self, function: Function) -> EntryPoint | None:
+    def entry_point(self, function: Function) -> EntryPoint | None:
+        """How the function may come to run with no call in the code, if it may."""
         sites, start = function
         image, symbols = sites.text.image, sites.text.space.symbols
         if start == read_entry_point(sites.text.space) or "_main" in symbols.names_at(start):

@@ -81,8 +81,8 @@ class Calls:
     def _send(self, state: State, symbol: str, is_super: bool, first: int, site: int) -> Value:
         registers = state.registers
         receiver, selector = registers[first : first + 2]
-        if type(selector) is int and symbol.endswith("_fixup"):
-            selector = self._text.constant(selector + 8)
+        if symbol.endswith("_fixup"):
+            selector = self._in_message_reference(selector)
         count = selector.name.count(":") if type(selector) is Selector else _MANY
         last = min(first + 2 + count, self._processor.argument_count)
         arguments = tuple(registers[first + 2 : last]) if count else ()
@@ -111,6 +111,14 @@ class Calls:
         if state.shared:
             self._memory.sharing.forget_shared(state)
         return Result(site)
+
+    def _in_message_reference(self, reference: Value) -> Value:
+        """Old x86_64 code passes a pair of a function and a selector, which may differ by path."""
+        if type(reference) is Either:
+            selector_of = self._in_message_reference
+            passed = frozenset((selector_of(choice), guard) for choice, guard in reference.passed)
+            return Either(frozenset(map(selector_of, reference.choices)), passed)
+        return self._text.constant(reference + 8) if type(reference) is int else None
 
     def _pass_arguments(self, state: State, first: int, count: int, site: int) -> None:
         registers, stack = state.registers, state.registers[STACK]

@@ -10,7 +10,7 @@ from machoscope.analysis.dataflow.values import Selector
 from machoscope.analysis.infer.sites import ImageSites
 from machoscope.loading.apple.classes import AppleClasses
 from machoscope.model.linking import FileType
-from machoscope.model.sends import Certainty, SendSite
+from machoscope.model.sends import Certainty
 from machoscope.model.versions import Version, parse_version
 from machoscope.runtime.classes import RuntimeClass
 from machoscope.runtime.lookup import search
@@ -18,7 +18,6 @@ from machoscope.runtime.lookup import search
 from .context import Context
 
 _DEEPEST = 12
-_ALLOCATORS = ("alloc", "allocWithZone:", "new")
 _VERSION_SELECTORS = ("systemVersion", "operatingSystemVersion", "isOperatingSystemAtLeastVersion:")
 _VERSION_SYMBOLS = (
     "_NSFoundationVersionNumber",
@@ -97,24 +96,13 @@ class Exposure:
         """An instance method runs only where an instance was made, whoever calls it."""
         for owner in sites.text.methods.get(function, ()):
             isa = sites.inference.class_of(owner)
-            made = self._allocations.get(isa, ()) if isa else ()
+            made = self._context.doubts.mentions.allocations.get(isa, ()) if isa else ()
             if made and all(
                 site.guarded or self.why_shielded(home, site.function_address, version, depth + 1)
                 for home, site in made
             ):
                 return f"a guard stands before the code that makes a {isa}"
         return None
-
-    @cached_property
-    def _allocations(self) -> dict[RuntimeClass, list[tuple[ImageSites, SendSite]]]:
-        """By each class of the program, the sends that make one of it or of a subclass."""
-        made: dict[RuntimeClass, list[tuple[ImageSites, SendSite]]] = {}
-        for sites in self._context.senders:
-            for site, known, _ in sites.iter_sends(_ALLOCATORS.__contains__):
-                if known and known.isa and known.isa.is_meta:
-                    for cls in (c for c in known.isa.base.iter_chain() if c.compiled):
-                        made.setdefault(cls, []).append((sites, site))
-        return made
 
     def _iter_first_callers(self, sites: ImageSites, function: int) -> Iterator[Version]:
         """The versions of what a method overrides, and of what its class inherits or adopts."""

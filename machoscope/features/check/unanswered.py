@@ -12,8 +12,8 @@ from machoscope.analysis.infer.sites import DecidedSend, ImageSites
 from machoscope.analysis.infer.types import InferredType
 from machoscope.model.linking import FileType
 from machoscope.model.resolution import Doubt, DoubtKind, Verdict, method_name
+from machoscope.model.sends import Evidence
 from machoscope.model.versions import parse_version
-from machoscope.runtime.classes import RuntimeClass
 from machoscope.runtime.explain import newer_sdk_note
 from machoscope.runtime.swift_members import missing_objc_hint
 
@@ -93,7 +93,7 @@ def _iter_doubts(
     isa, apple = known.isa if known else None, context.registry.apple
     if sent.site.guarded:
         yield Doubt(DoubtKind.GUARDED, None, "a guard stands before it")
-    if incomplete := _why_incomplete(context, isa, selector):
+    if incomplete := _why_incomplete(context, known, selector):
         yield Doubt(DoubtKind.NOT_GIVEN, None, incomplete)
     if isa is None:  # generated bindings have such code for the platforms that they are not on
         paths = Paths(context.code.graph(context.program.own_images), context.registry, ())
@@ -108,13 +108,18 @@ def _iter_doubts(
             yield Doubt(DoubtKind.GUARDED, None, shield)
 
 
-def _why_incomplete(context: Context, isa: RuntimeClass | None, selector: str) -> str | None:
-    """Why code that was not given may have a category with the method."""
-    if isa is None or not isa.compiled:
+def _why_incomplete(context: Context, known: InferredType | None, selector: str) -> str | None:
+    """Why code that was not given may have a category or a subclass with the method."""
+    isa = known.isa if known else None
+    if known is None or isa is None or not isa.compiled:
         return context.why_incomplete
     first = context.program.images[0]
     is_lone_object = first.file_type == FileType.OBJECT and first.member is None
     if is_lone_object or _CATEGORY_STYLE.match(selector):
+        return context.why_incomplete
+    # A class that the library never makes may be abstract, and leave the method to the app's.
+    is_own_hook = known.evidence is Evidence.SELF and first.file_type != FileType.EXECUTABLE
+    if is_own_hook and not isa.is_meta and isa not in context.doubts.mentions.allocations:
         return context.why_incomplete
     # A library that the bundle lacks hardly has what looks like a slip for the class's own method.
     why = context.why_incomplete_as_library(unread=True)
