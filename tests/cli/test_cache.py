@@ -11,8 +11,9 @@ import pytest
 from machoscope_cli.main import cli
 
 import machoscope
+import toolchain
 from machoscope.base import cache
-from support import APP, SAMPLES, SUITE, form, run, saved
+from support import APP, SAMPLES, SUITE, assembled, form, run, saved
 
 SHOP = SAMPLES / "Shop.app"
 QUESTIONS = [
@@ -206,3 +207,10 @@ def test_it_is_off_for_the_library_and_by_a_variable(folder, monkeypatch):
     assert not folder.exists()
     assert machoscope.sends(APP, cache=folder) == machoscope.sends(APP, cache=folder)
     assert any(folder.iterdir())
+
+
+def test_code_whose_arithmetic_overflows_is_cached_too():
+    code = "_f: movabsq $0x7fffffffffffffff, %rax\n movq $-1, %rcx\n movabsq $-1, %rdx\n"
+    code += "leaq 1(%rcx), %rdi\n leaq 8(%rdx), %rsi\n addq $1, %rdx\n jmp _g"
+    machoscope.sends(assembled("f.o", code, toolchain.Target("x86_64")), cache="kept")
+    assert len(list(Path("kept").glob("*.code.*"))) == 1

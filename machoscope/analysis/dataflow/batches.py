@@ -50,6 +50,9 @@ def run_functions(text: CodeSection, callees: Callees, starts: Iterable[int]) ->
         for site, used in memory.uses.items():
             if type(used) is not Selector or used not in only_sent:
                 references.setdefault(used, []).append(site >> SITE_BITS)
-    batch.references = list(references.items())
+    # A sum that overflows is no address, and the cache could not hold it.
+    batch.references = [
+        r for r in references.items() if type(r[0]) is not int or 0 <= r[0] < 1 << 64
+    ]
     batch.fragments = callees.take_fragments()
     return batch
