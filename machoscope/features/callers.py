@@ -111,12 +111,11 @@ def _tree(graph: CallGraph, uses: list[Edge], depth: int) -> list[Caller]:
         fresh = {e.source: (level, e) for e in levels[-1] if e.source not in parents}
         parents |= fresh
         levels.append([edge for function in fresh for edge in graph.ways_in(function)])
-    pending = dict(parents)
 
     def branch(edge: Edge, level: int) -> Caller:
-        if pending.get(edge.source) != (level, edge):
+        if parents.get(edge.source) != (level, edge):
             return edge.as_caller()
-        del pending[edge.source]
+        del parents[edge.source]
         above = tuple(branch(way, level + 1) for way in graph.ways_in(edge.source))
         return replace(edge.as_caller(), callers=above)
 

@@ -119,6 +119,10 @@ class Program(Struct, frozen=True, eq=False, dict=True):
             return frozenset(self.batches[0])
         return frozenset(self.images)
 
+    def has_unseen_clients(self, image: Image) -> bool:
+        """Whether code that was not given may use its exports: of a library alone, or a plug-in."""
+        return self.images[0].file_type != FileType.EXECUTABLE or image not in self.launch_images
+
     def libraries_not_given(self) -> list[str]:
         """The file names of the program's own libraries that are linked, but were not read."""
         names = (

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from machoscope.analysis.dataflow.blocks import global_block_function
 from machoscope.analysis.dataflow.entrances import iter_branches_to
 from machoscope.analysis.dataflow.facts import CallFact, SendFact
+from machoscope.analysis.dataflow.runtime_functions import SELECTOR_MAKERS
 from machoscope.analysis.dataflow.values import SITE_BITS, Import, Selector, Value, choices_of
 from machoscope.analysis.infer.sites import DecidedSend, ImageSites
 from machoscope.model.image import Image
@@ -16,7 +17,6 @@ from machoscope.model.sends import Caller, Certainty, Use
 
 from .targets import Targets
 
-SELECTOR_MAKERS = ("_NSSelectorFromString", "_sel_registerName", "_sel_getUid")
 _MOST_FUNCTIONS_FOLLOWED = 500
 
 

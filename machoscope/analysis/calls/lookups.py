@@ -3,7 +3,10 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from machoscope.analysis.dataflow.runtime_functions import CLASS_FINDERS, ROLES, Role
+from machoscope.analysis.dataflow.runtime_functions import (
+    CLASS_FINDERS,
+    SELECTOR_MAKERS,
+)
 from machoscope.analysis.dataflow.values import Value
 from machoscope.analysis.infer.sites import ImageSites
 from machoscope.base.enums import PlainEnum
@@ -37,7 +40,7 @@ class Lookup(NamedTuple):
 
 
 _FUNCTIONS = dict.fromkeys((*CLASS_FINDERS, "_objc_getMetaClass"), Sought.CLASS)
-_FUNCTIONS |= {s: Sought.SELECTOR for s, (role, _) in ROLES.items() if role is Role.NAME_SELECTOR}
+_FUNCTIONS |= dict.fromkeys(SELECTOR_MAKERS, Sought.SELECTOR)
 # Each with the place of the key among its arguments.
 KEY_TAKERS = {
     "valueForKey:": (Sought.GETTER, 0),

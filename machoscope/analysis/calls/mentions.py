@@ -5,7 +5,7 @@ from functools import cached_property
 from itertools import product
 
 from machoscope.analysis.dataflow.facts import CallFact, SendFact
-from machoscope.analysis.dataflow.runtime_functions import CLASS_FINDERS
+from machoscope.analysis.dataflow.runtime_functions import CLASS_FINDERS, SELECTOR_MAKERS
 from machoscope.analysis.dataflow.values import Selector, choices_of
 from machoscope.analysis.infer.actions import takes_action
 from machoscope.analysis.infer.guards import ASKS
@@ -15,7 +15,7 @@ from machoscope.model.sends import SendSite
 from machoscope.runtime.classes import RuntimeClass
 from machoscope.runtime.doubts import METHOD_ADDERS
 
-from .graph import SELECTOR_MAKERS, CallGraph, iter_calls_to_import
+from .graph import CallGraph, iter_calls_to_import
 from .swizzles import Change, MethodChange, NamedMethod, iter_method_changes
 from .targets import are_related
 from .tracing import iter_strings

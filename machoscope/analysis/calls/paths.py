@@ -6,7 +6,7 @@ from itertools import count
 from typing import NamedTuple
 
 from machoscope.formats.macho.entry_points import read_entry_point
-from machoscope.model.linking import CLASS_SYMBOL, FileType
+from machoscope.model.linking import CLASS_SYMBOL
 from machoscope.model.sends import Certainty, EntryPoint
 from machoscope.runtime.registry import Registry
 
@@ -72,8 +72,7 @@ class Paths:
             return EntryPoint.MAIN
         if start in image.initializers:
             return EntryPoint.INITIALIZER
-        has_executable = self._program.images[0].file_type == FileType.EXECUTABLE
-        is_offered = not has_executable or image not in self._program.launch_images
+        is_offered = self._program.has_unseen_clients(image)
         exports = image.symbols.exports or ()
         for owner in sites.text.methods.get(start, ()):
             isa, selector = sites.inference.class_of(owner), owner[2].selector

@@ -9,7 +9,6 @@ from machoscope.analysis.dataflow.facts import Referent
 from machoscope.analysis.dataflow.values import Import, Selector
 from machoscope.analysis.infer.sites import DecidedSend, ImageSites
 from machoscope.model.image import Image
-from machoscope.model.linking import FileType
 from machoscope.model.records import Category, Class, Method, Protocol
 from machoscope.model.resolution import Verdict
 from machoscope.model.sends import Evidence
@@ -78,11 +77,10 @@ class Reachability:
 
     def run(self, resource_names: Iterable[str]) -> None:
         """Walk from the roots, and from the names in the bundle's resources."""
-        has_executable = self._program.images[0].file_type == FileType.EXECUTABLE
         for image, edges in self._edges.items():
             for root in edges.iter_roots():
                 self._use(image, root)
-            if not has_executable or image not in self._program.launch_images:
+            if self._program.has_unseen_clients(image):
                 self._offer(image)
             modules = {found.name.partition(".")[0] for found in image.swift_types}
             for category in image.categories:

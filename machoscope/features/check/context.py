@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from machoscope.analysis.calls.doubts import CodeDoubts
 from machoscope.analysis.calls.graph import CallGraph
+from machoscope.analysis.calls.paths import Paths
 from machoscope.analysis.infer.sites import ImageSites
 from machoscope.base.text import file_name
 from machoscope.formats.stored.config import CheckSettings
@@ -71,9 +72,11 @@ class Context:
     @cached_property
     def why_incomplete_as_shipped(self) -> str | None:
         """The same, for a fault that a library which the bundle lacks would hardly mend."""
+        return self._why_incomplete(self._unread_as_shipped())
+
+    def _unread_as_shipped(self) -> list[str]:
         absent = set(map(file_name, self.program.absent_libraries))
-        unread = self.program.libraries_not_given()
-        return self._why_incomplete([name for name in unread if name not in absent])
+        return [name for name in self.program.libraries_not_given() if name not in absent]
 
     def why_incomplete_for(self, cls: RuntimeClass | None) -> str | None:
         """For an action, an outlet or a swizzle, which a class of the program supplies itself."""
@@ -81,8 +84,7 @@ class Context:
 
     def why_incomplete_as_library(self, unread: bool) -> str | None:
         """The same without the app, and unless they count as `unread`, the absent libraries."""
-        absent = () if unread else set(map(file_name, self.program.absent_libraries))
-        names = [name for name in self.program.libraries_not_given() if name not in absent]
+        names = self.program.libraries_not_given() if unread else self._unread_as_shipped()
         return self._why_incomplete(names, needs_app=False)
 
     def _why_incomplete(self, unread: list[str], needs_app: bool = True) -> str | None:
@@ -101,6 +103,11 @@ class Context:
     def doubts(self) -> CodeDoubts:
         """What the code of the `senders` tells of a miss."""
         return CodeDoubts(self.engine, self.graph, self._classes_in_nibs)
+
+    @cached_property
+    def paths(self) -> Paths:
+        """The ways from the entry points, over all the program's images."""
+        return Paths(self.code.graph(self.program.own_images), self.registry, ())
 
     def _classes_in_nibs(self) -> list[str]:
         return [name for file in nibs_of(self.workspace, self.program) for name in file.nib.classes]

@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 from machoscope.analysis.calls.doubts import unrefuted
 from machoscope.analysis.calls.graph import Function
-from machoscope.analysis.calls.paths import Paths
 from machoscope.analysis.infer.sites import DecidedSend, ImageSites
 from machoscope.analysis.infer.types import InferredType
 from machoscope.model.linking import FileType
@@ -95,10 +94,9 @@ def _iter_doubts(
         yield Doubt(DoubtKind.GUARDED, None, "a guard stands before it")
     if incomplete := _why_incomplete(context, known, selector):
         yield Doubt(DoubtKind.NOT_GIVEN, None, incomplete)
-    if isa is None:  # generated bindings have such code for the platforms that they are not on
-        paths = Paths(context.code.graph(context.program.own_images), context.registry, ())
-        if paths.is_dead(Function(sites, sent.site.function_address)):
-            yield Doubt(DoubtKind.UNREACHED, None, "nothing calls that function")
+    # Generated bindings have such code for the platforms that they are not on.
+    if isa is None and context.paths.is_dead(Function(sites, sent.site.function_address)):
+        yield Doubt(DoubtKind.UNREACHED, None, "nothing calls that function")
     yield from context.doubts.iter_doubts(sites.text.image, known, selector)
     if apple and newer_sdk_note(isa, context.registry):
         later = parse_version(f"{apple.table.sdk}.1")
