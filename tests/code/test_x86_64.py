@@ -2,10 +2,12 @@
 
 import random
 
+import capstone
 import pytest
 
 from machoscope.analysis.decode import operations as op
 from machoscope.analysis.decode import x86_64
+from machoscope.analysis.decode.x86_64_translation import translate
 from support import bytes_of, form, need
 
 try:
@@ -139,13 +141,29 @@ EXACT = {
 @pytest.mark.parametrize("encoding", EXACT)
 def test_exact_operations(encoding):
     expected = tuple((*operation, 0, 0, 0, 0)[:5] for operation in EXACT[encoding])
-    assert decode(bytes.fromhex(encoding), 0x4000) == ([0x4000], [expected])
+    assert list(decode(bytes.fromhex(encoding), 0x4000)) == [(0x4000, expected)]
 
 
 def test_decoding_resumes_one_byte_after_damage():
     decoded = decode(bytes.fromhex("06c3e8"), 16)
     assert decoded.addresses == [16, 17, 18]
     assert [only[0] for (only,) in decoded.instructions] == [op.TRAP, op.RETURN, op.TRAP]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_instructions_that_were_met_before_are_cut_as_capstone_cuts_them(seed):
+    # With few distinct bytes the same beginnings recur, before other ends.
+    alphabet = bytes.fromhex("0f 48 41 66 f3 f0 9b 8b 89 e8 ff 05 24 04 c3 74 df e0 c7 06")
+    code = bytes(random.Random(seed).choices(alphabet, k=30_000))
+    sweep = capstone.Cs(capstone.CS_ARCH_X86, capstone.CS_MODE_64)
+    sweep.skipdata = True
+    listed = list(sweep.disasm_lite(code, 1 << 40))
+    decoded = decode(code, 1 << 40)
+    assert list(decoded) == [(each[0], translate(*each)) for each in listed]
+    lasts = [each[-1][0] if each else op.MOVE for each in decoded.instructions]
+    assert decoded.controls == [
+        n for n, k in enumerate(lasts) if k == op.CALL or k >= op.CALL_REGISTER
+    ]
 
 
 def test_the_cache_is_bounded_and_changes_nothing(monkeypatch):
@@ -164,5 +182,5 @@ def test_the_cache_is_bounded_and_changes_nothing(monkeypatch):
 def test_instructions_that_differ_only_in_distance(pattern):
     code = bytes.fromhex("".join(pattern.format(d) for d in ("10000000", "f0ffffff", "00000080")))
     decoded = decode(code, 1 << 32)
-    for theirs, operations in zip(oracle(code, 1 << 32), decoded[1], strict=True):
+    for theirs, operations in zip(oracle(code, 1 << 32), decoded.instructions, strict=True):
         check(theirs, operations)

@@ -55,17 +55,20 @@ class Callee(Struct, frozen=True, gc=False):
     role: Role | None = None
     first: int = 0
     receiver: int | Import | None = None
+    never_returns: bool = False
 
 
 def plain_callee(target: Value, selector: Selector | None = None) -> Callee:
     """A callee that is no fragment, with its role if it is a known function of the runtime."""
     if type(target) is Import and target.symbol in ROLES:
         return Callee(target, selector, (), *ROLES[target.symbol])
-    return Callee(target, selector)
+    return Callee(
+        target, selector, never_returns=type(target) is Import and target.symbol in NEVER_RETURN
+    )
 
 
 class Callees:
-    """Resolves calls. `called` has what `at` was asked for, and `dead_ends` what never returns."""
+    """Resolves calls. `called` has what `at` was asked for."""
 
     def __init__(self, text: CodeSection) -> None:
         self._text = text
@@ -73,7 +76,6 @@ class Callees:
         self._version_tests: dict[int, bool] = {}
         self._fragments: set[int] = set()
         self.called: dict[int, Callee] = {}
-        self.dead_ends: set[int] = set()
 
     def at(self, address: int, depth: int = 0) -> Callee:
         """The callee of a call to the address."""
@@ -81,8 +83,6 @@ class Callees:
             callee = self.called[address] = self._look_at(address, depth)
             if callee.target != address:
                 self._fragments.add(address)
-            if type(callee.target) is Import and callee.target.symbol in NEVER_RETURN:
-                self.dead_ends.add(address)
         return self.called[address]
 
     def is_fragment(self, function: int) -> bool:
@@ -107,8 +107,9 @@ class Callees:
         if address in text.functions:
             if text.functions[address] - address > LONGEST_FRAGMENT_BYTES:
                 return Callee(address)
-            name = text.symbol_at(address)
-            if address in text.methods or (name and not _MADE_BY_TOOLS.search(name)):
+            if address in text.methods:
+                return Callee(address)
+            if (name := text.symbol_at(address)) and not _MADE_BY_TOOLS.search(name):
                 return Callee(address)
         operations = self._straight_line(address, depth) if depth < DEEPEST_NESTING else None
         if operations is None:
@@ -131,7 +132,7 @@ class Callees:
         """The operations of short code with no frame and no branch, made to run anywhere."""
         operations: list[Operation] = []
         end = min(self._text.functions.get(start, 1 << 64), start + LONGEST_FRAGMENT_BYTES)
-        for address, instruction in zip(*self._text.decode(start, end), strict=True):
+        for address, instruction in self._text.decode(start, end):
             for operation in instruction:
                 kind, a, b, c, _ = operation
                 if kind in (BRANCH, TRAP) or (kind in (MOVE, ADD) and (a, b) == (FRAME, STACK)):
@@ -195,7 +196,7 @@ class Callees:
         """The compiler may move that call to a cold part, and from there to an outlined one."""
         text = self._text
         end = min(text.functions[function], function + _LONGEST_VERSION_TEST_BYTES)
-        for address, instruction in zip(*text.decode(function, end), strict=True):
+        for address, instruction in text.decode(function, end):
             if not instruction or instruction[-1][0] not in (CALL, JUMP):
                 continue
             called = address + instruction[-1][1]

@@ -13,6 +13,7 @@ from .state import State
 from .values import (
     SITE_BITS,
     Either,
+    Element,
     Inside,
     Items,
     IvarOffset,
@@ -28,6 +29,9 @@ from .values import (
 
 DESTROYED: list[Value] = [None] * PRESERVED
 _MANY = 99
+_SEND = Role.SEND  # a member of an enum is slow to look up
+# Handing on any other kind of value changes nothing.
+_MAY_LEAD_SOMEWHERE = {int, Selector, Stack, Either, Element}
 _ENUMERATE = "countByEnumeratingWithState:objects:count:"
 _LITERALS = ("arrayWithObjects:count:", "dictionaryWithObjects:forKeys:count:")
 _LONGEST_LITERAL = 64
@@ -46,6 +50,7 @@ class Calls:
         self._calls = body.calls
         self._memory = memory
         self._processor = text.processor
+        self._argument_count = text.processor.argument_count
         self._word = text.pointer_size
         self.function = 0
         self.sent: set[Value] = set()
@@ -62,14 +67,16 @@ class Calls:
         role, first = callee.role, callee.first
         if type(target) is Import or type(target) is int:
             self._memory.uses[site] = target
-        if role is Role.KEEP:
+        if role is _SEND and type(target) is Import:
+            result = self._send(state, target.symbol, False, first, site)
+        elif role is None or type(target) is not Import:
+            result = self._call(state, target, site)
+        elif role is Role.KEEP:
             result = registers[first]
         elif role is Role.IGNORE:
             result = None
-        elif role is None or type(target) is not Import:
-            result = self._call(state, target, site)
-        elif role is Role.SEND or role is Role.SEND_SUPER:
-            result = self._send(state, target.symbol, role is Role.SEND_SUPER, first, site)
+        elif role is Role.SEND_SUPER:
+            result = self._send(state, target.symbol, True, first, site)
         else:
             result = self._helper(state, target, role, site, address)
         registers[:PRESERVED] = DESTROYED
@@ -77,7 +84,7 @@ class Calls:
         registers[self._processor.result] = result
 
     def _call(self, state: State, target: Value, site: int) -> Value:
-        arguments = tuple(state.registers[: self._processor.argument_count])
+        arguments = tuple(state.registers[: self._argument_count])
         context = None if type(target) is Import else state.registers[self._processor.context]
         self._calls[site] = CallFact(self.function, target, arguments, context, state.guards)
         # The token of a `dispatch_once` is one word, and says nothing of the globals beside it.
@@ -89,14 +96,16 @@ class Calls:
 
     def _send(self, state: State, symbol: str, is_super: bool, first: int, site: int) -> Value:
         registers = state.registers
-        receiver, selector = registers[first : first + 2]
+        receiver, selector = registers[first], registers[first + 1]
         if symbol.endswith("_fixup"):
             selector = self._in_message_reference(selector)
-        name = selector.name if type(selector) is Selector else None
-        count = _MANY if name is None else name.count(":")
-        last = min(first + 2 + count, self._processor.argument_count)
-        arguments = tuple(registers[first + 2 : last]) if count else ()
-        self.sent.update(choices_of(selector))
+        if type(selector) is Selector:
+            name, count = selector.name, selector.name.count(":")
+            self.sent.add(selector)
+        else:
+            name, count = "", _MANY
+            self.sent.update(choices_of(selector))
+        arguments = tuple(registers[first + 2 : self._argument_count][:count]) if count else ()
         cls, skips = None, is_super and "2" in symbol
         if is_super:
             record, receiver = receiver, None
@@ -112,7 +121,7 @@ class Calls:
             self.function, receiver, selector, arguments, guards, is_super, cls, skips
         )
         # An error comes back through the last argument, unless that is a block.
-        last_one = arguments[-1] if arguments and name and name.endswith("rror:") else None
+        last_one = arguments[-1] if arguments and name.endswith("rror:") else None
         is_written = (
             type(last_one) is Stack and type(state.slots.get(last_one.offset)) is not Import
         )
@@ -150,7 +159,7 @@ class Calls:
     def _note_formatted(self, state: State, site: int) -> None:
         stack = state.registers[STACK]
         if not self._text.image.arch.startswith("arm64"):
-            self._body.formatted[site] = state.registers[3 : self._processor.argument_count]
+            self._body.formatted[site] = state.registers[3 : self._argument_count]
         elif type(stack) is Stack:
             offsets = (stack.offset + index * self._word for index in range(_MOST_FORMATTED))
             self._body.formatted[site] = list(map(state.slots.get, offsets))
@@ -165,16 +174,16 @@ class Calls:
 
     def _pass_arguments(self, state: State, first: int, count: int, site: int) -> None:
         registers, stack = state.registers, state.registers[STACK]
-        arguments = registers[first : self._processor.argument_count]
+        arguments = registers[first : self._argument_count]
         self._pass_result_address(state)
-        if type(stack) is Stack and count > len(arguments):
+        if count > len(arguments) and state.slots and type(stack) is Stack:
             for offset in range(0, _ARGUMENT_BYTES_ON_THE_STACK, self._word):
                 if type(spilled := state.slots.get(stack.offset + offset)) is Stack:
                     arguments.append(spilled)
                 elif spilled is not None:
                     self._memory.lose(spilled)
         for argument in arguments:
-            if argument is not None:
+            if type(argument) in _MAY_LEAD_SOMEWHERE:
                 self._pass(state, argument, site)
 
     def _pass_result_address(self, state: State) -> None:
@@ -214,7 +223,7 @@ class Calls:
             return first
         if role is Role.COPY_BLOCK:
             self._pass(state, first, site)
-            only = (first, *DESTROYED[1 : self._processor.argument_count])
+            only = (first, *DESTROYED[1 : self._argument_count])
             self._calls[site] = CallFact(self.function, target, only, None, state.guards)
             return Result(site)
         if role is Role.LOAD:

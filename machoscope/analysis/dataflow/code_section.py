@@ -4,7 +4,7 @@ import struct
 from bisect import bisect_right
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from machoscope.analysis.decode.load_helpers import HELPER_SECTIONS, LoadHelpers
 from machoscope.analysis.decode.operations import Decoded, Processor
@@ -31,6 +31,7 @@ STACK_BLOCK, GLOBAL_BLOCK = "__NSConcreteStackBlock", "__NSConcreteGlobalBlock"
 # After a block's isa come two fields of 32 bits, then its function, descriptor and captures.
 FLAG_BYTES = 8
 _MOST_CASES = 1024
+_MOST_CONSTANTS = 1 << 15
 _FRAME_SIZES = range(8, 1 << 24, 8)
 
 
@@ -70,7 +71,7 @@ class CodeSection:
         self.code.sort(key=lambda entry: entry[0].address)
         self._code_starts = [section.address for section, _ in self.code]
         self.size = sum(len(code) for _, code in self.code)
-        self._constants: dict[int, Value] = {}
+        self.constant = lru_cache(_MOST_CONSTANTS)(self._read_constant)
         helpers = [s for s, _ in self.code if s.name in HELPER_SECTIONS]
         self.has_load_helpers = bool(helpers)
         self._helpers = LoadHelpers(helpers, self._decode_as_stored) if helpers else None
@@ -281,13 +282,8 @@ class CodeSection:
         section = self.space.regions.section_at(address)
         return section is not None and section.name in _VARIABLE_SECTIONS
 
-    def constant(self, address: int) -> Value:
-        """What a load from `address` always gives."""
-        if address not in self._constants:
-            self._constants[address] = self._read_constant(address)
-        return self._constants[address]
-
     def _read_constant(self, address: int) -> Value:
+        """What a load from `address` always gives."""
         if address in self._slots:
             return self._slots[address]
         if address in self.ivars:

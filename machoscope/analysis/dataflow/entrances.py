@@ -28,7 +28,7 @@ def calls_to(text: CodeSection, facts: Facts, function: int) -> list[int] | None
 def iter_branches_to(text: CodeSection, facts: Facts, fragment: int) -> Iterator[int]:
     """The calls and jumps to a fragment, which the facts keep no reference to."""
     for start in facts.may_call(fragment):
-        for address, instruction in zip(*text.decode(start, text.functions[start]), strict=True):
+        for address, instruction in text.decode(start, text.functions[start]):
             for kind, distance, _, _, _ in instruction[-1:]:
                 if kind in (CALL, JUMP, BRANCH) and address + distance == fragment != start:
                     yield address

@@ -2,8 +2,16 @@
 
 from bisect import bisect_left
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import pairwise
 
-from machoscope.analysis.decode.operations import BRANCH, CALL, CALL_REGISTER, JUMP, Decoded
+from machoscope.analysis.decode.operations import (
+    BRANCH,
+    CALL,
+    CALL_REGISTER,
+    JUMP,
+    JUMP_REGISTER,
+    Decoded,
+)
 
 from .callees import Callees
 
@@ -20,27 +28,29 @@ class Flow:
         cases: Mapping[int, Iterable[int]],
         handlers: Sequence[tuple[int, int, int]],
     ) -> None:
-        addresses, instructions = decoded
+        addresses, instructions = decoded.addresses, decoded.instructions
         count = len(instructions)
         self._addresses = addresses
         exits: dict[int, list[int]] = {}
-        called, dead_ends = callees.called, callees.dead_ends
-        lasts = [instruction[-1][0] if instruction else 0 for instruction in instructions]
-        for index in [index for index, kind in enumerate(lasts) if kind == CALL or kind >= JUMP]:
-            kind, instruction = lasts[index], instructions[index]
+        called = callees.called
+        for index in decoded.controls:
+            if not instructions[index]:
+                continue
+            kind, distance, _, _, _ = instructions[index][-1]
+            direct = addresses[index] + distance
             if kind == CALL:
-                direct = addresses[index] + instruction[-1][1]
-                if direct not in called:
-                    callees.at(direct)
-                if direct in dead_ends:
+                if (called.get(direct) or callees.at(direct)).never_returns:
                     exits[index] = []
-            else:
-                address = addresses[index]
-                direct = address + instruction[-1][1]
-                targets = (direct,) if kind in (JUMP, BRANCH) else cases.get(address, ())
-                exits[index] = [i for i in map(self.index_of, targets) if i is not None]
+            elif kind in (BRANCH, JUMP):
+                target = self.index_of(direct)
+                exits[index] = [] if target is None else [target]
                 if kind == BRANCH:
                     exits[index].append(index + 1)
+            elif kind == JUMP_REGISTER:
+                targets = map(self.index_of, cases.get(addresses[index], ()))
+                exits[index] = [target for target in targets if target is not None]
+            elif kind > JUMP:
+                exits[index] = []
         if not handlers and exits == {count - 1: []}:  # as in most functions
             self.ends = {0: count}
             self.successors: dict[int, list[int]] = {0: []}
@@ -53,13 +63,14 @@ class Flow:
                 final = instructions[index][-1:]
                 if final and final[0][0] in (CALL, CALL_REGISTER) and caught is not None:
                     exits.setdefault(index, [index + 1]).append(caught)
-        leaders = {0, *(index + 1 for index in exits), *(t for ts in exits.values() for t in ts)}
-        starts = sorted(leaders - {count})
-        self.ends = dict(zip(starts, [*starts[1:], count], strict=True))
-        self.successors = {
-            start: [following for following in exits.get(end - 1, (end,)) if following < count]
-            for start, end in self.ends.items()
-        }
+        leaders = {0, count}
+        for index, following in exits.items():
+            leaders.add(index + 1)
+            leaders.update(following)
+        self.ends = dict(pairwise(sorted(leaders)))
+        self.successors = {start: exits.get(end - 1, [end]) for start, end in self.ends.items()}
+        last = next(reversed(self.successors))
+        self.successors[last] = [index for index in self.successors[last] if index < count]
 
     def index_of(self, address: int) -> int | None:
         """The instruction that starts at the address."""

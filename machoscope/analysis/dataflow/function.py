@@ -1,11 +1,11 @@
 """Follow every path through one function, until what is known at each block stops changing."""
 
-from collections import Counter
 from functools import reduce
 from heapq import heappop, heappush
+from itertools import compress, count, repeat
+from operator import is_
 
 from machoscope.analysis.decode.operations import (
-    ASYNC_CONTEXT,
     BRANCH,
     CALL,
     EQUAL,
@@ -111,17 +111,14 @@ class FunctionRun:
 
     def _settle(self, flow: Flow) -> None:
         entry = State.unknown(_ENTRY)
-        processor = self._text.processor
-        for register in (*range(processor.argument_count), processor.context):
+        for register in self._interpreter.argument_registers:
             entry.registers[register] = Argument(self._start, register)
-        if self._text.image.has_swift:
-            entry.registers[ASYNC_CONTEXT] = Argument(self._start, ASYNC_CONTEXT)
         self._returns.clear()
         if flow.successors == {0: []}:
             self._visit(flow, 0, entry)
             return
         states, ranks = {0: entry}, flow.ranks()
-        changes, lose = Counter[int](), self._lose
+        changes: dict[int, int] = {}
         frame: tuple[Value, Value] = None, None
         for root, end in flow.ends.items():
             if root:
@@ -145,8 +142,8 @@ class FunctionRun:
                     elif not self._widens:
                         if not states[following].absorb(reached):
                             continue
-                    elif states[following].widen(reached, changes[following], lose):
-                        changes[following] += 1
+                    elif states[following].widen(reached, changes.get(following, 0), self._lose):
+                        changes[following] = changes.get(following, 0) + 1
                     else:
                         continue
                     if following not in queued:
@@ -159,17 +156,17 @@ class FunctionRun:
 
     def _visit(self, flow: Flow, block: int, state: State) -> list[tuple[int, State]]:
         """Run a block, and give each block that may follow with the state on the way there."""
-        addresses, instructions = self._decoded
+        decoded = self._decoded
         end, successors = flow.ends[block], flow.successors[block]
         self._spend(end - block + len(successors))
         self._memory.last_site = 0
-        self._interpreter.run(state, addresses[block:end], instructions[block:end])
-        address, last = addresses[end - 1], instructions[end - 1]
+        self._interpreter.run(state, decoded, block, end)
+        address, last = decoded.addresses[end - 1], decoded.instructions[end - 1]
         kind, a, b, c, _ = last[-1] if last else (0, 0, 0, 0, 0)
         if kind == BRANCH:
             taken = self._branch(state, b, c)
             ways = [(end, state)] if end in flow.ends else []
-            if flow.index_of(address + a) is not None:
+            if len(successors) > len(ways):
                 return [(successors[0], taken), *ways]
             self._tail_call(taken, self._callees.at(address + a), address)
             return ways
@@ -200,7 +197,8 @@ class FunctionRun:
             state.guards |= if_not
         elif type(tested) in _MAY_BE_NIL and condition != OTHER and _is_of_zero(state, register):
             zero = (taken if condition == EQUAL else state).registers
-            zero[:] = [Nil(tested) if value is tested else value for value in zero]
+            for holder in list(compress(count(), map(is_, zero, repeat(tested)))):
+                zero[holder] = Nil(tested)
         return taken
 
     def _jump(self, flow: Flow, state: State, target: Value, address: int) -> None:

@@ -1,9 +1,8 @@
 """Run a block's operations on symbolic values."""
 
-from collections.abc import Sequence
-
 from machoscope.analysis.decode.operations import (
     ADD,
+    ASYNC_CONTEXT,
     CALL,
     CALL_REGISTER,
     COMPARE,
@@ -23,7 +22,7 @@ from machoscope.analysis.decode.operations import (
     SET_IF,
     STORE,
     SUM,
-    Instruction,
+    Decoded,
 )
 
 from .callees import Callee, Callees, plain_callee
@@ -48,17 +47,20 @@ class Interpreter:
         self.memory = Memory(text, batch, body)
         self.calls = Calls(text, batch, body, self.memory)
         self.tests = GuardTests(body, callees)
+        self.argument_registers = [*range(text.processor.argument_count), text.processor.context]
+        if text.image.has_swift:
+            self.argument_registers.append(ASYNC_CONTEXT)
         self._imports = text.imports
+        self._word = text.pointer_size
         self._result = text.processor.result
 
-    def run(
-        self, state: State, addresses: Sequence[int], instructions: Sequence[Instruction]
-    ) -> None:
-        """Change `state` as the instructions would. What leaves the block is for the caller."""
+    def run(self, state: State, decoded: Decoded, start: int, end: int) -> None:
+        """Change `state` as some instructions would. What leaves the block is for the caller."""
         registers, memory, called = state.registers, self.memory, self.callees.called
-        for address, instruction in zip(addresses, instructions, strict=True):
+        addresses, instructions = decoded.addresses, decoded.instructions
+        for index in range(start, end):
             # The most frequent kinds come first.
-            for kind, a, b, c, d in instruction:
+            for kind, a, b, c, d in instructions[index]:
                 if kind == MOVE:
                     registers[a] = registers[b]
                 elif kind == LOAD:
@@ -66,29 +68,36 @@ class Interpreter:
                     if type(base) is Stack:
                         registers[a] = state.slots.get(base.offset + c)
                     else:
-                        registers[a] = memory.load(state, base, c, d, address)
+                        registers[a] = memory.load(state, base, c, d, addresses[index])
                 elif kind == CALL:
+                    address = addresses[index]
                     callee = called.get(address + a) or self.callees.at(address + a)
                     if callee.role is _KEEP or callee.role is _IGNORE:  # two calls in three
                         memory.uses[address << SITE_BITS] = callee.target  # type: ignore[assignment]
                         kept = registers[callee.first] if callee.role is _KEEP else None
                         registers[:PRESERVED] = DESTROYED
                         registers[FLAGS], registers[self._result] = None, kept
-                    else:
+                    elif callee.operations:
                         self.call(state, callee, address)
+                    else:
+                        self.calls.make(state, callee, address)
                 elif kind == STORE:
-                    memory.store(state, registers[b], c, d, registers[a], address)
+                    base = registers[b]
+                    if type(base) is Stack:
+                        state.store(base.offset + c, d, registers[a], self._word)
+                    else:
+                        memory.store(state, base, c, d, registers[a], addresses[index])
                 elif kind == RELATIVE:
-                    registers[a] = formed = (address & c) + b
+                    registers[a] = formed = (addresses[index] & c) + b
                     if c == -1 and a != SCRATCH:
-                        memory.uses[address << SITE_BITS] = formed
+                        memory.uses[addresses[index] << SITE_BITS] = formed
                         registers[a] = self._imports.get(formed, formed)
                 elif kind == ADD:
                     base = registers[b]
                     if type(base) is Stack:
                         registers[a] = Stack(base.offset + c)
                     else:
-                        registers[a] = memory.add(state, base, c, address)
+                        registers[a] = memory.add(state, base, c, addresses[index])
                 elif kind == CONSTANT:
                     registers[a] = b
                 elif kind == FORGET:
@@ -105,10 +114,10 @@ class Interpreter:
                     truth = truth_of(registers[FLAGS]) if b in (EQUAL, NOT_EQUAL) else None
                     registers[a] = negated(truth) if b == EQUAL else truth
                 elif kind == OR:
-                    memory.literals.note_tag(registers[b], registers[c], address)
+                    memory.literals.note_tag(registers[b], registers[c], addresses[index])
                     registers[a] = None
                 elif kind == CALL_REGISTER:
-                    self.call(state, self.callee_of(state, registers[a]), address)
+                    self.call(state, self.callee_of(state, registers[a]), addresses[index])
 
     def _select(self, flags: Value, condition: int, if_met: Value, otherwise: Value) -> Value:
         return join(if_met, otherwise, *self.tests.guards_in(truth_of(flags), condition))
@@ -126,6 +135,6 @@ class Interpreter:
     def call(self, state: State, callee: Callee, address: int) -> None:
         """Apply a call to `state`, running an outlined fragment in line."""
         if callee.operations:
-            self.run(state, (address,), (callee.operations,))
+            self.run(state, Decoded([address], [callee.operations], []), 0, 1)
         else:
             self.calls.make(state, callee, address)

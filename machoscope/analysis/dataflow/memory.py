@@ -228,7 +228,10 @@ class Memory:
         while state.slots and (starts := state.shared - done):
             done = state.shared
             for start in starts:
-                self._forget_variable(state, start)
+                if not state.slots.keys().isdisjoint(
+                    range(start, start + _LONGEST_GAP, self._word)
+                ):
+                    self._forget_variable(state, start)
 
     def _forget_variable(self, state: State, start: int) -> None:
         """Its size is not known, so it ends at a gap of several slots.

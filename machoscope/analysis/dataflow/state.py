@@ -1,6 +1,8 @@
 """The registers, the stack slots and the guards at one point of a function."""
 
 from collections.abc import Callable
+from itertools import compress
+from operator import is_not
 
 from msgspec import Struct
 
@@ -19,6 +21,7 @@ from .values import (
     join,
 )
 
+_REGISTERS = range(REGISTER_COUNT)
 _MOST_SLOTS = 512
 # Slots may be lost one in each round, and there are far more of them than of registers.
 _CHANGES_WITH_SLOTS = 3
@@ -51,16 +54,20 @@ class State(Struct):
             guards = common_guards(self.guards, other.guards)
             own, others = self.guards - guards, other.guards - guards
             changed, self.guards = guards != self.guards, guards
-        if self.registers != other.registers:
-            pairs = zip(self.registers, other.registers, strict=True)
-            joined = [a if a is b or a is None else join(a, b, own, others) for a, b in pairs]
-            changed, self.registers = changed or joined != self.registers, joined
+        registers, theirs = self.registers, other.registers
+        for register in compress(_REGISTERS, map(is_not, registers, theirs)):
+            if (held := registers[register]) is not None:
+                joined = join(held, theirs[register], own, others)
+                if joined is not held and joined != held:
+                    changed, registers[register] = True, joined
         if self.slots != other.slots:
-            slots: dict[int, Value] = {
-                offset: both
-                for offset, value in self.slots.items()
-                if (both := join(value, other.slots.get(offset), own, others)) is not None
-            }
+            slots: dict[int, Value] = {}
+            for offset, held in self.slots.items():
+                joined = other.slots.get(offset)
+                if joined is not held and joined is not None:
+                    joined = join(held, joined, own, others)
+                if joined is not None:
+                    slots[offset] = joined
             changed, self.slots = changed or slots != self.slots, slots
         if not other.shared <= self.shared:
             changed, self.shared = True, self.shared | other.shared

@@ -202,6 +202,8 @@ def join(
     first: Value, second: Value, before_first: Guards = NO_GUARDS, before_second: Guards = NO_GUARDS
 ) -> Value:
     """What is known of a value that is one of the two, each with the guards on its path."""
+    if first is None or second is None:
+        return None
     if first == second:
         return first
     if type(first) not in _CHOOSABLE or type(second) not in _CHOOSABLE:
@@ -213,10 +215,13 @@ def join(
         if type(second) is Nil:
             return join(second, first, before_second, before_first)
         return None
+    is_guarded = before_first or before_second
+    if not is_guarded and type(first) is not Either and type(second) is not Either:
+        return Either(frozenset((first, second)))
     choices = frozenset((*choices_of(first), *choices_of(second)))
     if len(choices) > _MOST_CHOICES:
         return None
-    if not (before_first or before_second or _has_passed(first) or _has_passed(second)):
+    if not (is_guarded or _has_passed(first) or _has_passed(second)):
         return Either(choices)
     passed: set[tuple[Value, Value]] = set()
     for choice in choices:

@@ -1,6 +1,7 @@
 """Decode arm64 and its kin, by the encoding groups of the Arm Architecture Reference Manual."""
 
-import struct
+from array import array
+from itertools import compress, count
 
 from .operations import (
     ADD,
@@ -43,7 +44,7 @@ _POST_INDEX, _PRE_INDEX = 1, 3
 _ONE, _LOW_BYTE = 0, 7
 # With the `N` field too: the mask that widens a pointer of arm64_32, and the top bit alone.
 _LOW_HALF, _TOP_BIT = 0x101F, 0x1040
-_CALL_OPCODE = 0x25
+_FIRST_CALL, _LAST_CALL = 0x94000000, 0x97FFFFFF
 _MOST_KEPT = 1 << 17
 
 
@@ -288,21 +289,28 @@ def decode_word(word: int) -> Instruction:
 
 class _Decodings(dict[int, Instruction]):
     def __missing__(self, word: int) -> Instruction:
-        if word >> 26 == _CALL_OPCODE:  # seldom the same word twice, so not worth keeping
-            return ((CALL, ((word & 0x3FFFFFF ^ 0x2000000) - 0x2000000) * 4, 0, 0, 0),)
         if len(self) >= _MOST_KEPT:
             self.clear()
         instruction = self[word] = decode_word(word)
         return instruction
 
 
-_decoding_of = _Decodings().__getitem__
+_decodings = _Decodings()
+# By a word's top byte, whether it is among the branches, or in no known group.
+_MAY_LEAVE = bytes(top >> 1 & 15 in (0, 1, 2, 3, 10, 11) for top in range(256))
 
 
 def _decode(code: bytes, address: int) -> Decoded:
-    count = len(code) // 4
-    words = struct.unpack_from(f"<{count}I", code)
-    return Decoded(range(address, address + 4 * count, 4), list(map(_decoding_of, words)))
+    size = len(code) & ~3
+    instructions = [
+        # A call is seldom the same word twice, so it is not worth keeping.
+        ((CALL, ((word & 0x3FFFFFF ^ 0x2000000) - 0x2000000) * 4, 0, 0, 0),)
+        if _FIRST_CALL <= word <= _LAST_CALL
+        else _decodings[word]
+        for word in array("I", code[:size])
+    ]
+    controls = list(compress(count(), code[3::4].translate(_MAY_LEAVE)))
+    return Decoded(list(range(address, address + size, 4)), instructions, controls)
 
 
 PROCESSOR = Processor(_decode, argument_count=8, result=0, result_address=8, context=20)

@@ -36,7 +36,7 @@ class LoadHelpers:
     def bypassed(self, decoded: Decoded) -> Decoded:
         """The code, with what each helper does once its library is there in the helper's place."""
         instructions = list(decoded.instructions)
-        for index, (address, instruction) in enumerate(zip(*decoded, strict=True)):
+        for index, (address, instruction) in enumerate(decoded):
             if not instruction or instruction[-1][0] not in (CALL, JUMP):
                 continue
             entered_by, distance = instruction[-1][:2]
@@ -46,7 +46,7 @@ class LoadHelpers:
                     kind = CALL_REGISTER if entered_by == CALL else JUMP_REGISTER
                     loading.append((kind, register, 0, 0, 0))
                 instructions[index] = tuple(loading)
-        return Decoded(decoded.addresses, instructions)
+        return Decoded(decoded.addresses, instructions, decoded.controls)
 
     def _path_at(self, start: int) -> Instruction:
         if not any(start in helpers for helpers in self._ranges):
@@ -60,7 +60,7 @@ class LoadHelpers:
         resumes_at = None
         path: list[Operation] = []
         decoded = self._decode(start, start + _LONGEST_HELPER_BYTES)
-        for address, instruction in zip(*decoded, strict=True):
+        for address, instruction in decoded:
             for kind, a, b, c, d in instruction:
                 if resumes_at is None:
                     if kind == BRANCH:

@@ -8,8 +8,10 @@ An operation may say less than the instruction does, but every register that is 
 memory that may be on the stack, must be covered: FORGET and a STORE of UNKNOWN are always right.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
+
+from msgspec import Struct
 
 Operation = tuple[int, int, int, int, int]
 Instruction = tuple[Operation, ...]
@@ -51,11 +53,18 @@ FLAGS = 36
 REGISTER_COUNT = 37
 
 
-class Decoded(NamedTuple):
-    """Consecutive instructions, and the address of each."""
+class Decoded(Struct, frozen=True, gc=False):
+    """Consecutive instructions, and the address of each. Iterating gives them in pairs.
 
-    addresses: Sequence[int]
-    instructions: Sequence[Instruction]
+    `controls` has the index of each that calls or leaves the block, and perhaps of others.
+    """
+
+    addresses: list[int]
+    instructions: list[Instruction]
+    controls: list[int]
+
+    def __iter__(self) -> Iterator[tuple[int, Instruction]]:
+        return zip(self.addresses, self.instructions, strict=True)
 
 
 class Processor(NamedTuple):

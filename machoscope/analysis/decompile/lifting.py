@@ -73,7 +73,7 @@ class Lifter:
         is_fragment = callee.operations or (is_own_stub and callee.selector is None)
         if not is_fragment or depth > DEEPEST_NESTING:
             yield Statement(None, Expr("pending", 0, (), Pending(callee)), address)
-            if target in self.callees.dead_ends:
+            if callee.never_returns:
                 yield Statement(None, Expr("stop"), address)
             return
         for _, statements in list(

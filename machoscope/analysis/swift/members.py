@@ -166,6 +166,6 @@ class SwiftMembers:
         if not (0 < size <= _LONGEST_THUNK_BYTES and can_read(self._image)):
             return set()
         code = bytes(self._names.space.read(thunk, min(size, self._names.space.room(thunk))))
-        decoded = zip(*processor_of(self._image).decode(code, thunk), strict=True)
+        decoded = processor_of(self._image).decode(code, thunk)
         ends = ((address, last) for address, instruction in decoded for last in instruction[-1:])
         return {address + last[1] for address, last in ends if last[0] in (CALL, JUMP)}

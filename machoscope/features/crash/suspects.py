@@ -86,7 +86,7 @@ def _tail_calls(sites: ImageSites, function: int) -> set[int]:
     decoded = sites.text.decode(function, sites.text.functions[function])
     return {
         address
-        for address, instruction in zip(*decoded, strict=True)
+        for address, instruction in decoded
         if instruction and instruction[-1][0] not in (CALL, CALL_REGISTER)
     } & {site >> SITE_BITS for site in sites.facts.calls_in(function)}
 

@@ -31,7 +31,7 @@ class Operands:
         decoded = text.decode(start, end)
         self._destinations = {
             address: address + distance
-            for address, instruction in zip(*decoded, strict=True)
+            for address, instruction in decoded
             for kind, distance, _, _, _ in instruction
             if kind in _TRANSFERS
         }
@@ -147,7 +147,7 @@ def _iter_plain_uses(
     """
     known: dict[int, int] = {}
     literals = SwiftLiterals(text)
-    for address, instruction in zip(*decoded, strict=True):
+    for address, instruction in decoded:
         if address in joins:
             known.clear()
         for kind, a, b, c, _ in instruction:

@@ -20,7 +20,7 @@ def iter_own_ivars(
     if not by_offset:
         return
     steady, holding_self = _steady_registers(decoded), {0}
-    for address, instruction in zip(*decoded, strict=True):
+    for address, instruction in decoded:
         if address in joins:
             holding_self &= steady
         for kind, a, b, c, _ in instruction:
