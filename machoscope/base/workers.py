@@ -19,12 +19,14 @@ from functools import partial
 from queue import SimpleQueue
 from typing import IO, Any, TypeVar
 
+from .mapping import part_of
+
 J = TypeVar("J")
 T = TypeVar("T")
 _Contents = bytes | bytearray | mmap.mmap
 # Given a file's contents in a helper, it makes the function that does a job there. That gives None
 # to leave the job, and all that the helper would do next, to this process.
-Prepare = Callable[[bytes], Callable[[J], bytes | None]]
+Prepare = Callable[[_Contents], Callable[[J], bytes | None]]
 
 _MOST_CORES = 8
 # It has to run this very copy of the package, and nothing from the working folder.
@@ -105,13 +107,32 @@ class SharedJobs:
             encoded = helped.pop(number)
             yield decode(encoded) if encoded else do(self._jobs[number])
 
+    def iter_as_done(self, do: Callable[[J], T], decode: Callable[[bytes], T]) -> Iterator[T]:
+        """The same results in no fixed order, so that those of the helpers do not pile up."""
+        left, failed = len(self._jobs), []
+        try:
+            while left:
+                if self._finished.empty() and (own := _take(self._waiting.popleft)) is not None:
+                    yield do(self._jobs[own])
+                else:
+                    number, encoded = self._finished.get()
+                    if encoded:
+                        yield decode(encoded)
+                    else:
+                        failed.append(number)
+                left -= 1
+        finally:
+            self._waiting.clear()
+        yield from (do(self._jobs[number]) for number in sorted(failed))
+
     def _feed(self, prepare: Prepare[J], contents: _Contents) -> None:
         helper = None
         given: deque[int] = deque()
         try:
             helper = _take(_idle.pop) or _Helper()
-            _send(helper.requests, pickle.dumps((prepare, self._jobs)))
-            _send(helper.requests, contents)
+            part = part_of(contents)
+            _send(helper.requests, pickle.dumps((prepare, self._jobs, part)))
+            _send(helper.requests, b"" if part else contents)
             _receive(helper.results)  # it gets no job until it is ready, lest one wait for it
             self._hand_out(helper, given)
             _send(helper.requests, b"")
@@ -148,7 +169,7 @@ class Errand:
 
 
 def _prepare_for_an_errand(
-    folder: str, environment: dict[str, str], contents: bytes
+    folder: str, environment: dict[str, str], contents: _Contents
 ) -> Callable[[Callable[[], bytes | None]], bytes | None]:
     # The work opens files by name, and this helper may date from before a change of folder.
     os.chdir(folder)
@@ -188,8 +209,9 @@ def serve() -> None:
 
 
 def _serve_task(requests: IO[bytes], results: IO[bytes]) -> None:
-    prepare, jobs = pickle.loads(_receive(requests))
-    do = prepare(_receive(requests))
+    prepare, jobs, part = pickle.loads(_receive(requests))
+    contents = _receive(requests)
+    do = prepare(part.mapped() if part else contents)
     _send(results, b"")
     while number := _receive(requests):
         result = do(jobs[int(number)])

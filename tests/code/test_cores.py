@@ -25,13 +25,17 @@ def wait_for_helpers():
 @pytest.fixture
 def helped(monkeypatch):
     """Makes the smallest image worth three helpers. It gives the results that they sent."""
-    results, iter_results = [], workers.SharedJobs.iter_results
+    results = []
 
-    def patient(self, do, decode):
+    def patiently(iterate):
         """So small an image is otherwise done before any helper has started."""
-        while self.taken < 3 and set(threading.enumerate()) - threads:
-            time.sleep(0.01)
-        return iter_results(self, do, lambda encoded: results.append(encoded) or decode(encoded))
+
+        def patient(self, do, decode):
+            while self.taken < 3 and set(threading.enumerate()) - threads:
+                time.sleep(0.01)
+            return iterate(self, do, lambda encoded: results.append(encoded) or decode(encoded))
+
+        return patient
 
     wait_for_helpers()
     threads = set(threading.enumerate())
@@ -42,7 +46,8 @@ def helped(monkeypatch):
     monkeypatch.setattr(dumping, "_CLASSES_PER_HELPER", 1)
     monkeypatch.setattr(workers, "usable_cores", lambda: 4)
     monkeypatch.setattr(workers, "_idle", [])
-    monkeypatch.setattr(workers.SharedJobs, "iter_results", patient)
+    for name in ("iter_results", "iter_as_done"):
+        monkeypatch.setattr(workers.SharedJobs, name, patiently(getattr(workers.SharedJobs, name)))
     yield results
     wait_for_helpers()  # lest one that was made to die serve a later test
 

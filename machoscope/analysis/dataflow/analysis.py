@@ -1,25 +1,27 @@
 """Run many of an image's functions, on several cores where that pays."""
 
-from collections.abc import Callable, Iterator
+from array import array
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
 import msgspec
 
+from machoscope.base.limits import MIB
+from machoscope.base.mapping import part_of
 from machoscope.base.workers import SharedJobs
-from machoscope.formats.macho.model import MachO
+from machoscope.formats.macho.model import Contents, MachO
 from machoscope.formats.objc.image import read_image
 
 from .batches import Outcome, run_group
 from .callees import Callees
-from .code_section import CodeSection
-from .facts import encode
+from .code_section import CodeSection, Indexes
 
 _BATCH_BYTES = 1 << 16
 # A helper takes about as long to start as to do so many batches.
 _BATCHES_PER_HELPER = 4
-# Each holds a copy of the file, and several times as much in what it reads from that.
-_BYTES_FOR_HELPERS = 1 << 27
-_decode_outcome = msgspec.json.Decoder(Outcome).decode
+# Each also needs about the size of the code for its indexes, and a copy of an unmapped file.
+_BYTES_OF_A_HELPER, _BYTES_FOR_HELPERS = 40 * MIB, 360 * MIB
+_decode_outcome = msgspec.msgpack.Decoder(Outcome).decode
 # Told the image's path, and how many of how many functions are done.
 Progress = Callable[[str, int, int], None]
 
@@ -27,21 +29,26 @@ Progress = Callable[[str, int, int], None]
 def iter_outcomes(
     text: CodeSection, callees: Callees, starts: list[int], report: Progress | None
 ) -> Iterator[Outcome]:
-    """What the functions show, group by group."""
+    """What the functions show, group by group, in no fixed order."""
     groups = list(_iter_groups(text, starts))
     if len(groups) <= 1 and len(starts) < len(text.functions):  # too quick to tell of
         yield from (run_group(text, callees, group) for group in groups)
         return
     jobs = SharedJobs(groups)
-    if not text.image.diagnostics:
-        prepare = partial(_prepare_helper, text.space.macho)
-        affordable = _BYTES_FOR_HELPERS // len(text.space.stored)
-        most = min(len(groups) // _BATCHES_PER_HELPER, affordable)
+    most = min(len(groups) // _BATCHES_PER_HELPER, _BYTES_FOR_HELPERS // _bytes_per_helper(text))
+    if most and not text.image.diagnostics:
+        listed = text.functions, text.functions.values(), *text.indexes
+        prepare = partial(_prepare_helper, text.space.macho, [array("Q", each) for each in listed])
         jobs.call_for_help(prepare, text.space.stored, most)
-    for outcome in jobs.iter_results(partial(run_group, text, callees), _decode_outcome):
+    for outcome in jobs.iter_as_done(partial(run_group, text, callees), _decode_outcome):
         yield outcome
         if report:
             report(text.image.path, len(starts) * jobs.taken // len(groups), len(starts))
+
+
+def _bytes_per_helper(text: CodeSection) -> int:
+    stored = text.space.stored
+    return _BYTES_OF_A_HELPER + text.size + (0 if part_of(stored) else len(stored))
 
 
 def _iter_groups(text: CodeSection, starts: list[int]) -> Iterator[list[int]]:
@@ -56,13 +63,18 @@ def _iter_groups(text: CodeSection, starts: list[int]) -> Iterator[list[int]]:
         yield group
 
 
-def _prepare_helper(macho: MachO, contents: bytes) -> Callable[[list[int]], bytes | None]:
+def _prepare_helper(
+    macho: MachO, listed: Sequence[Sequence[int]], contents: Contents
+) -> Callable[[list[int]], bytes | None]:
+    starts, ends, methods, ivars = listed
     text = CodeSection(*read_image(contents, "", macho=macho))
-    text.read_indexes()
+    # Reading them again would decode every class.
+    text.functions = dict(zip(starts, ends, strict=True))
+    text.indexes = Indexes(frozenset(methods), frozenset(ivars))
     callees = Callees(text)
 
     def run(group: list[int]) -> bytes | None:
         outcome = run_group(text, callees, group)
-        return None if text.image.diagnostics else encode(outcome)
+        return None if text.image.diagnostics else msgspec.msgpack.encode(outcome)
 
     return run

@@ -1,61 +1,81 @@
 """The methods or the ivars of an image by address, without decoding the classes that lack them."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from functools import cache
+from functools import lru_cache
 from typing import TypeVar
 
+from msgspec import Struct
+
 from machoscope.model.image import Image
-from machoscope.model.lazy import LazyValues
 from machoscope.model.records import Category, Class, Method
 
 T = TypeVar("T")
 # A method, what has it, and whether it is a class method.
 Owner = tuple[Class | Category, bool, Method]
 _Lister = Callable[[Class | Category], Iterable[tuple[int, T]]]
-# Each address, and the number of an owner that has something there.
-_Kept = tuple[list[int], list[int]]
+_MOST_OWNERS_KEPT = 2048
 
 
-def methods_by_address(image: Image) -> Mapping[int, list[Owner]]:
+class _Numbers(Struct):
+    """By address, the number of an owner that has something there, and those of any others."""
+
+    first: dict[int, int]
+    others: dict[int, list[int]]
+
+
+class ByAddress(Mapping[int, list[T]]):
+    """All that `listed_in` gives for any class or category, in their order.
+
+    `addresses` are its keys, for a quick test.
+    """
+
+    def __init__(self, image: Image, part: str, listed_in: _Lister[T]) -> None:
+        self._image = image
+        self._listed_in = listed_in
+        numbers = image.cache.get(part, _Numbers, self._read_numbers)
+        self._first, self._others = numbers.first, numbers.others
+        self._of_owner = lru_cache(_MOST_OWNERS_KEPT)(self._read_owner)
+        self.addresses = self._first.keys()
+
+    def _read_numbers(self) -> _Numbers:
+        image, first, others = self._image, dict[int, int](), dict[int, list[int]]()
+        for number in range(len(image.all_classes) + len(image.categories)):
+            for address in dict(self._listed_in(image.owner(number))):
+                if first.setdefault(address, number) != number:
+                    others.setdefault(address, []).append(number)
+        return _Numbers(first, others)
+
+    def _read_owner(self, number: int) -> dict[int, list[T]]:
+        groups: dict[int, list[T]] = {}
+        for address, item in self._listed_in(self._image.owner(number)):
+            groups.setdefault(address, []).append(item)
+        return groups
+
+    def __getitem__(self, address: int) -> list[T]:
+        items = self._of_owner(self._first[address])[address]
+        if address not in self._others:
+            return items
+        return items + [item for n in self._others[address] for item in self._of_owner(n)[address]]
+
+    def __contains__(self, address: object) -> bool:
+        return address in self._first
+
+    def __iter__(self) -> Iterator[int]:
+        return iter(self._first)
+
+    def __len__(self) -> int:
+        return len(self._first)
+
+
+def methods_by_address(image: Image) -> ByAddress[Owner]:
     """The methods that each function implements. The linker may fold several into one."""
-    return by_address(image, "methods", _iter_methods)
+    return ByAddress(image, "methods", _list_methods)
 
 
-def _iter_methods(owner: Class | Category) -> Iterator[tuple[int, Owner]]:
-    for of_class, listed in ((False, owner.instance_methods), (True, owner.class_methods)):
-        for method in listed:
-            if method.imp is not None:
-                yield method.imp, (owner, of_class, method)
-
-
-def by_address(image: Image, part: str, listed_in: _Lister[T]) -> Mapping[int, list[T]]:
-    """All that `listed_in` gives for any class or category, in their order."""
-    if kept := image.cache.read(part, _Kept):
-        return _recalled(image, kept, listed_in)
-    found: dict[int, list[T]] = {}
-    addresses, numbers = [], []
-    for number in range(len(image.all_classes) + len(image.categories)):
-        for address, item in listed_in(image.owner(number)):
-            found.setdefault(address, []).append(item)
-            addresses.append(address)
-            numbers.append(number)
-    image.cache.write(part, lambda: (addresses, numbers))
-    return found
-
-
-def _recalled(image: Image, kept: _Kept, listed_in: _Lister[T]) -> Mapping[int, list[T]]:
-    numbers = _grouped(zip(*kept, strict=True))
-    of_owner = cache(lambda number: _grouped(listed_in(image.owner(number))))
-
-    def items_at(address: int) -> list[T]:
-        owners = dict.fromkeys(numbers[address])
-        return [item for number in owners for item in of_owner(number)[address]]
-
-    return LazyValues(numbers, items_at)
-
-
-def _grouped(pairs: Iterable[tuple[int, T]]) -> dict[int, list[T]]:
-    groups: dict[int, list[T]] = {}
-    for address, item in pairs:
-        groups.setdefault(address, []).append(item)
-    return groups
+def _list_methods(owner: Class | Category) -> list[tuple[int, Owner]]:
+    return [
+        (method.imp, (owner, of_class, method))
+        for of_class, listed in ((False, owner.instance_methods), (True, owner.class_methods))
+        for method in listed
+        if method.imp is not None
+    ]

@@ -37,6 +37,7 @@ _LONGEST_EXPANSION = 120
 DEEPEST_NESTING = 4
 _LONGEST_VERSION_TEST_BYTES = 512
 _DEEPEST_PART = 3
+_MOST_KEPT = 1 << 16
 _MADE_BY_TOOLS = re.compile(r"OUTLINED_FUNCTION|\.island|\.thunk\.|^_objc_msgSend(Class)?\$")
 _MESSAGE_SEND = Import("_objc_msgSend")
 _STUB_REGISTERS = (1, 16, 17, SCRATCH)
@@ -89,6 +90,12 @@ class Callees:
         """Whether it is only a stub, an island or outlined code, and so part of its callers."""
         return self._look_at(function, 0).target != function
 
+    def forget_if_many(self) -> None:
+        """Bound what is remembered. No function may be running."""
+        if len(self._examined) > _MOST_KEPT:
+            self._examined.clear()
+            self.called.clear()
+
     def take_fragments(self) -> set[int]:
         """Those that were first called since the last time."""
         fragments, self._fragments = self._fragments, set()
@@ -107,7 +114,7 @@ class Callees:
         if address in text.functions:
             if text.functions[address] - address > LONGEST_FRAGMENT_BYTES:
                 return Callee(address)
-            if address in text.methods:
+            if address in text.indexes.methods:
                 return Callee(address)
             if (name := text.symbol_at(address)) and not _MADE_BY_TOOLS.search(name):
                 return Callee(address)

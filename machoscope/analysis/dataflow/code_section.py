@@ -2,9 +2,10 @@
 
 import struct
 from bisect import bisect_right
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from functools import cached_property, lru_cache
+from typing import NamedTuple
 
 from machoscope.analysis.decode.load_helpers import HELPER_SECTIONS, LoadHelpers
 from machoscope.analysis.decode.operations import Decoded, Processor
@@ -18,7 +19,7 @@ from machoscope.model.image import Image
 from machoscope.model.linking import CONSTANT_STRING_SYMBOL, FileType
 from machoscope.model.records import Category, Class, Ivar
 
-from .by_address import Owner, by_address, methods_by_address
+from .by_address import ByAddress, Owner, methods_by_address
 from .pointers import pointed_at
 from .slots import HOLD_CONSTANTS, Slots
 from .values import IvarOffset, Selector, Value
@@ -52,6 +53,13 @@ def processor_of(image: Image) -> Processor:
     return PROCESSOR
 
 
+class Indexes(NamedTuple):
+    """The addresses of the methods' code, and of the variables that hold the ivars' offsets."""
+
+    methods: Collection[int]
+    ivars: Collection[int]
+
+
 class CodeSection:
     """An image's code and constants, by address. Reads never raise: what is damaged is unknown."""
 
@@ -64,7 +72,7 @@ class CodeSection:
         self.imports: dict[int, Import] = {}
         self._slots: dict[int, int | Import] = {}
         self._exception_tables: dict[int, int] = {}
-        self.code: list[tuple[Section, bytes]] = []
+        self.code: list[tuple[Section, memoryview]] = []
         with space.log.catching("code"):
             self._read_code()
             self._exception_tables = read_exception_tables(space)
@@ -85,9 +93,9 @@ class CodeSection:
             from machoscope.formats.macho.code_relocations import link_code
 
             code, self.imports, self._slots = link_code(space)
-            self.code = list(code.items())
+            self.code = [(section, memoryview(linked)) for section, linked in code.items()]
             return
-        self.code = [(section, space.read(section.address, section.size)) for section in sections]
+        self.code = [(section, space.view(section.address, section.size)) for section in sections]
         self._slots = read_import_slots(space)
 
     def bytes_at(self, start: int, end: int) -> bytes:
@@ -96,7 +104,7 @@ class CodeSection:
         if index < 0:
             return b""
         section, code = self.code[index]
-        return code[start - section.address : max(start, end) - section.address]
+        return code[start - section.address : max(start, end) - section.address].tobytes()
 
     def decode(self, start: int, end: int) -> Decoded:
         """The instructions in a range, with calls to the linker's load helpers seen through."""
@@ -130,14 +138,14 @@ class CodeSection:
         return found
 
     @cached_property
-    def methods(self) -> Mapping[int, list[Owner]]:
+    def methods(self) -> ByAddress[Owner]:
         """By address, the methods that it implements, each with whether it is a class method."""
         return methods_by_address(self.image)
 
     @cached_property
-    def ivars(self) -> Mapping[int, list[tuple[Class, Ivar]]]:
+    def ivars(self) -> ByAddress[tuple[Class, Ivar]]:
         """The ivars, by the address of the variable that holds the offset."""
-        return by_address(self.image, "ivars", self._iter_ivars)
+        return ByAddress(self.image, "ivars", self._iter_ivars)
 
     def _iter_ivars(self, owner: Class | Category) -> Iterator[tuple[int, tuple[Class, Ivar]]]:
         if isinstance(owner, Class):
@@ -156,7 +164,7 @@ class CodeSection:
         return dict(zip(*kept, strict=True))
 
     def _read_functions(self) -> tuple[list[int], list[int]]:
-        starts = {*read_function_starts(self.space), *self.methods}
+        starts = {*self.methods, *read_function_starts(self.space)}
         starts.update(self.space.symbols.defined_addresses)
         ordered, tables = sorted(starts), sorted(self._iter_data_starts())
         functions = {}
@@ -179,7 +187,8 @@ class CodeSection:
                 yield offset if macho.file_type == FileType.OBJECT else macho.base_address + offset
 
     @cached_property
-    def _function_starts(self) -> list[int]:
+    def function_starts(self) -> list[int]:
+        """The keys of `functions`, for a search."""
         return sorted(self.functions)
 
     @cached_property
@@ -188,9 +197,10 @@ class CodeSection:
         cache = self.image.cache
         return cache.get("pointed", set[int], lambda: pointed_at(self.space, self.functions))
 
-    def read_indexes(self) -> None:
-        """Read what every function needs, ahead of the first."""
-        len(self.ivars), len(self.functions), self.symbol_at(0)
+    @cached_property
+    def indexes(self) -> Indexes:
+        """What running a function needs to know of the classes. A helper is given them."""
+        return Indexes(self.methods.addresses, self.ivars.addresses)
 
     def handlers(self, function: int) -> list[tuple[int, int, int]]:
         """(start, end, handler) of each range of the function in which a throw is caught."""
@@ -204,10 +214,10 @@ class CodeSection:
 
     def function_at(self, address: int) -> int | None:
         """The start of the function that holds the address, if one does."""
-        index = bisect_right(self._function_starts, address) - 1
-        if index < 0 or address >= self.functions[self._function_starts[index]]:
+        index = bisect_right(self.function_starts, address) - 1
+        if index < 0 or address >= self.functions[self.function_starts[index]]:
             return None
-        return self._function_starts[index]
+        return self.function_starts[index]
 
     def symbol_at(self, address: int) -> str | None:
         """Its name, other than a label that the assembler made up."""
@@ -286,7 +296,7 @@ class CodeSection:
         """What a load from `address` always gives."""
         if address in self._slots:
             return self._slots[address]
-        if address in self.ivars:
+        if address in self.indexes.ivars:
             return IvarOffset(address)
         section = self.space.regions.section_at(address)
         if section is None or section.segment == "__TEXT" or section.name in _VARIABLE_SECTIONS:

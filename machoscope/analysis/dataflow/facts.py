@@ -4,8 +4,6 @@ The calls and loads of a function stay packed until they are asked for. That tak
 and lets another process do the analysis. They are JSON, since a site may need over 64 bits.
 """
 
-import zlib
-
 import msgspec
 from msgspec import Struct
 
@@ -22,8 +20,6 @@ from .values import (
 )
 
 ANY_SELECTOR = ""
-_WINDOW_BITS = 10
-_COMPRESSED = b"z"
 
 
 class SendFact(Plain, frozen=True):
@@ -128,20 +124,4 @@ class Batch(Struct):
 
 
 encode = msgspec.json.Encoder().encode
-_decode_body = msgspec.json.Decoder(Body).decode
-
-
-def pack(body: Body, is_compressed: bool) -> bytes:
-    """A body as JSON. Compressing it is worth the time only in a large image."""
-    if not is_compressed:
-        return encode(body)
-    # A small window and little memory make the compressor quick to set up.
-    packer = zlib.compressobj(level=1, wbits=-_WINDOW_BITS, memLevel=2)
-    return _COMPRESSED + packer.compress(encode(body)) + packer.flush()
-
-
-def unpack(packed: bytes) -> Body:
-    """What `pack` made."""
-    if packed.startswith(_COMPRESSED):
-        packed = zlib.decompress(packed[1:], -_WINDOW_BITS)
-    return _decode_body(packed)
+unpack = msgspec.json.Decoder(Body).decode

@@ -1,151 +1,130 @@
 """What the functions that were read so far have shown, and its form in the cache."""
 
 from array import array
-from collections import ChainMap
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from itertools import accumulate
-from typing import Generic, TypeVar
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
 
 import msgspec
 from msgspec import Struct
 
 from machoscope.base.cache import ImageCache
-from machoscope.model.lazy import LazyValues
 
-from .facts import Batch, BlockFact, Referent, encode
+from .facts import Batch, BlockFact, Body, Referent, encode, unpack
+from .packed import PackedMapping, Record, Records, no_records
 from .values import Value
 
-K = TypeVar("K")
+T = TypeVar("T")
 # What was asked, and of what. All the functions that bear on it have been read.
 Question = tuple[str, Referent | None]
+_CODE_BYTES_PER_BUCKET = 1 << 12
 
 
-class _Table(Struct, Generic[K]):
-    """Some bytes for each key, end to end, so that a question need not unpack them all."""
+class PackedBatch(Struct):
+    """A `Batch` as it is kept, and as a helper sends it. `sending` are all its senders."""
 
-    keys: list[K]
-    ends: list[int]
-    joined: bytes
+    tables: list[list[Record]]
+    sending: list[int]
+    escaped: list[int]
+    arrays: list[int]
+    fragments: list[int]
+    unconverged: list[int]
 
-    @classmethod
-    def of(cls, keys: Iterable[K], value_of: Callable[[K], "bytes | array[int]"]) -> "_Table[K]":
-        listed = list(keys)
-        parts = [bytes(value_of(key)) for key in listed]
-        return cls(listed, list(accumulate(map(len, parts))), b"".join(parts))
 
-    def unpacked(self) -> Mapping[K, bytes]:
-        numbers = dict(zip(self.keys, range(len(self.keys)), strict=True))
-        starts, joined = [0, *self.ends], self.joined
-        return LazyValues(
-            numbers, lambda key: joined[starts[numbers[key]] : starts[numbers[key] + 1]]
-        )
+def pack_batch(batch: Batch) -> PackedBatch:
+    """The same facts. A number that is no address is dropped: a sum may overflow."""
+    tables = [
+        [(encode(start), body) for start, body in batch.bodies.items()],
+        [(encode(invoke), encode(made)) for invoke, made in batch.blocks.items()],
+        [(encode(address), encode(stored)) for address, stored in batch.stores.items()],
+        [(encode(name), array("Q", each).tobytes()) for name, each in batch.senders.items()],
+        [(encode(used), array("Q", each).tobytes()) for used, each in batch.references],
+    ]
+    escaped, arrays, fragments = (
+        [number for number in numbers if 0 <= number < 1 << 64]
+        for numbers in (batch.escaped, batch.arrays, batch.fragments)
+    )
+    sending = list(set[int]().union(*batch.senders.values()))
+    return PackedBatch(tables, sending, escaped, arrays, fragments, batch.unconverged)
 
 
 class _Kept(Struct):
-    """`rest` is a Batch, as JSON, which holds numbers of any size."""
+    tables: list[Records]
+    read: set[int] = set()
+    answered: set[Question] = set()
+    sending: bytes = b""
+    escaped: set[int] = set()
+    arrays: set[int] = set()
+    fragments: set[int] = set()
 
-    read: list[int]
-    answered: list[Question]
-    rest: bytes
-    bodies: _Table[int]
-    senders: _Table[str]
-    references: _Table[Referent]
+
+def _as_addresses(parts: list[bytes]) -> Sequence[int]:
+    return sorted(array("Q", b"".join(parts)))
 
 
-class Addresses(Mapping[K, Sequence[int]]):
-    """Addresses by key, ascending, in whatever order they were added."""
+def _as_body(parts: list[bytes]) -> Body:
+    return unpack(parts[0])
 
-    def __init__(self, kept: Mapping[K, bytes]) -> None:
-        self._kept = kept
-        self._added: dict[K, array[int]] = {}
 
-    def add(self, pairs: Iterable[tuple[K, list[int]]]) -> None:
-        """More addresses, for some keys."""
-        added = self._added
-        for key, addresses in pairs:
-            if key in added:
-                added[key].extend(addresses)
-            else:
-                added[key] = array("Q", addresses)
+def _by_site(kind: Any) -> Callable[[list[bytes]], dict[int, Any]]:
+    decode = msgspec.json.Decoder(dict[int, kind]).decode
+    return lambda parts: dict(sorted(pair for part in parts for pair in decode(part).items()))
 
-    def packed(self, key: K) -> "array[int]":
-        """Those of one key, in no order."""
-        found = array("Q", self._kept.get(key, b""))
-        found.extend(self._added.get(key, ()))
-        return found
 
-    def __getitem__(self, key: K) -> Sequence[int]:
-        if key not in self:
-            raise KeyError(key)
-        return sorted(self.packed(key))
-
-    def __contains__(self, key: object) -> bool:
-        return key in self._added or key in self._kept
-
-    def __iter__(self) -> Iterator[K]:
-        return iter({**dict.fromkeys(self._kept), **self._added})
-
-    def __len__(self) -> int:
-        return len(self._kept.keys() | self._added.keys())
+_as_blocks, _as_stores = _by_site(BlockFact), _by_site(Value)
 
 
 class Gathered:
-    """The batches so far, merged. `Batch` explains the fields."""
+    """The batches so far, merged, with all addresses and sites ascending. `Batch` explains them."""
 
-    def __init__(self, cache: ImageCache) -> None:
+    def __init__(self, cache: ImageCache, code_bytes: int) -> None:
         self._cache = cache
-        self.blocks: dict[int, dict[int, BlockFact]] = {}
-        self.stores: dict[int, dict[int, Value]] = {}
-        self.escaped: set[int] = set()
-        self.arrays: set[int] = set()
-        self.fragments: set[int] = set()
+        buckets = code_bytes // _CODE_BYTES_PER_BUCKET + 1
+        kept = cache.read("code", _Kept) or _Kept([no_records(buckets) for _ in range(5)])
+        bodies, blocks, stores, senders, references = kept.tables
+        self.bodies = PackedMapping[int, Body](bodies, int, _as_body)
+        self.blocks = PackedMapping[int, dict[int, BlockFact]](blocks, int, _as_blocks)
+        self.stores = PackedMapping[int, dict[int, Value]](stores, int, _as_stores)
+        self.senders = PackedMapping[str, Sequence[int]](senders, str, _as_addresses)
+        self.references = PackedMapping[Referent, Sequence[int]](
+            references, Referent, _as_addresses
+        )
+        self._tables: list[PackedMapping[Any, Any]] = [self.bodies, self.blocks, self.stores]
+        self._tables += self.senders, self.references
+        self.read: set[int] = kept.read
+        self.answered: set[Question] = kept.answered
+        self.sending = array("Q", kept.sending)
+        self.escaped: set[int] = kept.escaped
+        self.arrays: set[int] = kept.arrays
+        self.fragments: set[int] = kept.fragments
         self.unconverged: list[int] = []
-        kept: _Kept | None = cache.read("code", _Kept)
-        self.read = set(kept.read if kept else ())
-        self.answered = set(kept.answered if kept else ())
-        self.senders = Addresses(kept.senders.unpacked() if kept else {})
-        self.references = Addresses(kept.references.unpacked() if kept else {})
-        self._bodies: dict[int, bytes] = {}
-        self.bodies: Mapping[int, bytes] = self._bodies
-        if kept:
-            self.bodies = ChainMap(self._bodies, kept.bodies.unpacked())  # type: ignore[arg-type]
-            self.add(msgspec.json.decode(kept.rest, type=Batch))
-        self._kept_sizes = len(self.read), len(self.answered)
+        self._kept_state = len(self.read), frozenset(self.answered)
 
-    def add(self, batch: Batch) -> None:
+    def add(self, batch: PackedBatch) -> None:
         """Merge in what some more functions showed."""
-        self._bodies |= batch.bodies
-        self.escaped |= batch.escaped
-        self.arrays |= batch.arrays
-        self.fragments |= batch.fragments
+        for table, records in zip(self._tables, batch.tables, strict=True):
+            table.add(records)
+        self.sending.extend(batch.sending)
+        self.escaped.update(batch.escaped)
+        self.arrays.update(batch.arrays)
+        self.fragments.update(batch.fragments)
         self.unconverged += batch.unconverged
-        for invoke, blocks in batch.blocks.items():
-            self.blocks.setdefault(invoke, {}).update(blocks)
-        for address, stored in batch.stores.items():
-            self.stores.setdefault(address, {}).update(stored)
-        self.senders.add(batch.senders.items())
-        self.references.add(batch.references)
+        self.unconverged.sort()
 
     def keep(self) -> None:
         """Write it to the cache if it has grown. A function that failed is to be reported again."""
-        sizes = len(self.read), len(self.answered)
-        if sizes != self._kept_sizes and not self.unconverged:
-            self._kept_sizes = sizes
-            self._cache.write("code", self._packed)
+        state = len(self.read), frozenset(self.answered)
+        if state != self._kept_state and not self.unconverged:
+            self._kept_state = state
+            self._cache.write("code", self._kept)
 
-    def _packed(self) -> _Kept:
-        rest = Batch(
-            blocks=self.blocks,
-            stores=self.stores,
-            escaped=self.escaped,
-            arrays=self.arrays,
-            fragments=self.fragments,
-        )
+    def _kept(self) -> _Kept:
+        tables = [table.records() for table in self._tables]
         return _Kept(
-            list(self.read),
-            list(self.answered),
-            encode(rest),
-            _Table.of(self.bodies, self.bodies.__getitem__),
-            _Table.of(self.senders, self.senders.packed),
-            _Table.of(self.references, self.references.packed),
+            tables,
+            self.read,
+            self.answered,
+            self.sending.tobytes(),
+            self.escaped,
+            self.arrays,
+            self.fragments,
         )

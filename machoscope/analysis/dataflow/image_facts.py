@@ -3,6 +3,7 @@
 The answers are those that reading every function would give.
 """
 
+from array import array
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import TypeVar
@@ -15,14 +16,14 @@ from .blocks import iter_global_blocks
 from .callees import Callees
 from .candidates import Candidates
 from .code_section import CodeSection
-from .facts import BlockFact, Body, CallFact, Load, Referent, SendFact, unpack
-from .gathered import Gathered, Question
+from .facts import BlockFact, Body, CallFact, Load, Referent, SendFact
+from .gathered import Gathered, Question, pack_batch
 from .values import SITE_BITS, Import, Selector, Value
 
 # So little code is read whole in less time than it takes to start a search of it.
 QUICK_CODE_BYTES = 1 << 14
 _BYTES_FOR_A_SELECTOR = 1 << 10
-_MOST_DECODED = 30_000
+_MOST_DECODED, _MOST_BLOCKS = 30_000, 10_000
 _EVERYTHING: Question = "everything", None
 _SENDERS: Question = "senders", None
 T = TypeVar("T")
@@ -46,7 +47,7 @@ class Facts:
         self._text = text
         self._progress = progress
         self._callees = Callees(text)
-        self._gathered = Gathered(text.image.cache)
+        self._gathered = Gathered(text.image.cache, text.size)
         self._decoded: dict[int, Body] = {}
         self._blocks: dict[int, dict[int, BlockFact]] = {}
         self.calls: dict[int, SendFact | CallFact] = _BySite(self._fetch)
@@ -84,19 +85,27 @@ class Facts:
     def _read_all(self) -> None:
         gathered = self._gathered
         if _EVERYTHING not in gathered.answered:
-            gathered.answered = {_EVERYTHING}
-            self._read(self._text.functions)
+            starts = [start for start in self._text.function_starts if start not in gathered.read]
+            gathered.answered, gathered.read = {_EVERYTHING}, set()
+            self._run(starts)
 
     def _read(self, functions: Iterable[int]) -> None:
+        gathered = self._gathered
+        if _EVERYTHING in gathered.answered:
+            return
+        if starts := sorted(start for start in functions if start not in gathered.read):
+            gathered.read.update(starts)
+            self._run(starts)
+
+    def _run(self, starts: list[int]) -> None:
         gathered, waiting = self._gathered, list[int]()
-        starts = sorted(start for start in functions if start not in gathered.read)
-        gathered.read.update(starts)
         for batch, fragments in iter_outcomes(self._text, self._callees, starts, self._progress):
             gathered.add(batch)
             waiting += fragments
         # A fragment counts as part of its callers. It is run by itself too if it may have others.
+        waiting.sort()
         if alone := [s for s in waiting if not self.is_fragment(s) or self.is_address_taken(s)]:
-            gathered.add(run_functions(self._text, self._callees, alone))
+            gathered.add(pack_batch(run_functions(self._text, self._callees, alone)))
 
     def read(self, functions: Iterable[int]) -> None:
         """Read these at once, which is quicker than one by one."""
@@ -113,14 +122,14 @@ class Facts:
             return Body()
         if function not in self._gathered.read:
             self.read([function])
-        packed = self._gathered.bodies.get(function)
-        if packed is None:
+        body = self._gathered.bodies.get(function)
+        if body is None:
             return Body()
         if len(self._decoded) + len(self.calls) + len(self.loads) > _MOST_DECODED:
             self._decoded.clear()
             self.calls.clear()
             self.loads.clear()
-        body = self._decoded[function] = unpack(packed)
+        self._decoded[function] = body
         self.calls.update(body.calls)
         self.loads.update(body.loads)
         return body
@@ -194,11 +203,19 @@ class Facts:
 
     def all_senders(self) -> Mapping[str, Sequence[int]]:
         """The same for every selector, and under ANY_SELECTOR for one that varies."""
+        self._read_senders()
+        return self._gathered.senders
+
+    def all_sending(self) -> Sequence[int]:
+        """The functions that send anything, ascending."""
+        self._read_senders()
+        return array("Q", sorted(self._gathered.sending))
+
+    def _read_senders(self) -> None:
         # Where most functions send, the rest is soon asked for too.
         if len(self._text.image.selector_refs) * _BYTES_FOR_A_SELECTOR > self._text.size:
             self._read_all()
         self._answer(_SENDERS, Candidates.sending)
-        return self._gathered.senders
 
     def _read_takers(self, address: int) -> None:
         self._answer(("takers", address), lambda candidates: candidates.taking(address))
@@ -209,11 +226,11 @@ class Facts:
             return {}
         if function not in self._blocks:
             self._read_takers(function)
-            made = dict(self._gathered.blocks.get(function, ()))
+            made = self._gathered.blocks.get(function, {})
             for address, block in iter_global_blocks(self._text, function):
                 if uses := self.uses_of(address):
                     made[uses[0] << SITE_BITS] = block
-            if len(self._blocks) > _MOST_DECODED:
+            if len(self._blocks) > _MOST_BLOCKS:
                 self._blocks.clear()
             self._blocks[function] = dict(sorted(made.items()))
         return self._blocks[function]
@@ -231,7 +248,7 @@ class Facts:
     def stores_to(self, address: int) -> dict[int, Value]:
         """What is written to the word of a global, by site."""
         self._read_takers(address)
-        return dict(sorted(self._gathered.stores.get(address, {}).items()))
+        return self._gathered.stores.get(address, {})
 
     def given_away_near(self, address: int) -> tuple[set[int], set[int]]:
         """The addresses that code hands on, and the arrays that it writes at an index.

@@ -58,7 +58,7 @@ class Referrers:
             scan(code, s.address) for s, code in text.code if s.name not in STUB_SECTIONS
         ]
         self._stubs = [scan(code, s.address) for s, code in text.code if s.name in STUB_SECTIONS]
-        self._starts = list(text.functions)
+        self._starts = text.function_starts
         self._bounds = np.array([*self._starts, 0], np.int64)[:-1]
         sections = text.space.macho.sections
         self._base = min((s.address for s in sections), default=0) & -PAGE

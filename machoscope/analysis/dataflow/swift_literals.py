@@ -40,6 +40,8 @@ class SwiftLiterals:
 
     def correct(self, uses: dict[int, Referent]) -> None:
         """Turn the biased addresses among a function's uses into the literals', and start anew."""
+        if not (self._tagged or self._subtracted):
+            return
         tagged = {(value, at) for value, at in self._tagged if value not in self._subtracted}
         sites: dict[Referent, list[int]] = {}
         for site in sorted(uses) if tagged else ():

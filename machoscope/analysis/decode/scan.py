@@ -44,7 +44,7 @@ def _joined(*parts: Found) -> Found:
     return Found(*map(np.concatenate, zip(*parts, strict=True)))
 
 
-def scan_arm64(code: bytes, address: int) -> Scan:
+def scan_arm64(code: bytes | memoryview, address: int) -> Scan:
     """Each instruction is told by the bits of its encoding."""
     words = np.frombuffer(code, "<u4", len(code) // 4)
 
@@ -95,7 +95,7 @@ def scan_arm64(code: bytes, address: int) -> Scan:
     )
 
 
-def scan_x86_64(code: bytes, address: int) -> Scan:
+def scan_x86_64(code: bytes | memoryview, address: int) -> Scan:
     """Any byte may start an instruction. A pointer falls short by an immediate that follows."""
     count = max(len(code) - 4, 0)
     octets = np.frombuffer(code, np.uint8)

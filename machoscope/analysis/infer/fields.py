@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from bisect import bisect_left
 from collections.abc import Iterator
-from functools import cached_property
 from itertools import chain
 from typing import TYPE_CHECKING
 
@@ -160,7 +159,7 @@ class Fields:
 
     def _iter_near(self, methods: list[int]) -> Iterator[int]:
         """Any function of their source files may use a fixed offset. Those lie close by."""
-        starts, found, end = self._starts, list[int](), 0
+        starts, found, end = self._text.function_starts, list[int](), 0
         for method in methods:
             start = max(end, bisect_left(starts, method - _REACH_OF_A_FILE))
             end = max(end, bisect_left(starts, method + _REACH_OF_A_FILE))
@@ -171,10 +170,6 @@ class Fields:
             found += starts[start:end]
         self._facts.read(found)
         yield from found
-
-    @cached_property
-    def _starts(self) -> list[int]:
-        return list(self._text.functions)
 
 
 def _iter_given_away(body: Body) -> Iterator[Inside]:

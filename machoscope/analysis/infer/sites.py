@@ -1,6 +1,6 @@
 """The sends of one image as people see them: named, decided and placed in the source."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
@@ -225,11 +225,13 @@ class ImageSites:
         for function in self.facts.senders_of(selector):
             yield from self.iter_sends(selector.__eq__, function)
 
-    def _senders_of(self, wanted: Callable[[str], bool] | None) -> list[int]:
+    def _senders_of(self, wanted: Callable[[str], bool] | None) -> Sequence[int]:
+        if wanted is None:
+            return self.facts.all_sending()
         functions: set[int] = set()
         senders = self.facts.all_senders()
         for selector in senders:
-            if wanted is None or selector == ANY_SELECTOR or wanted(selector):
+            if selector == ANY_SELECTOR or wanted(selector):
                 functions.update(senders[selector])
         return sorted(functions)
 

@@ -14,7 +14,7 @@ from machoscope.base.diagnostics import Diagnostic
 from machoscope.base.workers import SharedJobs
 from machoscope.formats.documents import encode_json
 from machoscope.formats.macho.address_space import AddressSpace
-from machoscope.formats.macho.model import MachO
+from machoscope.formats.macho.model import Contents, MachO
 from machoscope.formats.objc.image import read_image
 from machoscope.formats.stored.schema import Dump
 from machoscope.formats.stored.writer import batches_of, class_record, image_record, links_of
@@ -94,7 +94,7 @@ def _encode_classes(image: Image, span: _Span) -> bytes:
     return encode_json([[[records]]])[len(_OPENING) : -len(_CLOSING)]
 
 
-def _prepare_helper(macho: MachO, contents: bytes) -> Callable[[_Span], bytes | None]:
+def _prepare_helper(macho: MachO, contents: Contents) -> Callable[[_Span], bytes | None]:
     image, space = read_image(contents, "", macho=macho)
 
     def encode(span: _Span) -> bytes | None:

@@ -10,6 +10,7 @@ import ar
 
 from machoscope.base.errors import FormatError
 from machoscope.base.limits import MAX_SLICES, MIB
+from machoscope.base.mapping import map_part
 from machoscope.formats.macho.header import BIG_ENDIAN_MAGICS
 from machoscope.formats.macho.model import Contents
 from machoscope.model.architectures import CPU_TYPES, architecture_name
@@ -44,7 +45,7 @@ def read_range(file: BinaryIO, offset: int, size: int) -> Contents:
         raise FormatError(f"cut short: the file ends before the slice at offset {offset:,}")
     mappable = not isinstance(file, io.BytesIO) and offset % mmap.ALLOCATIONGRANULARITY == 0
     if size >= _WORTH_MAPPING and mappable:
-        return mmap.mmap(file.fileno(), size, access=mmap.ACCESS_READ, offset=offset)
+        return map_part(file, offset, size)
     file.seek(offset)
     return file.read(size)
 

@@ -73,6 +73,11 @@ class AddressSpace:
         offset = self._locate(address, size)[0]
         return bytes(self._contents[offset : offset + size])
 
+    def view(self, address: int, size: int) -> memoryview:
+        """The same bytes, without a copy."""
+        offset = self._locate(address, size)[0]
+        return memoryview(self._contents)[offset : offset + size]
+
     def unpack(self, layout: struct.Struct, address: int) -> tuple[Any, ...]:
         """The fields of the struct at an address, with no pointer resolved."""
         return layout.unpack_from(self._contents, self._locate(address, layout.size)[0])
