@@ -2,6 +2,7 @@
 
 import mmap
 import os
+import sys
 from typing import BinaryIO, NamedTuple
 
 
@@ -30,6 +31,11 @@ class MappedFile(mmap.mmap):
     """`part` is None for a file with no name, such as one that was taken out of a zip."""
 
     part: FilePart | None = None
+
+    def release(self) -> None:
+        """Take the pages that were read out of this process's memory."""
+        if sys.platform != "win32":
+            self.madvise(mmap.MADV_DONTNEED)
 
 
 def map_part(file: BinaryIO, offset: int, size: int) -> MappedFile:

@@ -14,22 +14,23 @@ class LazyList(Sequence[T]):
     `read(*arguments)` gives one item per entry, with None for each unreadable one.
     """
 
-    __slots__ = ("_arguments", "_items", "_read", "_stated", "_whole")
+    __slots__ = ("_items", "_pending", "_stated", "_whole")
 
     def __init__(self, stated: int, read: Callable[..., Sequence[T | None]], *arguments: Any):
         self._stated = stated
-        self._read = read
-        self._arguments = arguments
-        self._items: tuple[T, ...] | None = None
+        # It takes more memory than a short list, so it goes once that is read.
+        self._pending: tuple[Any, ...] = (read, *arguments)
+        self._items: tuple[T, ...] = ()
         self._whole = True
 
     @property
     def items(self) -> tuple[T, ...]:
         """The entries that could be read. The first use decodes them."""
-        if self._items is None:
-            entries = self._read(*self._arguments)
+        if pending := self._pending:
+            entries = pending[0](*pending[1:])
             self._items = tuple([entry for entry in entries if entry is not None])
             self._whole = len(self._items) == len(entries)
+            self._pending = ()
         return self._items
 
     def __iter__(self) -> Iterator[T]:

@@ -14,6 +14,7 @@ from .dispatch import Dispatcher
 from .explain import explain, iter_naming_notes
 from .implementers import Implementers
 from .loading import load_order
+from .lookup import search
 from .registry import Registry
 from .sending import send
 
@@ -44,6 +45,10 @@ class Engine:
                 return cls
         homes = [cls.image.path for cls in candidates if cls.image]
         raise UnknownNameError(f"no class {name} in an image called {image}", homes)
+
+    def found(self, isa: RuntimeClass, selector: str) -> Implementation | None:
+        """The method, if `decide` would find one in a list. That is far quicker to tell."""
+        return None if isa.base.disabled_by else search(isa, selector).implementation
 
     def decide(self, isa: RuntimeClass, selector: str) -> Resolution:
         """The verdict and the doubts of a message to an object of that isa. It is a dry run."""

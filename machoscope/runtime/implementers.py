@@ -35,8 +35,13 @@ class Implementers:
         for cls in dict.fromkeys((*registry.iter_classes(), *registry.iter_extended())):
             for isa in (cls, cls.metaclass):
                 lists = (methods for methods in isa.method_lists if methods.compiled)
+                alone = [isa]  # most selectors have one class, and share this list
                 for selector in {s: None for methods in lists for s in methods.by_selector}:
-                    index.setdefault(selector, []).append(isa)
+                    having = index.setdefault(selector, alone)
+                    if len(having) > 1:
+                        having.append(isa)
+                    elif having is not alone:
+                        index[selector] = [*having, isa]
         return index
 
     def _iter_classes(self, selector: str) -> Iterator[RuntimeClass]:

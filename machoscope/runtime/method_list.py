@@ -2,7 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from machoscope.base.text import NameSearch
 from machoscope.loading.apple.classes import framework_path
@@ -51,7 +51,6 @@ class MethodList:
         self.by_selector: dict[str, Method] = {}
         for method in methods:
             self.by_selector.setdefault(method.selector, method)
-        self._made: dict[str, Implementation] = {}
 
     @property
     def compiled(self) -> bool:
@@ -63,10 +62,7 @@ class MethodList:
         method = self.by_selector.get(selector)
         if method is None:
             return None
-        found = self.replaced.get(selector) or self._made.get(selector)
-        if found is None:
-            found = self._made[selector] = self.implementation_of(method)
-        return found
+        return self.replaced.get(selector) or self.implementation_of(method)
 
     @cached_property
     def _searchable(self) -> tuple[NameSearch, list[str]]:
@@ -91,20 +87,34 @@ class MethodList:
     def implementation_of(self, method: Method) -> Implementation:
         """One of its entries as it was listed, with its class, category and image."""
         image = self.image.path if self.image else None
-        framework = introduced = None
-        if isinstance(method, SystemMethod):
-            image, framework = framework_path(method.framework), method.framework
-            introduced = method.introduced
-        return Implementation(
-            self.class_name,
-            self.category,
-            self.kind,
-            method.selector,
-            method.imp,
-            image,
-            method.types,
-            describe_method(self.kind.sign, method.selector, method.types),
-            self.origin,
-            framework,
-            introduced,
+        return _implementation(
+            self.class_name, self.category, self.kind, method, image, self.origin
         )
+
+
+@lru_cache(maxsize=1 << 14)
+def _implementation(
+    class_name: str,
+    category: str | None,
+    kind: MethodKind,
+    method: Method,
+    image: str | None,
+    origin: Origin,
+) -> Implementation:
+    framework = introduced = None
+    if isinstance(method, SystemMethod):
+        image, framework = framework_path(method.framework), method.framework
+        introduced = method.introduced
+    return Implementation(
+        class_name,
+        category,
+        kind,
+        method.selector,
+        method.imp,
+        image,
+        method.types,
+        describe_method(kind.sign, method.selector, method.types),
+        origin,
+        framework,
+        introduced,
+    )

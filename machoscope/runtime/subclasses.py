@@ -13,7 +13,7 @@ from .engine import Engine
 from .hooks import FORWARD_INVOCATION, FORWARDING_TARGET, RESOLVE_CLASS, RESOLVE_INSTANCE
 from .lookup import search
 
-_MOST_KEPT = 100_000
+_MOST_KEPT = 30_000
 
 
 class Landing(Struct, frozen=True, gc=False):
@@ -32,12 +32,13 @@ class Subclasses:
         self._registry = engine.registry
         self._decided: dict[tuple[RuntimeClass, str], Landing] = {}
         self._widened: dict[tuple[RuntimeClass, str, tuple[str, ...]], Landing] = {}
-        self._shared: dict[Landing, Landing] = {}
         self._below: dict[str, dict[RuntimeClass, list[RuntimeClass]]] = {}
 
     def overriders(self, isa: RuntimeClass, selector: str) -> list[RuntimeClass]:
         """The subclasses to which the program gives a method of their own."""
         if selector not in self._below:
+            if len(self._below) >= _MOST_KEPT:
+                self._below.clear()
             below = self._below[selector] = {}
             for cls in self._engine.implementers.classes(selector):
                 for ancestor in cls.iter_chain():
@@ -68,16 +69,20 @@ class Subclasses:
         own = self._decided.get((isa, selector))
         if own is None:
             if len(self._decided) >= _MOST_KEPT:
-                self._decided, self._widened, self._shared = {}, {}, {}
-            result = self._engine.decide(isa, selector)
-            own = Landing(result.verdict, result.implementation, result.doubts)
-            own = self._decided[isa, selector] = self._shared.setdefault(own, own)
+                self._decided, self._widened = {}, {}
+            own = self._decided[isa, selector] = self._decide(isa, selector)
         if exact or own.verdict.lands:
             return own
         key = isa, selector, protocols
         if key not in self._widened:
             self._widened[key] = self._widen(own, *key)
         return self._widened[key]
+
+    def _decide(self, isa: RuntimeClass, selector: str) -> Landing:
+        if code := self._engine.found(isa, selector):
+            return Landing(Verdict.FOUND, code)
+        result = self._engine.decide(isa, selector)
+        return Landing(result.verdict, result.implementation, result.doubts)
 
     def _widen(
         self, own: Landing, isa: RuntimeClass, selector: str, protocols: Iterable[str]

@@ -12,6 +12,7 @@ from machoscope.base.workers import SharedJobs
 from machoscope.formats.macho.model import Contents, MachO
 from machoscope.formats.objc.image import read_image
 
+from .address_table import address_table
 from .batches import Outcome, run_group
 from .callees import Callees
 from .code_section import CodeSection, Indexes
@@ -19,7 +20,7 @@ from .code_section import CodeSection, Indexes
 _BATCH_BYTES = 1 << 16
 # A helper takes about as long to start as to do so many batches.
 _BATCHES_PER_HELPER = 4
-# Each also needs about the size of the code for its indexes, and a copy of an unmapped file.
+# Each also needs half the size of the code for its indexes, and a copy of an unmapped file.
 _BYTES_OF_A_HELPER, _BYTES_FOR_HELPERS = 40 * MIB, 360 * MIB
 _decode_outcome = msgspec.msgpack.Decoder(Outcome).decode
 # Told the image's path, and how many of how many functions are done.
@@ -27,7 +28,7 @@ Progress = Callable[[str, int, int], None]
 
 
 def iter_outcomes(
-    text: CodeSection, callees: Callees, starts: list[int], report: Progress | None
+    text: CodeSection, callees: Callees, starts: Sequence[int], report: Progress | None
 ) -> Iterator[Outcome]:
     """What the functions show, group by group, in no fixed order."""
     groups = list(_iter_groups(text, starts))
@@ -48,32 +49,31 @@ def iter_outcomes(
 
 def _bytes_per_helper(text: CodeSection) -> int:
     stored = text.space.stored
-    return _BYTES_OF_A_HELPER + text.size + (0 if part_of(stored) else len(stored))
+    return _BYTES_OF_A_HELPER + text.size // 2 + (0 if part_of(stored) else len(stored))
 
 
-def _iter_groups(text: CodeSection, starts: list[int]) -> Iterator[list[int]]:
-    group, size = list[int](), 0
-    for start in starts:
+def _iter_groups(text: CodeSection, starts: Sequence[int]) -> Iterator[Sequence[int]]:
+    first = size = 0
+    for index, start in enumerate(starts):
         if size >= _BATCH_BYTES:
-            yield group
-            group, size = [], 0
-        group.append(start)
+            yield starts[first:index]
+            first, size = index, 0
         size += text.functions[start] - start
-    if group:
-        yield group
+    if starts:
+        yield starts[first:]
 
 
 def _prepare_helper(
     macho: MachO, listed: Sequence[Sequence[int]], contents: Contents
-) -> Callable[[list[int]], bytes | None]:
+) -> Callable[[Sequence[int]], bytes | None]:
     starts, ends, methods, ivars = listed
     text = CodeSection(*read_image(contents, "", macho=macho))
     # Reading them again would decode every class.
-    text.functions = dict(zip(starts, ends, strict=True))
-    text.indexes = Indexes(frozenset(methods), frozenset(ivars))
+    text.functions = address_table(starts, ends)
+    text.indexes = Indexes(address_table(methods, methods), address_table(ivars, ivars))
     callees = Callees(text)
 
-    def run(group: list[int]) -> bytes | None:
+    def run(group: Sequence[int]) -> bytes | None:
         outcome = run_group(text, callees, group)
         return None if text.image.diagnostics else msgspec.msgpack.encode(outcome)
 

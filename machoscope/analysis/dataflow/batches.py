@@ -1,7 +1,7 @@
 """Run some of an image's functions, and gather what they show."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from msgspec.structs import replace
 
@@ -18,9 +18,10 @@ Outcome = tuple[PackedBatch, list[int]]
 _EMPTY = encode(Body())
 
 
-def run_group(text: CodeSection, callees: Callees, group: list[int]) -> Outcome:
+def run_group(text: CodeSection, callees: Callees, group: Sequence[int]) -> Outcome:
     """Run a group of functions, but hand its outlined fragments back for later."""
     callees.forget_if_many()
+    text.space.release()
     fragments = dict.fromkeys(filter(callees.is_fragment, group))
     others = (start for start in group if start not in fragments)
     return pack_batch(run_functions(text, callees, others)), list(fragments)

@@ -9,6 +9,8 @@ from msgspec import Struct
 from machoscope.model.image import Image
 from machoscope.model.records import Category, Class, Method
 
+from .address_table import address_table
+
 T = TypeVar("T")
 # A method, what has it, and whether it is a class method.
 Owner = tuple[Class | Category, bool, Method]
@@ -19,23 +21,24 @@ _MOST_OWNERS_KEPT = 2048
 class _Numbers(Struct):
     """By address, the number of an owner that has something there, and those of any others."""
 
-    first: dict[int, int]
+    addresses: list[int]
+    first: list[int]
     others: dict[int, list[int]]
 
 
 class ByAddress(Mapping[int, list[T]]):
     """All that `listed_in` gives for any class or category, in their order.
 
-    `addresses` are its keys, for a quick test.
+    `owners` has the same keys, ascending, and is quicker to ask.
     """
 
     def __init__(self, image: Image, part: str, listed_in: _Lister[T]) -> None:
         self._image = image
         self._listed_in = listed_in
         numbers = image.cache.get(part, _Numbers, self._read_numbers)
-        self._first, self._others = numbers.first, numbers.others
+        self.owners = address_table(numbers.addresses, numbers.first)
+        self._others = numbers.others
         self._of_owner = lru_cache(_MOST_OWNERS_KEPT)(self._read_owner)
-        self.addresses = self._first.keys()
 
     def _read_numbers(self) -> _Numbers:
         image, first, others = self._image, dict[int, int](), dict[int, list[int]]()
@@ -43,7 +46,8 @@ class ByAddress(Mapping[int, list[T]]):
             for address in dict(self._listed_in(image.owner(number))):
                 if first.setdefault(address, number) != number:
                     others.setdefault(address, []).append(number)
-        return _Numbers(first, others)
+        addresses = sorted(address for address in first if 0 <= address < 1 << 64)
+        return _Numbers(addresses, list(map(first.__getitem__, addresses)), others)
 
     def _read_owner(self, number: int) -> dict[int, list[T]]:
         groups: dict[int, list[T]] = {}
@@ -52,19 +56,19 @@ class ByAddress(Mapping[int, list[T]]):
         return groups
 
     def __getitem__(self, address: int) -> list[T]:
-        items = self._of_owner(self._first[address])[address]
+        items = self._of_owner(self.owners[address])[address]
         if address not in self._others:
             return items
         return items + [item for n in self._others[address] for item in self._of_owner(n)[address]]
 
     def __contains__(self, address: object) -> bool:
-        return address in self._first
+        return address in self.owners
 
     def __iter__(self) -> Iterator[int]:
-        return iter(self._first)
+        return iter(self.owners)
 
     def __len__(self) -> int:
-        return len(self._first)
+        return len(self.owners)
 
 
 def methods_by_address(image: Image) -> ByAddress[Owner]:

@@ -1,8 +1,9 @@
 """One image's code: its functions, and what the addresses in it stand for."""
 
 import struct
-from bisect import bisect_right
-from collections.abc import Collection, Iterator
+from array import array
+from bisect import bisect_left, bisect_right
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property, lru_cache
 from typing import NamedTuple
@@ -19,6 +20,7 @@ from machoscope.model.image import Image
 from machoscope.model.linking import CONSTANT_STRING_SYMBOL, FileType
 from machoscope.model.records import Category, Class, Ivar
 
+from .address_table import address_table
 from .by_address import ByAddress, Owner, methods_by_address
 from .pointers import pointed_at
 from .slots import HOLD_CONSTANTS, Slots
@@ -89,6 +91,8 @@ class CodeSection:
         sections = [s for s in space.macho.sections if s.holds_code and s.size]
         if sum(section.size for section in sections) > len(space.stored):
             raise FormatError("its sections hold more than the file does")
+        if any(section.address + section.size >= 1 << 64 for section in sections):
+            raise FormatError("a section runs past the last address")
         if space.macho.file_type == FileType.OBJECT:
             from machoscope.formats.macho.code_relocations import link_code
 
@@ -158,25 +162,27 @@ class CodeSection:
         return self.ivars[address][-1]
 
     @cached_property
-    def functions(self) -> dict[int, int]:
+    def functions(self) -> Mapping[int, int]:
         """The end of each function, by its start, ascending. Stubs are none."""
         kept = self.image.cache.get("functions", tuple[list[int], list[int]], self._read_functions)
-        return dict(zip(*kept, strict=True))
+        return address_table(*kept)
 
     def _read_functions(self) -> tuple[list[int], list[int]]:
         starts = {*self.methods, *read_function_starts(self.space)}
         starts.update(self.space.symbols.defined_addresses)
         ordered, tables = sorted(starts), sorted(self._iter_data_starts())
-        functions = {}
+        functions: dict[int, int] = {}
         for section, _ in self.code:
             if section.name not in (*STUB_SECTIONS, *HELPER_SECTIONS):
                 end = section.address + section.size
                 low, high = bisect_right(ordered, section.address), bisect_right(ordered, end - 1)
                 inside = [section.address, *ordered[low:high]]
-                for start, following in zip(inside, [*inside[1:], end], strict=True):
-                    table = bisect_right(tables, start)
-                    functions[start] = min([following, *tables[table : table + 1]])
-        return list(functions), list(functions.values())
+                functions.update(zip(inside, [*inside[1:], end], strict=True))
+        listed = sorted(functions)
+        for table in tables:
+            if index := bisect_left(listed, table):
+                functions[listed[index - 1]] = min(functions[listed[index - 1]], table)
+        return listed, list(map(functions.__getitem__, listed))
 
     def _iter_data_starts(self) -> Iterator[int]:
         """Where the jump tables lie that x86_64 code has after a function."""
@@ -187,9 +193,9 @@ class CodeSection:
                 yield offset if macho.file_type == FileType.OBJECT else macho.base_address + offset
 
     @cached_property
-    def function_starts(self) -> list[int]:
+    def function_starts(self) -> Sequence[int]:
         """The keys of `functions`, for a search."""
-        return sorted(self.functions)
+        return array("Q", self.functions)
 
     @cached_property
     def pointed_at(self) -> set[int]:
@@ -200,7 +206,7 @@ class CodeSection:
     @cached_property
     def indexes(self) -> Indexes:
         """What running a function needs to know of the classes. A helper is given them."""
-        return Indexes(self.methods.addresses, self.ivars.addresses)
+        return Indexes(self.methods.owners, self.ivars.owners)
 
     def handlers(self, function: int) -> list[tuple[int, int, int]]:
         """(start, end, handler) of each range of the function in which a throw is caught."""
@@ -215,9 +221,9 @@ class CodeSection:
     def function_at(self, address: int) -> int | None:
         """The start of the function that holds the address, if one does."""
         index = bisect_right(self.function_starts, address) - 1
-        if index < 0 or address >= self.functions[self.function_starts[index]]:
+        if index < 0 or address >= self.functions[start := self.function_starts[index]]:
             return None
-        return self.function_starts[index]
+        return start
 
     def symbol_at(self, address: int) -> str | None:
         """Its name, other than a label that the assembler made up."""

@@ -6,6 +6,7 @@ The answers are those that reading every function would give.
 from array import array
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
+from itertools import filterfalse
 from typing import TypeVar
 
 from machoscope.model.linking import FileType
@@ -85,7 +86,7 @@ class Facts:
     def _read_all(self) -> None:
         gathered = self._gathered
         if _EVERYTHING not in gathered.answered:
-            starts = [start for start in self._text.function_starts if start not in gathered.read]
+            starts = array("Q", filterfalse(gathered.read.__contains__, self._text.functions))
             gathered.answered, gathered.read = {_EVERYTHING}, set()
             self._run(starts)
 
@@ -97,7 +98,7 @@ class Facts:
             gathered.read.update(starts)
             self._run(starts)
 
-    def _run(self, starts: list[int]) -> None:
+    def _run(self, starts: Sequence[int]) -> None:
         gathered, waiting = self._gathered, list[int]()
         for batch, fragments in iter_outcomes(self._text, self._callees, starts, self._progress):
             gathered.add(batch)

@@ -22,7 +22,7 @@ V = TypeVar("V")
 Record = tuple[bytes, bytes]
 _PAGE_BYTES = 1 << 14
 # Compressing is worth its time only past this size.
-_PLAIN_BYTES = 16 * MIB
+_PLAIN_BYTES = 12 * MIB
 _MOST_PAGES_OPEN = 256
 
 

@@ -13,14 +13,14 @@ _HOLD_POINTERS = ("__data", "__const", "__objc_data", "__got", "__auth_ptr", "__
 
 def pointed_at(space: AddressSpace, functions: Container[int]) -> set[int]:
     """What is exported, what a pointer in the data holds, and the functions that Swift lists."""
-    found = {*space.symbols.exports_starting("").values()}
+    found = set(space.symbols.exported_addresses)
     for section in space.macho.sections:
         if section.name in _HOLD_POINTERS and section.segment != "__TEXT":
             with suppress(FormatError):
                 count = min(section.size, space.room(section.address)) // space.pointer_size
                 found.update(p for p in space.pointers(section.address, count) if type(p) is int)
     found.update(target for _, target in iter_swift_distances(space) if target in functions)
-    return {address for address in found if address is not None}
+    return found
 
 
 def iter_swift_distances(space: AddressSpace) -> Iterator[tuple[int, int]]:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from functools import cached_property
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
@@ -74,11 +73,6 @@ class Inference:
         self.of = Answers(program.solver, self._infer).__getitem__
         self._globals = Answers(program.solver, self._global)
         self._ivars = Answers(program.solver, self._stored_to)
-
-    @cached_property
-    def exports(self) -> set[int | None]:
-        """The addresses that the image exports."""
-        return set(self.text.space.symbols.exports_starting("").values())
 
     def _infer(self, value: Value) -> InferredType | None:
         if type(value) is Result:

@@ -55,6 +55,7 @@ _IVAR_FINDERS = (
     "_object_getInstanceVariable",
 )
 _MOST_FOLLOWED = 2000
+_MOST_KEPT = 20_000
 _LIVE_IN_NIBS = ("UIResponder", "NSResponder", "NSDocument")
 
 
@@ -72,6 +73,8 @@ class Outsiders:
     def may_send(self, image: Image, isa: RuntimeClass, selector: str) -> bool:
         """Whether they may call the method that the image gives the class."""
         if (isa, selector) not in self._may_send:
+            if len(self._may_send) > _MOST_KEPT:
+                self._may_send.clear()
             self._may_send[isa, selector] = (
                 self._is_offered(image, isa, selector)
                 or self._has_unread_code
@@ -164,7 +167,7 @@ class Outsiders:
         home = self._program.inference_at(cls.image.path) if cls.image else None
         if home is None or cls.record is None:
             return False
-        return cls.record.address in home.exports
+        return cls.record.address in home.text.space.symbols.exported_addresses
 
     @cached_property
     def _offered(self) -> set[RuntimeClass]:

@@ -118,9 +118,9 @@ class ProgramCode:
         return filter(None, (self.code_of(cls, selector) for cls in classes))
 
     @cached_property
-    def _selectors(self) -> dict[Image, frozenset[str]]:
+    def _selectors(self) -> dict[Image, dict[str, None]]:
         return {
-            image: frozenset(image.selector_refs)
+            image: dict.fromkeys(image.selector_refs)  # half the size of a set
             for image in self._by_path.values()
             if can_read(image)
         }

@@ -8,6 +8,7 @@ from machoscope.base.cache import Cache, ImageCache
 from machoscope.base.diagnostics import DiagnosticLog
 from machoscope.base.errors import FormatError
 from machoscope.base.limits import MAX_LONG_STRING_BYTES, MAX_STRING_BYTES, MIB
+from machoscope.base.mapping import MappedFile
 from machoscope.base.text import decode
 
 from .container import parse_container
@@ -140,6 +141,12 @@ class AddressSpace:
                 raise self.regions.explain(address, limit - offset + 1)
             raise FormatError(f"the string at {address:#x} is longer than the limit")
         return self._contents[offset:end]
+
+    def release(self) -> None:
+        """Let go of what was read of a large file. It is read again if it is needed."""
+        if isinstance(self.stored, MappedFile):
+            self.stored.release()
+            self._strings.clear()
 
     def file_offset(self, address: int) -> int:
         """Where `address` lies in the whole file, counting any fat or archive header."""

@@ -33,6 +33,10 @@ class Stream:
 
     def uleb(self) -> int:
         """Consume an unsigned LEB128 number."""
+        position = self.position
+        if position < len(self.data) and (byte := self.data[position]) < 0x80:
+            self.position = position + 1
+            return byte
         value = shift = 0
         for byte in self.data[self.position : self.position + _LONGEST_NUMBER]:
             value |= (byte & 0x7F) << shift
@@ -54,6 +58,13 @@ class Stream:
         """Consume a C string and its NUL."""
         text, self.position = c_string(self.data, self.position)
         return text
+
+    def skip_string(self) -> None:
+        """The same, without decoding it."""
+        end = self.data.find(b"\0", self.position)
+        if end < 0:
+            raise FormatError(f"the name at offset {self.position:#x} has no end")
+        self.position = end + 1
 
 
 def signed(value: int, bits: int) -> int:

@@ -220,6 +220,30 @@ class Symbols:
             return dict(self._iter_trie(prefixes))
         return {}
 
+    @cached_property
+    def exported_addresses(self) -> set[int]:
+        """Those of all the image's own exports. No name is decoded."""
+        if "export" not in self._macho.tables:
+            return set(self._external_addresses.values())
+        with self._log.catching("export trie"):
+            return {address for address in self._iter_terminals() if address is not None}
+        return set()
+
+    def _iter_terminals(self) -> Iterator[int | None]:
+        stream, pending, budget = Stream(self._trie), [0], len(self._trie)
+        while pending:
+            stream.position = start = pending.pop()
+            if terminal_size := stream.uleb():
+                children = stream.position + terminal_size
+                yield self._terminal(stream)
+                stream.position = children
+            for _ in range(stream.byte()):
+                stream.skip_string()
+                pending.append(stream.uleb())
+            budget -= stream.position - start
+            if budget < 0:
+                raise FormatError("its branches loop or overlap")
+
     def _iter_trie(self, prefixes: tuple[str, ...]) -> Iterator[tuple[str, int | None]]:
         stream, pending = Stream(self._trie), [("", 0)]
         seen, budget = set(), MAX_LONG_STRING_BYTES
