@@ -136,7 +136,10 @@ class SharedJobs:
             _receive(helper.results)  # it gets no job until it is ready, lest one wait for it
             self._hand_out(helper, given)
             _send(helper.requests, b"")
-            _idle.append(helper)
+            if part:  # it would hold on to much of the memory that so large a file took
+                helper.end()
+            else:
+                _idle.append(helper)
         except (OSError, EOFError, MemoryError):
             if helper:
                 helper.end()

@@ -6,6 +6,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property, lru_cache
+from itertools import chain
 from typing import NamedTuple
 
 from machoscope.analysis.decode.load_helpers import HELPER_SECTIONS, LoadHelpers
@@ -135,9 +136,11 @@ class CodeSection:
 
     def _read_global_blocks(self) -> dict[int, list[int]]:
         found: dict[int, list[int]] = {}
-        for isa in self.slots.imports_named(GLOBAL_BLOCK) if self.makes_blocks else ():
-            for address in self.slots.holding(isa):
-                if type(function := self.pointer(address + self.pointer_size + FLAG_BYTES)) is int:
+        sections = self.slots.constant_sections if self.makes_blocks else ()
+        for address, isa in chain.from_iterable(map(self.slots.iter_slots, sections)):
+            if type(isa) is Import and isa.symbol == GLOBAL_BLOCK and address not in self._slots:
+                function = self.pointer(address + self.pointer_size + FLAG_BYTES)
+                if type(function) is int:
                     found.setdefault(function, []).append(address)
         return found
 

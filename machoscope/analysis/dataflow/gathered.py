@@ -16,7 +16,8 @@ from .values import Value
 T = TypeVar("T")
 # What was asked, and of what. All the functions that bear on it have been read.
 Question = tuple[str, Referent | None]
-_CODE_BYTES_PER_BUCKET = 1 << 12
+_CODE_BYTES_PER_BUCKET = 1 << 13
+_CODE_WORTH_COMPRESSING = 1 << 24
 
 
 class PackedBatch(Struct):
@@ -78,8 +79,8 @@ class Gathered:
 
     def __init__(self, cache: ImageCache, code_bytes: int) -> None:
         self._cache = cache
-        buckets = code_bytes // _CODE_BYTES_PER_BUCKET + 1
-        kept = cache.read("code", _Kept) or _Kept([no_records(buckets) for _ in range(5)])
+        shape = code_bytes // _CODE_BYTES_PER_BUCKET + 1, code_bytes > _CODE_WORTH_COMPRESSING
+        kept = cache.read("code", _Kept) or _Kept([no_records(*shape) for _ in range(5)])
         bodies, blocks, stores, senders, references = kept.tables
         self.bodies = PackedMapping[int, Body](bodies, int, _as_body)
         self.blocks = PackedMapping[int, dict[int, BlockFact]](blocks, int, _as_blocks)

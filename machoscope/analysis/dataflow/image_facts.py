@@ -130,6 +130,7 @@ class Facts:
             self._decoded.clear()
             self.calls.clear()
             self.loads.clear()
+            self._text.space.release()
         self._decoded[function] = body
         self.calls.update(body.calls)
         self.loads.update(body.loads)

@@ -12,8 +12,6 @@ from typing import Any, TypeVar
 import msgspec
 from msgspec import Struct
 
-from machoscope.base.limits import MIB
-
 from .facts import encode
 
 K = TypeVar("K")
@@ -21,8 +19,7 @@ V = TypeVar("V")
 # A key as JSON, and a part of its value.
 Record = tuple[bytes, bytes]
 _PAGE_BYTES = 1 << 14
-# Compressing is worth its time only past this size.
-_PLAIN_BYTES = 12 * MIB
+_LEVEL = 4
 _MOST_PAGES_OPEN = 256
 
 
@@ -34,6 +31,7 @@ class Records(Struct):
     """
 
     buckets: list[bytearray]
+    is_compressed: bool
     ends: bytes = bytes(8)
     pages: list[bytes] = []
     page_starts: list[int] = msgspec.field(default_factory=lambda: [0])
@@ -72,8 +70,8 @@ class PackedMapping(Mapping[K, V]):
 
     def _close_page(self) -> None:
         records = self._records
-        is_plain = records.page_starts[-1] < _PLAIN_BYTES
-        records.pages.append(bytes(records.tail) if is_plain else zlib.compress(records.tail, 1))
+        page = bytes(records.tail)
+        records.pages.append(zlib.compress(page, _LEVEL) if records.is_compressed else page)
         records.page_starts.append(self._ends[-1])
         records.tail.clear()
 
@@ -83,7 +81,7 @@ class PackedMapping(Mapping[K, V]):
         first = records.page_starts[index]
         if index == len(records.pages):
             return bytes(records.tail[start - first : end - first])
-        page = records.pages[index] if first < _PLAIN_BYTES else self._opened(index)
+        page = self._opened(index) if records.is_compressed else records.pages[index]
         return page[start - first : end - first]
 
     def _opened(self, index: int) -> bytes:
@@ -120,6 +118,6 @@ class PackedMapping(Mapping[K, V]):
         return sum(1 for _ in self)
 
 
-def no_records(bucket_count: int) -> Records:
+def no_records(bucket_count: int, is_compressed: bool) -> Records:
     """An empty table. A few dozen keys to a bucket are found as quickly as one."""
-    return Records([bytearray(b"\n") for _ in range(bucket_count)])
+    return Records([bytearray(b"\n") for _ in range(bucket_count)], is_compressed)

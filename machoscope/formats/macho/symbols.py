@@ -1,8 +1,9 @@
 """The symbol table and the export trie, each decoded only when asked."""
 
 import struct
-from bisect import bisect_left
-from collections.abc import Iterable, Iterator
+from array import array
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
 from operator import itemgetter
@@ -108,18 +109,19 @@ class Symbols:
         return []
 
     @cached_property
-    def _defined_entries(self) -> list[tuple[int, int]]:
-        """The address of each defined symbol and the offset of its name, by address."""
+    def _defined_entries(self) -> tuple[Sequence[int], Sequence[int]]:
+        """The address of each defined symbol, ascending, and the offset of each one's name."""
+        found = []
         with self._log.catching("symbol table"):
             entries = self._entry.iter_unpack(self._entries)
             found = [(at, name) for name, kind, _, _, at in entries if kind & _DEFINED == _N_SECT]
-            return sorted(found, key=itemgetter(0))
-        return []
+        found.sort(key=itemgetter(0))
+        return array("Q", map(itemgetter(0), found)), array("I", map(itemgetter(1), found))
 
     @property
-    def defined_addresses(self) -> Iterator[int]:
+    def defined_addresses(self) -> Sequence[int]:
         """The address of each defined symbol, ascending, without decoding any name."""
-        return map(itemgetter(0), self._defined_entries)
+        return self._defined_entries[0]
 
     @property
     def may_name_methods(self) -> bool:
@@ -130,9 +132,9 @@ class Symbols:
     def names_at(self, address: int) -> list[str]:
         """The names defined at an address, in the table's order. No others are decoded."""
         if address not in self._names_at:
-            entries = self._defined_entries
-            first = bisect_left(entries, (address,))
-            offsets = [name for _, name in entries[first : bisect_left(entries, (address + 1,))]]
+            addresses, names = self._defined_entries
+            first = bisect_left(addresses, address)
+            offsets = names[first : bisect_right(addresses, address, first)]
             if not offsets:
                 return []
             try:
