@@ -12,6 +12,14 @@ from . import exits
 _ENDING_SIGNALS = ("SIGINT", "SIGTERM", "SIGHUP")
 # A helper process stands idle while the thread that feeds it waits for its turn.
 _SECONDS_PER_THREAD = 0.0005
+# By command, the module whose work it gives to a helper.
+_HELPED_BY = {
+    "check": "machoscope.features.check.apply",
+    "dump": "machoscope.features.dump.encoding",
+    "sends": "machoscope.analysis.dataflow.analysis",
+    "size": "machoscope.features.size.unused_bytes",
+}
+_LARGE_FILE = 1 << 22
 
 
 def run() -> None:
@@ -24,10 +32,24 @@ def run() -> None:
     # The model is long-lived and free of garbage, so collecting only rescans it.
     gc.disable()
     sys.setswitchinterval(_SECONDS_PER_THREAD)
+    _start_a_helper(sys.argv[1:])
     from .main import run_command
 
     # Freeing millions of records one by one can take as long as reading them did.
     os._exit(run_command())
+
+
+def _start_a_helper(arguments: list[str]) -> None:
+    """If one is likely to be needed, it imports its part while this process imports its own."""
+    module = _HELPED_BY.get(arguments[0]) if arguments else None
+    if module and any(map(_may_be_large, arguments[1:])):
+        from machoscope.base.workers import start_early
+
+        start_early(module)
+
+
+def _may_be_large(path: str) -> bool:
+    return os.path.isdir(path) or (os.path.isfile(path) and os.path.getsize(path) > _LARGE_FILE)
 
 
 def _end_on_signals(clean_up: Callable[[], None]) -> None:

@@ -16,6 +16,7 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
+from importlib import import_module
 from queue import SimpleQueue
 from typing import IO, Any, TypeVar
 
@@ -30,7 +31,7 @@ Prepare = Callable[[_Contents], Callable[[J], bytes | None]]
 
 _MOST_CORES = 8
 # It has to run this very copy of the package, and nothing from the working folder.
-_START = f"import sys; sys.path[:] = sys.argv[1:]; from {__name__} import serve; serve()"
+_START = f"import sys; sys.path[:] = sys.argv[2:]; from {__name__} import serve; serve(sys.argv[1])"
 _LENGTH_BYTES = 8
 # After each read from a pipe, its thread has to wait for its turn again.
 _PIPE_BYTES = 1 << 20
@@ -45,12 +46,12 @@ def usable_cores() -> int:
 
 
 class _Helper:
-    def __init__(self) -> None:
+    def __init__(self, module: str = __name__) -> None:
         from subprocess import DEVNULL, PIPE, Popen
 
         if not os.path.basename(sys.executable or "").lower().startswith("python"):
             raise OSError("Python runs inside another program")
-        command = [sys.executable, "-c", _START, *sys.path]
+        command = [sys.executable, "-c", _START, module, *sys.path]
         self._process = Popen(
             command, stdin=PIPE, stdout=PIPE, stderr=DEVNULL, pipesize=_PIPE_BYTES
         )
@@ -64,8 +65,17 @@ class _Helper:
 
 
 _idle: list[_Helper] = []
+# Those under way. In a helper, that is its own.
+_errands: set[object] = set()
 if sys.platform != "win32":
     os.register_at_fork(after_in_child=_idle.clear)
+
+
+def start_early(module: str) -> None:
+    """Have a helper import the module now, for a task that is likely to come."""
+    if usable_cores() > 1:
+        with suppress(OSError):
+            _idle.append(_Helper(module))
 
 
 class SharedJobs:
@@ -87,7 +97,9 @@ class SharedJobs:
 
     def call_for_help(self, prepare: Prepare[J], contents: _Contents, most: int) -> None:
         """Start up to `most` helpers. `prepare` and the jobs are sent by pickle."""
-        for _ in range(min(most, usable_cores() - 1)):
+        # Each errand keeps a core busy, and its helper shares the spare ones with this process.
+        spare = usable_cores() // (1 + len(_errands)) - 1
+        for _ in range(min(most, spare)):
             with suppress(RuntimeError):  # no thread may be started
                 threading.Thread(target=self._feed, args=(prepare, contents), daemon=True).start()
 
@@ -158,17 +170,23 @@ class SharedJobs:
             self._finished.put((given.popleft(), result))
 
 
-class Errand:
+class Errand(SharedJobs):
     """One piece of work that a helper does, while this process does another."""
 
     def __init__(self, work: Callable[[], bytes | None]) -> None:
-        self._jobs = SharedJobs([work])
-        prepare = partial(_prepare_for_an_errand, os.getcwd(), dict(os.environ))
-        self._jobs.call_for_help(prepare, b"", 1)
+        super().__init__([work])
+        self.call_for_help(partial(_prepare_for_an_errand, os.getcwd(), dict(os.environ)), b"", 1)
+
+    def _feed(self, prepare: Prepare[J], contents: _Contents) -> None:
+        _errands.add(self)
+        try:
+            super()._feed(prepare, contents)
+        finally:
+            _errands.discard(self)
 
     def result(self) -> bytes | None:
         """What `work` gave. None if no helper has taken it, or it failed there."""
-        return next(self._jobs.iter_results(lambda work: None, bytes))
+        return next(self.iter_results(lambda work: None, bytes))
 
 
 def _prepare_for_an_errand(
@@ -178,6 +196,7 @@ def _prepare_for_an_errand(
     os.chdir(folder)
     os.environ.clear()
     os.environ.update(environment)
+    _errands.add(None)
     return lambda work: work()
 
 
@@ -203,11 +222,13 @@ def _receive(pipe: IO[bytes]) -> bytes:
     return content
 
 
-def serve() -> None:
+def serve(module: str) -> None:
     """A helper's whole life. It ends on an error, as when its pipes close."""
     gc.disable()
+    import_module(module)
     while True:
         _serve_task(sys.stdin.buffer, sys.stdout.buffer)
+        _errands.clear()
         gc.collect()
 
 

@@ -118,7 +118,7 @@ def _why_nothing(workspace: Workspace, pattern: str, matches: Matcher) -> str:
         if used := next(iter_used(image, matches, tuple(MatchKind)), None):
             return f"nothing of that kind matches {pattern}, but {image.name} uses {used.label}"
     apple, name = workspace.engines[0].registry.apple, pattern.strip().lstrip("-+")
-    if apple and (apple.has_class(name) or name in apple.table.selectors):
+    if apple and (apple.has_class(name) or apple.table.has_selector(name)):
         return f"nothing in these files matches {pattern}, but {apple.title} has it (--system)"
     return f"nothing matches {pattern}"
 

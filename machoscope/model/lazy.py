@@ -34,7 +34,7 @@ class LazyList(Sequence[T]):
         return self._items
 
     def __iter__(self) -> Iterator[T]:
-        return iter(self.items)
+        return iter(self.items if self._pending else self._items)
 
     def __len__(self) -> int:
         return len(self.items)

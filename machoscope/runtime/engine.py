@@ -14,7 +14,8 @@ from .dispatch import Dispatcher
 from .explain import explain, iter_naming_notes
 from .implementers import Implementers
 from .loading import load_order
-from .lookup import search
+from .lookup import holder_of
+from .method_list import MethodList
 from .registry import Registry
 from .sending import send
 
@@ -46,9 +47,9 @@ class Engine:
         homes = [cls.image.path for cls in candidates if cls.image]
         raise UnknownNameError(f"no class {name} in an image called {image}", homes)
 
-    def found(self, isa: RuntimeClass, selector: str) -> Implementation | None:
-        """The method, if `decide` would find one in a list. That is far quicker to tell."""
-        return None if isa.base.disabled_by else search(isa, selector).implementation
+    def holder(self, isa: RuntimeClass, selector: str) -> MethodList | None:
+        """The list with the method, if `decide` finds one at once. That is far quicker to tell."""
+        return None if isa.base.disabled_by else holder_of(isa, selector)
 
     def decide(self, isa: RuntimeClass, selector: str) -> Resolution:
         """The verdict and the doubts of a message to an object of that isa. It is a dry run."""

@@ -66,7 +66,7 @@ class Implementers:
         apple = self._registry.apple
         if selector in self._of_the_system:
             return self._of_the_system[selector]
-        if apple and any(selector in table.selectors for table in apple.tables):
+        if apple and any(table.has_selector(selector) for table in apple.tables):
             return "one of Apple's classes"
         return None
 

@@ -67,6 +67,16 @@ def search(
     return Lookup(gap=start.open_end) if start.open_end else FORWARD
 
 
+def holder_of(start: RuntimeClass, selector: str) -> MethodList | None:
+    """The list in which `search` finds a method. Describing that takes longer than finding it."""
+    cls: RuntimeClass | None = start
+    while cls is not None:
+        if holders := cls.lists_with(selector):
+            return holders[0]
+        cls = None if cls.external or cls.damaged_list else cls.superclass
+    return None
+
+
 def iter_candidates(start: RuntimeClass, selector: str) -> Iterator[Implementation]:
     """Every entry for `selector` along the chain: the winner, then what it shadows."""
     for cls in start.iter_chain():

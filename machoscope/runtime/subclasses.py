@@ -12,6 +12,7 @@ from .classes import RuntimeClass
 from .engine import Engine
 from .hooks import FORWARD_INVOCATION, FORWARDING_TARGET, RESOLVE_CLASS, RESOLVE_INSTANCE
 from .lookup import search
+from .method_list import MethodList
 
 _MOST_KEPT = 30_000
 
@@ -20,8 +21,12 @@ class Landing(Struct, frozen=True, gc=False):
     """The gist of a resolution, small enough to keep for every send of a large image."""
 
     verdict: Verdict
-    implementation: Implementation | None = None
+    found: Implementation | MethodList | None = None
     doubts: tuple[Doubt, ...] = ()
+
+    def implementation(self, selector: str) -> Implementation | None:
+        """The method that the selector runs, if there is just one that it could be."""
+        return self.found.find(selector) if isinstance(self.found, MethodList) else self.found
 
 
 class Subclasses:
@@ -79,8 +84,8 @@ class Subclasses:
         return self._widened[key]
 
     def _decide(self, isa: RuntimeClass, selector: str) -> Landing:
-        if code := self._engine.found(isa, selector):
-            return Landing(Verdict.FOUND, code)
+        if holder := self._engine.holder(isa, selector):
+            return Landing(Verdict.FOUND, holder)
         result = self._engine.decide(isa, selector)
         return Landing(result.verdict, result.implementation, result.doubts)
 
@@ -107,12 +112,20 @@ class Subclasses:
         classes = list(self.overriders(isa, selector))
         apple = self._registry.apple
         if apple and isa.origin in (Origin.SYSTEM, Origin.BUILT_IN):
-            for name in apple.classes_with(isa.kind.sign + selector):
+            names = apple.classes_with(isa.kind.sign + selector)
+            for name in (name for name in names if self._may_descend(name, isa)):
                 cls = self._registry.class_named(name)
                 classes.append(cls.metaclass if isa.is_meta else cls)
         for cls in classes:
             if isa in cls.iter_chain() and (code := search(cls, selector).implementation):
                 yield code
+
+    def _may_descend(self, name: str, isa: RuntimeClass) -> bool:
+        """Hundreds of Apple's classes may have one selector, and loading them is slow."""
+        registry = self._registry
+        if registry.program.declarations or registry.classes_named(name) or not registry.apple:
+            return True
+        return isa.name in registry.apple.table.lineage_of(name)
 
     def _iter_with_hooks(self, isa: RuntimeClass) -> Iterator[RuntimeClass]:
         for hook in (FORWARDING_TARGET, FORWARD_INVOCATION):

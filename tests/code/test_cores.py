@@ -83,7 +83,7 @@ def test_a_helper_serves_the_next_image_too(helped, monkeypatch):
 
 DIES_AT_ITS_SECOND_RESULT = """
 import os, sys
-sys.path[:] = sys.argv[1:]
+sys.path[:] = sys.argv[2:]
 from machoscope.base import workers
 send, sent = workers._send, []
 def dying(pipe, content):
@@ -92,7 +92,7 @@ def dying(pipe, content):
         os._exit(1)
     sent.append(send(pipe, content))
 workers._send = dying
-workers.serve()
+workers.serve(sys.argv[1])
 """
 
 
@@ -129,7 +129,7 @@ def test_a_second_slice_has_the_same_findings_from_a_helper(monkeypatch):
     alone, answers = machoscope.check("fat").findings, []
 
     def awaited(errand):
-        answers.append(errand._jobs._finished.get(timeout=60)[1])
+        answers.append(errand._finished.get(timeout=60)[1])
         return answers[-1]
 
     monkeypatch.setattr(inventory, "WORTH_A_HELPER", 0)

@@ -19,6 +19,10 @@ class _InArrays(Mapping[int, int]):
             raise KeyError(address)
         return self._numbers[index]
 
+    def __contains__(self, address: object) -> bool:
+        index = bisect_left(self._addresses, address) if type(address) is int else len(self)
+        return index < len(self._addresses) and self._addresses[index] == address
+
     def __iter__(self) -> Iterator[int]:
         return iter(self._addresses)
 

@@ -23,6 +23,12 @@ _WIDEST_ACCESS = 64
 _LONGEST_PREFIX = 32  # of what a record keeps before the address that code knows it by
 
 
+def _distinct(numbers: Numbers) -> Numbers:
+    """Ascending. `np.unique` is slower, and imports masked arrays."""
+    ordered = np.sort(numbers)
+    return np.concatenate((ordered[:1], ordered[1:][ordered[1:] != ordered[:-1]]))
+
+
 class _Index:
     """Pairs of a number and a function's rank, each packed into one integer and sorted."""
 
@@ -59,7 +65,8 @@ class Referrers:
         ]
         self._stubs = [scan(code, s.address) for s, code in text.code if s.name in STUB_SECTIONS]
         self._starts = text.function_starts
-        self._bounds = np.array([*self._starts, 0], np.int64)[:-1]
+        self._bounds = np.array(self._starts, np.int64)
+        self._ends = np.array([*text.functions.values(), 0], np.int64)
         sections = text.space.macho.sections
         self._base = min((s.address for s in sections), default=0) & -PAGE
         self._size = max((s.address + s.size for s in sections), default=0) - self._base
@@ -78,7 +85,7 @@ class Referrers:
     def _calls(self) -> tuple[Numbers, Numbers]:
         """The target and the rank of each branch that leaves its function, or starts it again."""
         places, targets = self._within(scan.branches for scan in self._scans)
-        ranks, ends = self._rank_of(places), np.array([*self._text.functions.values(), 0])
+        ranks, ends = self._rank_of(places), self._ends
         leaves = (targets + self._base <= self._bounds[ranks]) | (
             targets + self._base >= ends[ranks]
         )
@@ -87,7 +94,7 @@ class Referrers:
     @cached_property
     def _fragment_calls(self) -> tuple[Numbers, Numbers]:
         """The ranks of what may be a fragment, ascending, and of a caller of each."""
-        ends = np.array([*self._text.functions.values(), 0])[:-1]
+        ends = self._ends[:-1]
         may_be_one = ends - self._bounds <= LONGEST_FRAGMENT_BYTES
         for scan in self._scans:
             may_be_one[self._rank_of(scan.frames)] = False
@@ -97,7 +104,7 @@ class Referrers:
         # An island may lie behind a function, with no start of its own.
         is_inner = ~is_start & (targets < ends[called]) & self._is_arm
         chosen = may_be_one[called] & is_start | is_inner
-        pairs = np.unique(called[chosen] << _FUNCTION_BITS | callers[chosen])
+        pairs = _distinct(called[chosen] << _FUNCTION_BITS | callers[chosen])
         return pairs >> _FUNCTION_BITS, pairs & _RANK
 
     def _indexed(self, numbers: Numbers, ranks: Numbers) -> _Index:
@@ -109,7 +116,7 @@ class Referrers:
             counts = firsts[ranks + 1] - firsts[ranks]
             rows = np.repeat(firsts[ranks] - counts.cumsum() + counts, counts)
             pairs = np.repeat(numbers, counts) << _FUNCTION_BITS
-            pairs = np.unique(pairs | callers[rows + np.arange(len(rows))])
+            pairs = _distinct(pairs | callers[rows + np.arange(len(rows))])
             numbers, ranks = pairs >> _FUNCTION_BITS, pairs & _RANK
             all_numbers.append(numbers)
             all_ranks.append(ranks)
@@ -196,7 +203,7 @@ class Referrers:
 
     @cached_property
     def _targets(self) -> Numbers:
-        return np.unique(self._calls[0]) + self._base if self._starts else Found().places
+        return _distinct(self._calls[0]) + self._base if self._starts else Found().places
 
     def stubs_near(self, slot: int) -> set[int]:
         """The called stubs that may load from the slot."""

@@ -56,8 +56,7 @@ class Slots:
         for section in (s for s in self._space.macho.sections if s.name in HOLD_SELECTORS):
             for slot, target in self.iter_slots(section):
                 with suppress(FormatError):
-                    name = self._space.short_string(target) or self._space.string(target)
-                    found.setdefault(name, []).append(slot)
+                    found.setdefault(self._space.string(target), []).append(slot)
         return found
 
     @cached_property

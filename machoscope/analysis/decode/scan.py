@@ -14,7 +14,7 @@ _NONE: Numbers = np.zeros(0, np.int64)
 
 
 class Found(NamedTuple):
-    """Some places in the code, ascending, and the number that each one has."""
+    """Some places in the code, and the number that each one has."""
 
     places: Numbers = _NONE
     numbers: Numbers = _NONE
@@ -48,8 +48,11 @@ def scan_arm64(code: bytes | memoryview, address: int) -> Scan:
     """Each instruction is told by the bits of its encoding."""
     words = np.frombuffer(code, "<u4", len(code) // 4)
 
+    tops = words.view(np.uint8)[3::4].copy()
+
     def matching(mask: int, bits: int) -> Found:
-        indexes = np.flatnonzero(words & mask == bits)
+        """By the top byte, which is a quarter of the work."""
+        indexes = np.flatnonzero(tops & mask == bits)
         return Found(address + 4 * indexes, words[indexes].astype(np.int64))
 
     def relative(mask: int, bits: int, low: int, width: int) -> Found:
@@ -57,11 +60,11 @@ def scan_arm64(code: bytes | memoryview, address: int) -> Scan:
         return Found(places, places + 4 * _signed(found, low, width))
 
     conditional = _joined(
-        relative(0xFF000000, 0x54000000, 5, 19),
-        relative(0x7E000000, 0x34000000, 5, 19),
-        relative(0x7E000000, 0x36000000, 5, 14),
+        relative(0xFF, 0x54, 5, 19),
+        relative(0x7E, 0x34, 5, 19),
+        relative(0x7E, 0x36, 5, 14),
     )
-    places, found = matching(0x1F000000, 0x10000000)  # adr and adrp
+    places, found = matching(0x1F, 0x10)  # adr and adrp
     distances, is_page = 4 * _signed(found, 5, 19) + (found >> 29 & 3), found >> 31 == 1
     pages = Found(places[is_page], (places + PAGE * distances)[is_page] & -PAGE)
     # Most often the next instruction completes the address, and overwrites the page.
@@ -76,22 +79,21 @@ def scan_arm64(code: bytes | memoryview, address: int) -> Scan:
     loaded = Found(pages.places[is_load], (pages.numbers + 8 * steps)[is_load])
     pages = Found(*(part[~(is_sum | is_load)] for part in pages))
     near = Found(places[~is_page], (places + distances)[~is_page])
-    places, found = matching(0x3B000000, 0x39000000)  # a load or a store
+    places, found = matching(0x3B, 0x39)  # a load or a store
+    on_heap = found & 0x3E0 != 0x3E0
+    places, found = places[on_heap], found[on_heap]
     is_wide = found & 0xC4800000 == 0x04800000
     accesses = Found(places, (found >> 10 & 0xFFF) << np.where(is_wide, 4, found >> 30))
-    on_heap = found >> 5 & 31 != 31
-    places, found = matching(0xFFC00000, 0x91000000)  # add
-    sums, from_stack = Found(places, found >> 10 & 0xFFF), found >> 5 & 31 == 31
+    places, found = matching(0xFF, 0x91)  # add
+    is_offset = (found & 0xC00000 == 0) & (found & 0x3E0 != 0x3E0)
+    sums = Found(places[is_offset], found[is_offset] >> 10 & 0xFFF)
     return Scan(
-        branches=_joined(relative(0x7C000000, 0x14000000, 0, 26), conditional),
+        branches=_joined(relative(0x7C, 0x14, 0, 26), conditional),
         pointers=_joined(near, formed),
-        accesses=_joined(loaded, relative(0x3B000000, 0x18000000, 5, 19)),
+        accesses=_joined(loaded, relative(0x3B, 0x18, 5, 19)),
         pages=pages,
-        offsets=_joined(
-            Found(*(part[on_heap] for part in accesses)),
-            Found(*(part[~from_stack] for part in sums)),
-        ),
-        frames=np.concatenate((places[found & 0x3FF == 0x3FD], conditional.places)),
+        offsets=_joined(accesses, sums),
+        frames=np.concatenate((places[found & 0xC003FF == 0x3FD], conditional.places)),
     )
 
 
@@ -99,19 +101,22 @@ def scan_x86_64(code: bytes | memoryview, address: int) -> Scan:
     """Any byte may start an instruction. A pointer falls short by an immediate that follows."""
     count = max(len(code) - 4, 0)
     octets = np.frombuffer(code, np.uint8)
-    first, before = octets[:count], np.roll(octets, 1)[:count]
+    first = octets[:count]
     following = np.ndarray((count,), "<i4", code, 1 if count else 0, (1,))
 
-    def relative(is_one: NDArray[np.bool_]) -> Found:
-        indexes = np.flatnonzero(is_one)
+    def relative(indexes: Numbers) -> Found:
         return Found(address + indexes, address + 5 + indexes + following[indexes])
 
-    is_branch = (first & 0xFE == 0xE8) | (first & 0xF0 == 0x80) & (before == 0x0F)
+    # Each pass over all the bytes is slow, so a second byte is tested only where the first fits.
+    escaped = np.flatnonzero(first[:-1] == 0x0F) + 1
+    conditional = relative(escaped[first[escaped] & 0xF0 == 0x80])
     # An assembler may end a function with a short jump to the next.
     indexes = np.flatnonzero(octets[:-1] == 0xEB)
     short = Found(address + indexes, address + 2 + indexes + octets.view(np.int8)[indexes + 1])
-    frames = np.flatnonzero((first == 0x55) & (following & 0xFFFFFF == 0xE58948))
-    branches = _joined(relative(is_branch), short)
-    is_relative, is_lea = first & 0xC7 == 5, before == 0x8D
-    pointers, accesses = relative(is_relative & is_lea), relative(is_relative & ~is_lea)
+    pushes = np.flatnonzero(first == 0x55)
+    frames = pushes[following[pushes] & 0xFFFFFF == 0xE58948]
+    branches = _joined(relative(np.flatnonzero(first & 0xFE == 0xE8)), conditional, short)
+    indexes = np.flatnonzero(first & 0xC7 == 5)
+    is_lea = octets[indexes - 1] == 0x8D
+    pointers, accesses = relative(indexes[is_lea]), relative(indexes[~is_lea])
     return Scan(branches, pointers, accesses, Found(), Found(), address + frames)

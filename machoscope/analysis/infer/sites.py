@@ -256,6 +256,6 @@ class ImageSites:
             receiver=receiver,
             verdict=landing.verdict if landing else None,
             doubts=landing.doubts if landing else (),
-            implementation=landing.implementation if landing else None,
+            implementation=landing.implementation(selector) if landing and selector else None,
             guarded=guarded,
         )

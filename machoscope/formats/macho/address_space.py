@@ -1,6 +1,7 @@
 """Read one image by address. Pointers are resolved here and nowhere else."""
 
 import struct
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -101,11 +102,7 @@ class AddressSpace:
         room = end - offset
         return min(room, section.address + section.size - address) if section else room
 
-    def short_string(self, target: Target) -> str:
-        """The usual case, a short string in __TEXT, and else nothing."""
-        text = self._strings.get(target)
-        if text is not None:
-            return text
+    def _short_string(self, target: Target) -> str:
         start, end, shift = self._first_region
         if type(target) is int and start <= target < end - _SHORT_STRING:
             offset = target - shift
@@ -115,9 +112,14 @@ class AddressSpace:
                 return text
         return ""
 
+    def short_strings(self, targets: Sequence[Target]) -> list[str]:
+        """Each that is short and in __TEXT, as is usual, and else nothing."""
+        known = self._strings.get
+        return [known(target) or self._short_string(target) for target in targets]
+
     def string(self, target: Target) -> str:
         """The C string that a pointer leads to, as text. Short ones are remembered."""
-        text = self._strings.get(target) or self.short_string(target)
+        text = self._strings.get(target) or self._short_string(target)
         if not text:
             raw = self.string_bytes(target)
             text = decode(raw)

@@ -41,7 +41,7 @@ class _PlainPointers:
         self._iter_others = iter_others
 
     def resolve(self, address: int, words: tuple[int, ...]) -> list[Target]:
-        plain: list[Target] = [word or None for word in words]
+        plain: list[Target] = [word or None for word in words] if 0 in words else list(words)
         end = address + len(words) * self._step
         if self._slots[bisect_left(self._slots, address)] >= end:
             return plain

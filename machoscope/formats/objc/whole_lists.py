@@ -5,6 +5,7 @@ Each reader gives None for anything unusual. The list is then read entry by entr
 
 from array import array
 from operator import add
+from struct import Struct
 from typing import Any
 
 from machoscope.base.limits import MAX_TYPE_DEPTH
@@ -12,6 +13,7 @@ from machoscope.formats.macho.address_space import AddressSpace
 from machoscope.model.records import Ivar, Method, Property
 
 _WIDEST_ALIGNMENT_BITS = 31
+_offset_at = Struct("<I").unpack_from
 
 
 def _are_plain(names: list[str], encodings: list[str]) -> bool:
@@ -24,8 +26,8 @@ def _are_addresses(targets: list[Any]) -> bool:
 
 def _methods(space: AddressSpace, places: range, words: list[Any], code: range) -> list[Any] | None:
     """`words` are the name, the types and the code of each."""
-    selectors = list(map(space.short_string, words[::3]))
-    encodings, imps = list(map(space.short_string, words[1::3])), words[2::3]
+    selectors = space.short_strings(words[::3])
+    encodings, imps = space.short_strings(words[1::3]), words[2::3]
     if _are_plain(selectors, encodings) and _are_addresses(imps):
         is_inside = min(imps) in code and max(imps) in code
         return list(map(Method, selectors, encodings, imps, places)) if is_inside else None
@@ -46,7 +48,7 @@ def _relative_methods(space: AddressSpace, places: range, code: range) -> list[A
 
 
 def _properties(space: AddressSpace, places: range, code: range) -> list[Any] | None:
-    texts = list(map(space.short_string, space.pointers(places.start, 2 * len(places))))
+    texts = space.short_strings(space.pointers(places.start, 2 * len(places)))
     names, attributes = texts[::2], texts[1::2]
     return list(map(Property, names, attributes, places)) if _are_plain(names, attributes) else None
 
@@ -57,7 +59,7 @@ def _ivars(space: AddressSpace, places: range, code: range) -> list[Any] | None:
         return None
     words: list[Any] = space.pointers(places.start, 4 * len(places))
     numbers = array("I", space.read(places.start, places.stop - places.start))
-    names, types = (list(map(space.short_string, words[n::4])) for n in (1, 2))
+    names, types = space.short_strings(words[1::4]), space.short_strings(words[2::4])
     variables, bits = words[::4], numbers[6::8]
     if not (_are_plain(names, types) and _are_addresses(variables)):
         return None
@@ -68,7 +70,7 @@ def _ivars(space: AddressSpace, places: range, code: range) -> list[Any] | None:
     if last - first > 8 * len(places) or max(bits) > _WIDEST_ALIGNMENT_BITS:
         return None
     stored = space.read(first, last - first + 4)
-    offsets = [int.from_bytes(stored[at - first : at - first + 4], "little") for at in variables]
+    offsets = [_offset_at(stored, at - first)[0] for at in variables]
     if 0 in offsets:
         return None
     return list(map(Ivar, names, types, offsets, numbers[7::8], [1 << n for n in bits], places))

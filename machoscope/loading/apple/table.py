@@ -4,8 +4,10 @@
 """
 
 import re
-from collections.abc import Iterator
+from array import array
+from collections.abc import Iterator, Sequence
 from functools import cache, cached_property
+from itertools import accumulate
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,11 +15,11 @@ from machoscope.model.records import SystemMethod
 from machoscope.model.versions import Version, parse_version
 
 _BLOCK_START = re.compile(rb"\n([@<][^\t\n]+)")
-_DATED_METHOD = re.compile(r"\n[-+]([^\t\n]+)\t[^\t\n]*\t([\d.]+)")
+_DATED_METHOD = re.compile(r"\n[-+]([^\t\n]++)\t[^\t\n]*+\t([\d.]+)")
 _STRUCT = re.compile(rb"\{(\w+)\}")
 _CLASS, _PROTOCOL = "@", "<"
-_SEARCHES_WORTH_AN_INDEX = 20
-_LOOKUPS_WORTH_AN_INDEX = 500
+_SEARCHES_WORTH_AN_INDEX = 10
+_LOOKUPS_WORTH_AN_INDEX = 200
 
 
 class Declaration(NamedTuple):
@@ -38,6 +40,7 @@ class Table:
         self._content = content
         *_, self.platform, self.sdk = content[: content.index(b"\n")].decode().split()
         self._parsed: dict[str, Declaration] = {}
+        self._lineages: dict[str, tuple[str, ...]] = {}
         self._searches = self._lookups = 0
 
     @property
@@ -94,6 +97,14 @@ class Table:
         fields = _fields(self._content[start : self._content.index(b"\n", start)].decode())
         return fields[1], fields[2]
 
+    def lineage_of(self, class_name: str) -> tuple[str, ...]:
+        """A class's name and those of its ancestors, without parsing their blocks."""
+        if class_name not in self._lineages:
+            superclass = self.heading_of(class_name)[0]
+            above = self.lineage_of(superclass) if superclass else ()
+            self._lineages[class_name] = class_name, *above
+        return self._lineages[class_name]
+
     def find_protocol(self, name: str) -> Declaration | None:
         """A protocol with its own methods, parsed on first use. None if it is not listed."""
         return self._find(_PROTOCOL + name)
@@ -127,23 +138,43 @@ class Table:
         return fields[1], fields[5]
 
     def _positions_of(self, signed_selector: bytes) -> list[int]:
+        """Where the line break lies before each line for the method, ascending."""
         self._searches += 1
-        if self._searches > _SEARCHES_WORTH_AN_INDEX:
-            return self._positions.get(signed_selector, [])
-        line = re.compile(rb"\n%s(?=[\t\n])" % re.escape(signed_selector))
-        return [match.start() for match in line.finditer(self._content)]
+        if self._searches <= _SEARCHES_WORTH_AN_INDEX:
+            return self._search(signed_selector)
+        last, earlier, breaks = self._index
+        positions, line = [], last.get(signed_selector)
+        while line:
+            positions.append(breaks[line - 1] - 1)
+            line = earlier[line]
+        return positions[::-1]
 
-    @cached_property
-    def _positions(self) -> dict[bytes, list[int]]:
-        positions: dict[bytes, list[int]] = {}
-        for match in re.finditer(rb"\n([-+][^\t\n]+)", self._content):
-            positions.setdefault(match[1], []).append(match.start())
+    def _search(self, signed_selector: bytes) -> list[int]:
+        content, start, positions = self._content, b"\n" + signed_selector, []
+        position = content.find(start)
+        while position >= 0:
+            if content[position + len(start)] in b"\t\n":
+                positions.append(position)
+            position = content.find(start, position + 1)
         return positions
 
     @cached_property
-    def selectors(self) -> frozenset[str]:
-        """Every selector of any class or protocol."""
-        return frozenset(re.findall(r"\n[-+]([^\t\n]+)", self._content.decode()))
+    def _index(self) -> tuple[dict[bytes, int], list[int], Sequence[int]]:
+        """The last line for each name; for each line, the one before of its name, and its end."""
+        lines = self._content.split(b"\n")
+        last: dict[bytes, int] = {}
+        earlier = []
+        for number, line in enumerate(lines):
+            name = line.partition(b"\t")[0]
+            earlier.append(last.get(name, 0))
+            last[name] = number
+        return last, earlier, array("I", accumulate(len(line) + 1 for line in lines))
+
+    def has_selector(self, selector: str) -> bool:
+        """Whether any class or protocol has it."""
+        return any(
+            self._positions_of(sign + selector.encode(errors="replace")) for sign in (b"-", b"+")
+        )
 
     @cached_property
     def selectors_by_version(self) -> dict[str, set[str]]:
@@ -170,7 +201,7 @@ class Table:
 
     @cached_property
     def _first_protocol(self) -> int:
-        return self._content.index(b"\n<")
+        return self._content.index(b"\n<", self._content.rindex(b"\n@"))
 
     def _find(self, key: str) -> Declaration | None:
         if key not in self._parsed:
