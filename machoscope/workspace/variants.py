@@ -1,7 +1,10 @@
 """Load every slice of the inputs, one architecture and platform at a time."""
 
+import os
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
+from itertools import islice
+from pathlib import Path
 from typing import NamedTuple
 
 from machoscope.base.diagnostics import Diagnostic
@@ -13,12 +16,24 @@ from machoscope.model.program import Program
 
 from .programs import Input, LoadOptions, Workspace, chosen_slice, opened
 
+_SECOND_ON_A_MAC = "x86_64"
+
 
 class Load(NamedTuple):
     """One load. Its `fresh` images are the slices that no earlier load had."""
 
     workspace: Workspace
     fresh: list[Image]
+
+    @property
+    def outline(self) -> list[tuple[str, str, bool]]:
+        """The path and the architecture of each image, and whether it is fresh."""
+        fresh = set(self.fresh)
+        return [(image.path, image.arch, image in fresh) for image in self.workspace.images]
+
+
+def _is_a_mac_app(given: Input) -> bool:
+    return isinstance(given, str | os.PathLike) and Path(given, "Contents", "MacOS").is_dir()
 
 
 class Variants:
@@ -51,6 +66,15 @@ class Variants:
             if not is_done and (workspace := self._open(Variant(platform=platform))):
                 yield self._load_of(workspace)
                 yield from self._iter_other_slices(workspace, platform)
+
+    def likely_second(self, stack: ExitStack) -> Load | None:
+        """The second load. That of a Mac app is guessed, which spares making the first."""
+        is_a_mac_app = len(self._inputs) == 1 and _is_a_mac_app(self._inputs[0])
+        workspace = self._open(Variant(_SECOND_ON_A_MAC)) if is_a_mac_app else None
+        if workspace is None:
+            return next(islice(self.iter_loads(stack), 1, None), None)
+        fresh = [i for i in workspace.images if i.arch == _SECOND_ON_A_MAC and len(i.slices) > 1]
+        return Load(workspace, fresh) if fresh else None
 
     def _iter_other_slices(self, first: Workspace, platform: str | None) -> Iterator[Load]:
         files, tried = dict.fromkeys(image.file for image in first.images), {*BIG_ENDIAN}

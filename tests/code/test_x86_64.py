@@ -169,11 +169,10 @@ def test_instructions_that_were_met_before_are_cut_as_capstone_cuts_them(seed):
 def test_the_cache_is_bounded_and_changes_nothing(monkeypatch):
     code = random.Random(2).randbytes(20_000)
     expected = decode(code, 0).instructions
-    monkeypatch.setattr(x86_64, "_cache", {})
-    monkeypatch.setattr(x86_64, "_templates", {})
-    monkeypatch.setattr(x86_64, "_CACHE_LIMIT", 8)
+    monkeypatch.setattr(x86_64, "_met", x86_64._Met())
+    monkeypatch.setattr(x86_64, "_MOST_KEPT", 8)
     assert decode(code, 2**64 - 100).instructions == expected
-    assert len(x86_64._cache) <= 8
+    assert 0 < len(x86_64._met.tree) <= 8
 
 
 @pytest.mark.parametrize(

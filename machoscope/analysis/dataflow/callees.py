@@ -1,6 +1,7 @@
 """See through what only stands for a call: stubs, branch islands and outlined fragments."""
 
 import re
+from collections.abc import Iterator
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -37,6 +38,7 @@ _LONGEST_EXPANSION = 120
 DEEPEST_NESTING = 4
 _LONGEST_VERSION_TEST_BYTES = 512
 _DEEPEST_PART = 3
+_FIRST_LOOK_BYTES, _LONGEST_INSTRUCTION = 32, 15
 _MOST_KEPT = 20_000
 _MADE_BY_TOOLS = re.compile(r"OUTLINED_FUNCTION|\.island|\.thunk\.|^_objc_msgSend(Class)?\$")
 _MESSAGE_SEND = Import("_objc_msgSend")
@@ -139,7 +141,7 @@ class Callees:
         """The operations of short code with no frame and no branch, made to run anywhere."""
         operations: list[Operation] = []
         end = min(self._text.functions.get(start, 1 << 64), start + LONGEST_FRAGMENT_BYTES)
-        for address, instruction in self._text.decode(start, end):
+        for address, instruction in self._iter_decoded(start, end):
             for operation in instruction:
                 kind, a, b, c, _ = operation
                 if kind in (BRANCH, TRAP) or (kind in (MOVE, ADD) and (a, b) == (FRAME, STACK)):
@@ -157,6 +159,17 @@ class Callees:
                 if kind >= JUMP:
                     return tuple(operations) if len(operations) <= _LONGEST_EXPANSION else None
         return None
+
+    def _iter_decoded(self, start: int, end: int) -> Iterator[tuple[int, Instruction]]:
+        """The first instruction most often tells: a stub jumps, and a function makes a frame."""
+        if end - start > _FIRST_LOOK_BYTES:
+            for address, instruction in self._text.decode(start, start + _FIRST_LOOK_BYTES):
+                if address >= start + _FIRST_LOOK_BYTES - _LONGEST_INSTRUCTION:  # it may be cut
+                    yield from self._text.decode(address, end)
+                    return
+                yield address, instruction
+        else:
+            yield from self._text.decode(start, end)
 
     def _as_stub(self, operations: Instruction, depth: int) -> Callee | None:
         """The callee of operations that only load a target, and perhaps a selector."""

@@ -45,6 +45,10 @@ class Candidates:
         """Those that may call it or jump to it."""
         return self._referrers.calling(function, function + 1)
 
+    def forming(self, address: int) -> set[int]:
+        """Some of those that are `taking` it: those that need no neighbour's address for that."""
+        return self._referrers.pointing_at(address)
+
     def taking(self, address: int) -> set[int]:
         """Those that may form the address."""
         text, section = self._text, self._text.space.regions.section_at(address)

@@ -252,13 +252,17 @@ class Facts:
         self._read_takers(address)
         return self._gathered.stores.get(address, {})
 
-    def given_away_near(self, address: int) -> tuple[set[int], set[int]]:
+    def iter_given_away_near(self, address: int) -> Iterator[tuple[set[int], set[int]]]:
         """The addresses that code hands on, and the arrays that it writes at an index.
 
-        They are complete only as far before the address as a variable may start.
+        They grow, as the likeliest functions are read first. In the end they are complete as far
+        before the address as a variable may start.
         """
+        if ("takers", address) not in self._gathered.answered:
+            self._answer(("formers", address), lambda candidates: candidates.forming(address))
+            yield self._gathered.escaped, self._gathered.arrays
         self._read_takers(address)
-        return self._gathered.escaped, self._gathered.arrays
+        yield self._gathered.escaped, self._gathered.arrays
 
     def is_address_taken(self, function: int) -> bool:
         """Whether it may be called from where the code does not show."""

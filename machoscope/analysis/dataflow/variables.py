@@ -21,5 +21,7 @@ def is_shared(text: CodeSection, facts: Facts, address: int) -> bool:
 
     if lies_in_one(text.pointed_at, LARGEST_STRUCT):
         return True
-    escaped, arrays = facts.given_away_near(address)
-    return lies_in_one(escaped, LARGEST_STRUCT) or lies_in_one(arrays, LARGEST_ARRAY)
+    return any(
+        lies_in_one(escaped, LARGEST_STRUCT) or lies_in_one(arrays, LARGEST_ARRAY)
+        for escaped, arrays in facts.iter_given_away_near(address)
+    )

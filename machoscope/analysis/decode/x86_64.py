@@ -1,6 +1,7 @@
 """Decode x86_64 into operations. capstone has wheels for every system, so it does the decoding."""
 
 import struct
+from typing import Any
 
 import capstone
 
@@ -12,29 +13,50 @@ from .operations import (
     RELATIVE,
     Decoded,
     Instruction,
-    Operation,
     Processor,
 )
 from .x86_64_operands import RAX, RDI
 from .x86_64_translation import translate
 
-_CACHE_LIMIT = 1 << 17
+_MOST_KEPT = 1 << 16
 # Operations do not depend on the address. From here, no branch leads out of the address space.
 _ORIGIN = 1 << 40
 # In bytes.
-_HEAD, _DISTANCE, _LONGEST = 3, 4, 16
+_DISTANCE, _LONGEST = 4, 16
 _PREFIXES = b"\x26\x2e\x36\x3e\x64\x65\x66\x67\x9b\xf0\xf2\xf3" + bytes(range(0x40, 0x50))
 
 _decoder = capstone.Cs(capstone.CS_ARCH_X86, capstone.CS_MODE_64)
 _decoder.skipdata = True  # a real instruction may start at the next byte
-# An instruction's operations, and whether it calls or leaves its block.
-_cache: dict[bytes, tuple[Instruction, bool]] = {}
-# By their first bytes, the sizes of the instructions that were met.
-_sizes: dict[bytes, list[int]] = {}
-# An instruction that ends in a 32-bit distance seldom recurs, but the bytes before that do.
-# They give the operation that takes the distance, and the operations after it.
-_templates: dict[bytes, tuple[Operation, Instruction, bool]] = {}
 _read_distance = struct.Struct("<i").unpack_from
+
+
+# An instruction's operations, its size, whether it calls or leaves its block, and whether its first
+# operation still needs the distance from its last bytes.
+_Known = tuple[Instruction, int, bool, bool]
+
+
+class _Met:
+    """The instructions so far, as a tree by their bytes. None starts with another.
+
+    One that ends in a 32-bit distance seldom recurs, so it goes by the bytes before that.
+    """
+
+    def __init__(self) -> None:
+        self.tree: dict[int, Any] = {}
+        self.count = 0
+
+    def add(self, encoding: bytes, known: _Known) -> None:
+        if self.count >= _MOST_KEPT:
+            self.tree.clear()
+            self.count = 0
+        self.count += 1
+        node = self.tree
+        for byte in encoding[:-1]:
+            node = node.setdefault(byte, {})
+        node[encoding[-1]] = known
+
+
+_met = _Met()
 
 
 def decode(code: bytes, address: int) -> Decoded:
@@ -42,56 +64,38 @@ def decode(code: bytes, address: int) -> Decoded:
     addresses: list[int] = []
     instructions: list[Instruction] = []
     controls: list[int] = []
-    start, end = 0, len(code)
+    start, end, padded, tree = 0, len(code), code + bytes(_LONGEST), _met.tree
     while start < end:
-        # No instruction starts with another, so one that was met before needs no decoder.
-        head = code[start : start + _HEAD]
-        for size in _sizes.get(head) or _sizes.get(head[:1]) or _sizes.get(head[:2]) or ():
-            following = start + size
-            if following > end:
-                continue
-            if known := _cache.get(code[start:following]):
-                operations, is_control = known
-                break
-            if size > _DISTANCE and (
-                template := _templates.get(code[start : following - _DISTANCE])
-            ):
-                (kind, a, b, c, _), rest, is_control = template
-                distance = _read_distance(code, following - _DISTANCE)[0] + size
-                if kind == RELATIVE:
-                    operations = ((kind, a, distance, c, 0), *rest)
-                else:
-                    operations = ((kind, distance, b, c, 0),)
-                break
-        else:
-            operations, is_control, size = _decode_one(code[start : start + _LONGEST])
+        known, at = tree.get(padded[start]), start
+        while type(known) is dict:
+            at += 1
+            known = known.get(padded[at])
+        if known is None or start + known[1] > end:
+            known = _decode_one(code[start : start + _LONGEST])
+        operations, size, is_control, needs_distance = known
         if is_control:
             controls.append(len(addresses))
         addresses.append(address + start)
-        instructions.append(operations)
         start += size
+        if needs_distance:
+            (kind, a, b, c, _), distance = operations[0], _read_distance(code, at + 1)[0] + size
+            first = (kind, a, distance, c, 0) if kind == RELATIVE else (kind, distance, b, c, 0)
+            operations = (first, *operations[1:])
+        instructions.append(operations)
     return Decoded(addresses, instructions, controls)
 
 
-def _decode_one(code: bytes) -> tuple[Instruction, bool, int]:
+def _decode_one(code: bytes) -> _Known:
     ((at, size, mnemonic, operands),) = _decoder.disasm_lite(code, _ORIGIN, 1)
-    if len(_cache) + len(_templates) + len(_sizes) >= _CACHE_LIMIT:
-        _cache.clear()
-        _templates.clear()
-        _sizes.clear()
     encoding, operations = code[:size], translate(at, size, mnemonic, operands)
     last = operations[-1][0] if operations else None
     is_control = last is not None and (last == CALL or last >= CALL_REGISTER)
     # Whether a stray byte or a prefix stands alone depends on what follows it.
     if mnemonic != ".byte" and encoding.strip(_PREFIXES):
-        if _ends_in_distance(encoding, operations, operands):
-            encoding = encoding[:-_DISTANCE]
-            _templates[encoding] = operations[0], operations[1:], is_control
-        else:
-            _cache[encoding] = operations, is_control
-        if size not in (sizes := _sizes.setdefault(encoding[:_HEAD], [])):
-            sizes.append(size)
-    return operations, is_control, size
+        has_distance = _ends_in_distance(encoding, operations, operands)
+        key = encoding[:-_DISTANCE] if has_distance else encoding
+        _met.add(key, (operations, size, is_control, has_distance))
+    return operations, size, is_control, False
 
 
 def _ends_in_distance(encoding: bytes, operations: Instruction, operands: str) -> bool:

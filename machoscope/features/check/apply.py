@@ -4,7 +4,7 @@ import pickle
 from collections.abc import Sequence
 from contextlib import ExitStack
 from functools import partial
-from itertools import chain, islice
+from itertools import chain
 
 from msgspec.structs import replace
 
@@ -63,8 +63,9 @@ class SliceRun:
                 members = [m for path in archives for m in _archive_members(path, arch, is_first)]
                 code = Code(load.workspace, debug_files, progress, tolerated=True)
                 contexts = _contexts_of(load, self._settings, members, code)
-                helped = second_slice.result() if second_slice and number == 1 else None
-                found = pickle.loads(helped) if helped else _apply_rules(contexts, self._settings)
+                found = _helped_with(load, second_slice) if second_slice and number == 1 else None
+                if found is None:
+                    found = _apply_rules(contexts, self._settings)
                 findings.add(load, code, found)
                 self.coverage.add(load, code, contexts)
                 code.keep()
@@ -101,16 +102,22 @@ def _check_second_slice(
     """Its findings. Anything more to tell, such as damage, the first process has to meet."""
     settings = config_of(options).settings.check
     with ExitStack() as stack:
-        for load in islice(Variants(inputs, options).iter_loads(stack), 1, 2):
-            workspace = load.workspace
-            code = Code(workspace, dsyms, tolerated=True)
-            found = _apply_rules(_contexts_of(load, settings, (), code), settings)
-            code.keep()
-            has_more = (
-                workspace.diagnostics or workspace.unread_nibs or any(code.iter_unconverged())
-            )
-            return None if has_more else pickle.dumps(found)
-    return None
+        load = Variants(inputs, options).likely_second(stack)
+        if load is None:
+            return None
+        workspace = load.workspace
+        code = Code(workspace, dsyms, tolerated=True)
+        found = _apply_rules(_contexts_of(load, settings, (), code), settings)
+        code.keep()
+        has_more = workspace.diagnostics or workspace.unread_nibs or any(code.iter_unconverged())
+        return None if has_more else pickle.dumps((load.outline, found))
+
+
+def _helped_with(load: Load, errand: Errand) -> list[Finding] | None:
+    """The helper's findings, if it has checked this very load."""
+    answer = errand.result()
+    outline, found = pickle.loads(answer) if answer else (None, None)
+    return found if outline == load.outline else None
 
 
 def _archive_members(path: StrPath, arch: str, is_first: bool) -> tuple[Image, ...]:

@@ -32,6 +32,7 @@ _DEFINED = _N_STAB | _N_TYPE
 _N_WEAK_REF = 0x40
 _MH_TWOLEVEL = 0x80
 _EXPORT_REEXPORT = 0x08
+_MOST_NODES_KEPT = 4096
 
 
 class Symbol(NamedTuple):
@@ -59,6 +60,19 @@ class Symbol(NamedTuple):
         return self.type == _N_EXT and not self.value
 
 
+# Where a node of the export trie has its export's flags, if it has one; and its edges.
+_Node = tuple[int | None, list[tuple[str, int]]]
+
+
+def _read_node(trie: bytes, position: int) -> _Node:
+    stream = Stream(trie)
+    stream.position = position
+    terminal_size = stream.uleb()
+    flags_at = stream.position if terminal_size else None
+    stream.position += terminal_size
+    return flags_at, [(stream.string(), stream.uleb()) for _ in range(stream.byte())]
+
+
 class Symbols:
     """An image's symbols. Damage in a table is reported to the log, and gives no symbols."""
 
@@ -68,6 +82,7 @@ class Symbols:
         self._log = log
         # The image's own definitions that it binds to by a flat lookup.
         self.flat_bound: set[int] = set()
+        self._nodes: dict[int, _Node] = {}
         self._names_at: dict[int, list[str]] = {}
         # Sound names lie side by side or share tails, and each is read a few times at most.
         names_size = min(macho.tables.get("string", (0, 0))[1], len(contents))
@@ -196,12 +211,15 @@ class Symbols:
         """
         stream, rest = Stream(self._trie), name
         for _ in range(2 * len(name) + 2):  # enough for an empty edge after every letter
-            terminal_size = stream.uleb()
-            if terminal_size and not rest:
+            if stream.position not in self._nodes:
+                if len(self._nodes) >= _MOST_NODES_KEPT:
+                    self._nodes.clear()
+                self._nodes[stream.position] = _read_node(self._trie, stream.position)
+            flags_at, edges = self._nodes[stream.position]
+            if flags_at and not rest:
+                stream.position = flags_at
                 return stream
-            stream.position += terminal_size
-            for _ in range(stream.byte()):
-                edge, child = stream.string(), stream.uleb()
+            for edge, child in edges:
                 if rest.startswith(edge):
                     rest, stream.position = rest[len(edge) :], child
                     break
