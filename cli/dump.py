@@ -20,6 +20,6 @@ def command(load: LoadOptions, as_json: bool, path: str) -> int:
       machoscope dump app.bin > app.json
     """
     dumped = dump(path, **load)
-    output.write(dumped.document)
-    output.write(b"\n")
+    for part in (*dumped.parts, b"\n"):
+        output.write(part)
     return results.conclude(dumped)

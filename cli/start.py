@@ -6,20 +6,24 @@ import os
 import signal
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 
 from . import exits
 
 _ENDING_SIGNALS = ("SIGINT", "SIGTERM", "SIGHUP")
 # A helper process stands idle while the thread that feeds it waits for its turn.
 _SECONDS_PER_THREAD = 0.0005
-# By command, the module whose work it gives to a helper.
-_HELPED_BY = {
-    "check": "machoscope.features.check.apply",
-    "dump": "machoscope.features.dump.encoding",
-    "sends": "machoscope.analysis.dataflow.analysis",
-    "size": "machoscope.features.size.unused_bytes",
+# By command, what a helper needs for its first task, and for its second.
+_HELPER_MODULES = {
+    "callers": ("lief",),
+    "check": ("machoscope.features.check.apply",),
+    "decompile": ("lief",),
+    "disasm": ("lief",),
+    "dump": ("lief", "machoscope.features.dump.encoding"),
+    "sends": ("lief", "machoscope.analysis.dataflow.analysis"),
+    "size": ("machoscope.features.size.unused_bytes",),
 }
-_LARGE_FILE = 1 << 22
+_SEARCH_THE_CODE = ("callers", "decompile", "disasm")
 
 
 def run() -> None:
@@ -32,24 +36,30 @@ def run() -> None:
     # The model is long-lived and free of garbage, so collecting only rescans it.
     gc.disable()
     sys.setswitchinterval(_SECONDS_PER_THREAD)
-    _start_a_helper(sys.argv[1:])
+    # numpy's linear algebra is never used, and would start a busy thread for each core.
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"
+    with suppress(ImportError, MemoryError, OSError):  # the command meets it again, and tells
+        _start_a_helper(*sys.argv[1:])
     from .main import run_command
 
     # Freeing millions of records one by one can take as long as reading them did.
     os._exit(run_command())
 
 
-def _start_a_helper(arguments: list[str]) -> None:
-    """If one is likely to be needed, it imports its part while this process imports its own."""
-    module = _HELPED_BY.get(arguments[0]) if arguments else None
-    if module and any(map(_may_be_large, arguments[1:])):
+def _start_a_helper(command: str = "", *arguments: str) -> None:
+    """For a large input, it imports its part while this process imports its own."""
+    from machoscope.base.limits import LARGE_FILE_BYTES
+
+    modules = _HELPER_MODULES.get(command, ())
+    sizes = (os.path.getsize(path) for path in arguments if os.path.isfile(path))
+    # A folder has many small images, which are not worth a message each.
+    has_folder = "lief" not in modules and any(map(os.path.isdir, arguments))
+    if modules and (has_folder or max(sizes, default=0) > LARGE_FILE_BYTES):
         from machoscope.base.workers import start_early
 
-        start_early(module)
-
-
-def _may_be_large(path: str) -> bool:
-    return os.path.isdir(path) or (os.path.isfile(path) and os.path.getsize(path) > _LARGE_FILE)
+        start_early(modules)
+        if command in _SEARCH_THE_CODE:
+            import numpy  # noqa: F401 - this process would otherwise wait for the helper
 
 
 def _end_on_signals(clean_up: Callable[[], None]) -> None:

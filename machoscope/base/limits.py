@@ -29,3 +29,5 @@ MAX_HOOK_STRING_BYTES = MIB // 16
 MAX_HOOK_IMAGE_BYTES = 1024 * MIB
 MAX_CALLER_DEPTH = 50
 MAX_DECOMPILED_BYTES = MIB // 8
+# From this size on, a file is worth the start of a helper process.
+LARGE_FILE_BYTES = 4 * MIB

@@ -31,7 +31,7 @@ Prepare = Callable[[_Contents], Callable[[J], bytes | None]]
 
 _MOST_CORES = 8
 # It has to run this very copy of the package, and nothing from the working folder.
-_START = f"import sys; sys.path[:] = sys.argv[2:]; from {__name__} import serve; serve(sys.argv[1])"
+_START = f"import sys; sys.path[:] = sys.argv[2:]; from {__name__} import serve; serve()"
 _LENGTH_BYTES = 8
 # After each read from a pipe, its thread has to wait for its turn again.
 _PIPE_BYTES = 1 << 20
@@ -46,17 +46,18 @@ def usable_cores() -> int:
 
 
 class _Helper:
-    def __init__(self, module: str = __name__) -> None:
+    def __init__(self, modules: Sequence[str] = ()) -> None:
         from subprocess import DEVNULL, PIPE, Popen
 
         if not os.path.basename(sys.executable or "").lower().startswith("python"):
             raise OSError("Python runs inside another program")
-        command = [sys.executable, "-c", _START, module, *sys.path]
+        command = [sys.executable, "-c", _START, ",".join(modules), *sys.path]
         self._process = Popen(
             command, stdin=PIPE, stdout=PIPE, stderr=DEVNULL, pipesize=_PIPE_BYTES
         )
         assert self._process.stdin and self._process.stdout
         self.requests, self.results = self._process.stdin, self._process.stdout
+        self.modules = modules
         atexit.register(self.end)
 
     def end(self) -> None:
@@ -71,11 +72,28 @@ if sys.platform != "win32":
     os.register_at_fork(after_in_child=_idle.clear)
 
 
-def start_early(module: str) -> None:
-    """Have a helper import the module now, for a task that is likely to come."""
+def start_early(modules: Sequence[str]) -> None:
+    """Start a helper for the tasks that are likely to come. It imports one module before each."""
     if usable_cores() > 1:
         with suppress(OSError):
-            _idle.append(_Helper(module))
+            _idle.append(_Helper(modules))
+
+
+def ask_early_helper(module: str, work: Callable[[], T]) -> T | None:
+    """What `work` gives in a helper that has imported the module, which this process has not.
+
+    None if there is no such helper, or if it fails.
+    """
+    if module in sys.modules or not (_idle and module in _idle[-1].modules):
+        return None
+    jobs = SharedJobs([partial(_pickled, work)])
+    jobs.feed(partial(_prepare_for_an_errand, os.getcwd(), dict(os.environ)), b"")
+    answer = next(jobs.iter_results(lambda work: None, bytes))
+    return pickle.loads(answer) if answer else None
+
+
+def _pickled(work: Callable[[], object]) -> bytes:
+    return pickle.dumps(work())
 
 
 class SharedJobs:
@@ -101,7 +119,7 @@ class SharedJobs:
         spare = usable_cores() // (1 + len(_errands)) - 1
         for _ in range(min(most, spare)):
             with suppress(RuntimeError):  # no thread may be started
-                threading.Thread(target=self._feed, args=(prepare, contents), daemon=True).start()
+                threading.Thread(target=self.feed, args=(prepare, contents), daemon=True).start()
 
     def iter_results(self, do: Callable[[J], T], decode: Callable[[bytes], T]) -> Iterator[T]:
         """Each job's result in order: from `do`, or decoded from what a helper gave."""
@@ -137,7 +155,8 @@ class SharedJobs:
             self._waiting.clear()
         yield from (do(self._jobs[number]) for number in sorted(failed))
 
-    def _feed(self, prepare: Prepare[J], contents: _Contents) -> None:
+    def feed(self, prepare: Prepare[J], contents: _Contents) -> None:
+        """Hand jobs to one helper, until none is left or it fails."""
         helper = None
         given: deque[int] = deque()
         try:
@@ -177,10 +196,10 @@ class Errand(SharedJobs):
         super().__init__([work])
         self.call_for_help(partial(_prepare_for_an_errand, os.getcwd(), dict(os.environ)), b"", 1)
 
-    def _feed(self, prepare: Prepare[J], contents: _Contents) -> None:
+    def feed(self, prepare: Prepare[J], contents: _Contents) -> None:
         _errands.add(self)
         try:
-            super()._feed(prepare, contents)
+            super().feed(prepare, contents)
         finally:
             _errands.discard(self)
 
@@ -222,11 +241,14 @@ def _receive(pipe: IO[bytes]) -> bytes:
     return content
 
 
-def serve(module: str) -> None:
+def serve() -> None:
     """A helper's whole life. It ends on an error, as when its pipes close."""
     gc.disable()
-    import_module(module)
+    modules = sys.argv[1].split(",") if sys.argv[1] else []
     while True:
+        if modules:
+            import_module(modules.pop(0))
+            gc.freeze()  # or each collection would scan it
         _serve_task(sys.stdin.buffer, sys.stdout.buffer)
         _errands.clear()
         gc.collect()

@@ -18,7 +18,7 @@ from support import APP, bytes_of, compiled, output_of, patched, run, saved
 def wait_for_helpers():
     """One may still be on its way back to the idle ones."""
     for thread in threading.enumerate():
-        if thread.name.endswith("(_feed)"):
+        if thread.name.endswith("(feed)"):
             thread.join()
 
 
@@ -92,7 +92,7 @@ def dying(pipe, content):
         os._exit(1)
     sent.append(send(pipe, content))
 workers._send = dying
-workers.serve(sys.argv[1])
+workers.serve()
 """
 
 

@@ -34,7 +34,9 @@ _OPENING, _CLOSING = b"[\n  [\n    [\n      [", b"\n      ]\n    ]\n  ]\n]"
 _Span = tuple[int, int]
 
 
-def encode_dump(programs: Sequence[Program], diagnostics: Callable[[], list[Diagnostic]]) -> bytes:
+def encode_dump(
+    programs: Sequence[Program], diagnostics: Callable[[], list[Diagnostic]]
+) -> list[bytes]:
     """The programs as JSON. `diagnostics` is asked last, since reading records may add some."""
     images = list(dict.fromkeys(image for program in programs for image in program.own_images))
     numbers = {image: number for number, image in enumerate(images)}
@@ -51,7 +53,7 @@ def encode_dump(programs: Sequence[Program], diagnostics: Callable[[], list[Diag
     for spans, following in zip(classes, others, strict=True):
         listed = [part for span in spans for part in (b",", span)][1:]
         parts += (_CLASSES, *listed, _INDENT * bool(spans), b"]", following)
-    return b"".join(parts)
+    return parts
 
 
 def cache_entry(programs: Sequence[Program]) -> tuple[Cache, str] | None:
@@ -85,6 +87,7 @@ def _encoded_classes(image: Image, space: AddressSpace | None) -> list[bytes]:
     if space and not image.diagnostics:
         prepare = partial(_prepare_helper, space.macho)
         jobs.call_for_help(prepare, space.stored, count // _CLASSES_PER_HELPER)
+    len(image.symbols.classes)  # the exports are read while the helpers have work too
     return list(jobs.iter_results(partial(_encode_classes, image), take_over))
 
 

@@ -1,8 +1,9 @@
 """Read one image by address. Pointers are resolved here and nowhere else."""
 
 import struct
-from collections.abc import Sequence
-from functools import lru_cache
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from functools import cached_property, lru_cache
 from typing import Any
 
 from machoscope.base.cache import Cache, ImageCache
@@ -19,6 +20,7 @@ from .regions import Regions
 from .symbols import Symbols
 
 _SHORT_STRING = 256
+_MOST_SELECTORS_AT_ONCE = 20_000
 
 
 @lru_cache(maxsize=512)
@@ -94,6 +96,22 @@ class AddressSpace:
         """What a slot points at once it is fixed up: an address, an import or None."""
         offset = self._locate(address, self.pointer_size)[0]
         return self.fixups.resolve(address, self._word.unpack_from(self._contents, offset))[0]
+
+    def selector_pointers(self, slots: Iterable[int]) -> list[Target]:
+        """What each of some slots points at. Those among the selector references are quick."""
+        known = self._selector_slots.get
+        return [known(slot) or self.pointer(slot) for slot in slots]
+
+    @cached_property
+    def _selector_slots(self) -> dict[int, Target]:
+        """Reading them all pays unless they are very many, of which a question may need few."""
+        found: dict[int, Target] = {}
+        for section in self.macho.sections_named("__objc_selrefs"):
+            slots = range(section.address, section.address + section.size, self.pointer_size)
+            if section.size <= _MOST_SELECTORS_AT_ONCE * self.pointer_size:
+                with suppress(FormatError):  # each is then read by itself
+                    found.update(zip(slots, self.pointers(slots.start, len(slots)), strict=True))
+        return found
 
     def room(self, address: int) -> int:
         """How many bytes a record at `address` can have without leaving its section."""

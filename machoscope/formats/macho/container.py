@@ -1,19 +1,21 @@
-"""Read an image's load commands with lief. This is the only module that imports it.
+"""Read an image's load commands through `lief_reader`.
 
 lief is given the header and the commands that matter here, and not the link-edit tables that they
 locate. It decodes every symbol and chained pointer whatever its settings, and on a damaged bind
 stream it returns the binds so far as if they were all. Those tables are decoded here, on demand.
 """
 
-import warnings
 from collections.abc import Iterable, Iterator
+from functools import partial
 from typing import Any
 
 from machoscope.base.errors import FormatError
-from machoscope.base.text import decode
+from machoscope.base.limits import LARGE_FILE_BYTES
+from machoscope.base.workers import ask_early_helper
 
 from .header import SINGLE_COMMANDS, Header, check_commands, read_header
 from .lazy_loads import read_lazy_load
+from .lief_reader import ParsedCommands, ParsedSegment, parse_commands
 from .load_commands import (
     DEPENDENCY_KINDS,
     LC,
@@ -37,19 +39,16 @@ def parse_container(contents: Contents) -> MachO:
     """Describe one thin image by its header and load commands. Raises FormatError."""
     header = read_header(contents)
     commands = check_commands(contents, header)
-    import lief  # slow, so `--help` and refused files do without it
-
-    lief.logging.disable()
     wanted = [command for command in commands if command.code in _READ_BY_LIEF]
     front = _front_for_lief(contents, header, wanted)
+    parse = partial(parse_commands, front, len(wanted), header.pointer_size)
+    helped = ask_early_helper("lief", parse) if len(contents) > LARGE_FILE_BYTES else None
+    parsed = helped or parse()
+    if parsed is None:
+        raise FormatError("a load command is malformed")
     try:
-        with warnings.catch_warnings(action="ignore"):  # about values that its enums lack
-            parsed = lief.MachO.parse(front, config=lief.MachO.ParserConfig.quick)
-            binary = parsed.at(0) if parsed else None
-            if binary is None or len(binary.commands) != len(wanted):
-                raise FormatError("a load command is malformed")
-            return _describe(binary, header, commands, contents)
-    except (ValueError, AttributeError) as error:
+        return _describe(parsed, header, commands, contents)
+    except (ValueError, KeyError) as error:
         raise FormatError("a load command is malformed") from error
 
 
@@ -70,26 +69,25 @@ def _front_for_lief(contents: Contents, header: Header, wanted: list[LoadCommand
 
 
 def _describe(
-    binary: Any, header: Header, commands: tuple[LoadCommand, ...], contents: Contents
+    parsed: ParsedCommands, header: Header, commands: tuple[LoadCommand, ...], contents: Contents
 ) -> MachO:
-    wanted = (command for command in commands if command.code in _READ_BY_LIEF)
-    paired = list(zip(wanted, binary.commands, strict=True))
+    wanted = list(enumerate(command for command in commands if command.code in _READ_BY_LIEF))
     segments = tuple(
-        _segment(parsed, iter_sections(contents, command))
-        for command, parsed in paired
+        _segment(parsed.segments[number], iter_sections(contents, command))
+        for number, command in wanted
         if command.code in SEGMENT_COMMANDS
     )
     builds = list(_iter_builds(header, commands, contents))
     platform, minimum_os, sdk = builds[0] if builds else (None, None, None)
-    tables = _tables(binary, header.pointer_size)
+    tables = {name: Span(*span) for name, span in parsed.tables.items()}
     for command in commands:
         if command.code in _LOCATED_HERE:
             number = decode_command(contents, command).number
             if number("datasize") and number("dataoff") + number("datasize") <= len(contents):
                 tables[_LOCATED_HERE[command.code]] = Span(number("dataoff"), number("datasize"))
     dependencies = [
-        decode_dependency(contents, command, _text(parsed.name))
-        for command, parsed in paired
+        decode_dependency(contents, command, parsed.paths[number])
+        for number, command in wanted
         if command.code in DEPENDENCY_KINDS
     ]
     lazy_loads, damage = [], []
@@ -98,8 +96,6 @@ def _describe(
             lazy_loads.append(read_lazy_load(record))
         except FormatError as error:  # dyld reads one only on its first use
             damage.append(f"lazily loaded library: {error}")
-    encryption = binary.encryption_info
-    encrypted = encryption is not None and encryption.crypt_id and encryption.crypt_size
     return MachO(
         arch=header.arch,
         pointer_size=header.pointer_size,
@@ -110,15 +106,15 @@ def _describe(
         sections=tuple(section for segment in segments for section in segment.sections),
         dependencies=(*dependencies, *(library for library, _ in lazy_loads)),
         lazy_loads=tuple(load for _, load in lazy_loads),
-        rpaths=tuple(_text(parsed.path) for own, parsed in paired if own.code == LC.RPATH),
-        install_name=next((_text(p.name) for own, p in paired if own.code == LC.ID_DYLIB), None),
-        uuid=_uuid(bytes(binary.uuid.uuid)) if binary.has_uuid else None,
+        rpaths=tuple(parsed.paths[n] for n, own in wanted if own.code == LC.RPATH),
+        install_name=next((parsed.paths[n] for n, own in wanted if own.code == LC.ID_DYLIB), None),
+        uuid=_uuid(parsed.uuid) if parsed.uuid else None,
         platform=platform,
         platforms=tuple(build[0] for build in builds),
         minimum_os=minimum_os,
         sdk=sdk,
-        encrypted=Span(encryption.crypt_offset, encryption.crypt_size) if encrypted else None,
-        has_dyld_info=binary.has_dyld_info,
+        encrypted=Span(*parsed.encrypted) if parsed.encrypted else None,
+        has_dyld_info=parsed.has_dyld_info,
         tables=tables,
         damage=tuple(dict.fromkeys(damage)),
     )
@@ -134,10 +130,6 @@ def _iter_lazy_load_records(commands: Iterable[LoadCommand], contents: Contents)
             yield bytes(contents[number("dataoff") : number("dataoff") + size])
 
 
-def _text(name: str | bytes) -> str:
-    return (decode(name) if isinstance(name, bytes) else name).partition("\0")[0]
-
-
 def _uuid(raw: bytes) -> str:
     digits = raw.hex().upper()
     return "-".join((digits[:8], digits[8:12], digits[12:16], digits[16:20], digits[20:]))
@@ -148,36 +140,13 @@ def _version(packed: int) -> str:
     return f"{text}.{packed & 0xFF}" if packed & 0xFF else text
 
 
-def _segment(segment: Any, records: Iterable[RawRecord]) -> Segment:
+def _segment(segment: ParsedSegment, records: Iterable[RawRecord]) -> Segment:
     sections = tuple(
-        Section(
-            _text(section.segment_name),
-            _text(section.name),
-            section.virtual_address,
-            section.size,
-            section.offset,
-            int(section.flags) | _number(section.type),
-            section.relocation_offset,
-            record.number("nreloc"),
-            record.number("reserved1"),
-        )
+        Section(*section, record.number("nreloc"), record.number("reserved1"))
         for section, record in zip(segment.sections, records, strict=True)
     )
-    return Segment(
-        _text(segment.name),
-        segment.virtual_address,
-        segment.virtual_size,
-        segment.file_offset,
-        segment.file_size,
-        segment.init_protection,
-        sections,
-        segment.flags,
-    )
-
-
-def _number(enumerated: Any) -> int:
-    """The value of one of lief's enums, which is a plain integer where the enum lacks it."""
-    return int(getattr(enumerated, "value", enumerated))
+    fields: dict[str, Any] = segment._asdict() | {"sections": sections}
+    return Segment(**fields)
 
 
 def _iter_builds(
@@ -196,24 +165,3 @@ def _iter_builds(
             if platform != "macos" and header.arch.startswith(("x86", "i386")):
                 platform += "-simulator"
             yield platform, _version(number("version")), _version(number("sdk"))
-
-
-def _tables(binary: Any, pointer_size: int) -> dict[str, Span]:
-    spans: dict[str, tuple[int, int]] = {}
-    if (info := binary.dyld_info) is not None:
-        spans["rebase"], spans["bind"] = info.rebase, info.bind
-        spans["weak bind"], spans["lazy bind"] = info.weak_bind, info.lazy_bind
-        spans["export"] = info.export_info
-    if (chained := binary.dyld_chained_fixups) is not None:
-        spans["chained fixups"] = chained.data_offset, chained.data_size
-    if (trie := binary.dyld_exports_trie) is not None:
-        spans["export"] = trie.data_offset, trie.data_size
-    if (symbols := binary.symbol_command) is not None:
-        spans["symbol"] = symbols.symbol_offset, symbols.numberof_symbols * (8 + pointer_size)
-        spans["string"] = symbols.strings_offset, symbols.strings_size
-    if (dynamic := binary.dynamic_symbol_command) is not None:
-        external, local = dynamic.nb_external_relocations, dynamic.nb_local_relocations
-        spans["external relocation"] = dynamic.external_relocation_offset, external * 8
-        spans["local relocation"] = dynamic.local_relocation_offset, local * 8
-        spans["indirect symbol"] = dynamic.indirect_symbol_offset, dynamic.nb_indirect_symbols * 4
-    return {name: Span(*span) for name, span in spans.items() if span[1]}

@@ -6,7 +6,6 @@ import struct
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from asn1crypto import parser
 from msgspec import Struct, field, to_builtins
 
 from machoscope.base.errors import FormatError
@@ -229,6 +228,8 @@ def read_der_entitlements(content: bytes) -> dict[str, Any]:
 
 
 def _iter_elements(content: bytes) -> Iterator[_Element]:
+    from asn1crypto import parser  # slow to import, and few signatures need it
+
     while content:
         kind, _, tag, header, body, trailer = parser.parse(content)
         yield (kind, tag), body

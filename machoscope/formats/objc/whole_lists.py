@@ -43,7 +43,7 @@ def _relative_methods(space: AddressSpace, places: range, code: range) -> list[A
     if 0 in offsets:
         return None
     words = list(map(add, offsets, range(places.start, places.stop, 4)))
-    words[::3] = map(space.pointer, words[::3])
+    words[::3] = space.selector_pointers(words[::3])
     return _methods(space, places, words, code)
 
 
