@@ -60,6 +60,46 @@ def test_a_receiver_in_a_stripped_method(code, expected):
     assert receiver_after(code) == expected
 
 
+SHARED_ACCESSOR = """
+.section __DATA,__objc_classrefs,regular,no_dead_strip
+.p2align 3
+reference: .quad _OBJC_CLASS_$_NSDate
+.zerofill __DATA,__bss,cache,8,3
+.text
+_shared:
+stp x20, x19, [sp, #-32]!
+stp x29, x30, [sp, #16]
+ldr x0, [x1]
+cbnz x0, 1f
+mov x19, x1
+ldr x0, [x2]
+bl _objc_opt_self
+bl _swift_getObjCClassMetadata
+stlr x0, [x19]
+1: ldp x29, x30, [sp, #16]
+ldp x20, x19, [sp], #32
+ret
+_accessor: """
+ADDRESSES = "".join(
+    f"adrp {register}, {name}@PAGE\nadd {register}, {register}, {name}@PAGEOFF\n"
+    for register, name in (("x1", "cache"), ("x2", "reference"))
+)
+
+
+@pytest.mark.parametrize(
+    ("change", "expected"),
+    [
+        (("", ""), ("+NSDate", "class-reference")),
+        (("_objc_opt_self", "_objc_opt_new"), None),
+        (("ldr x0, [x2]", "ldr x0, [x2, #8]"), None),
+        (("stlr x0, [x19]", "stlr x20, [x19]"), None),
+    ],
+)
+def test_the_accessor_that_an_optimized_build_shares_among_classes(change, expected):
+    accessor = ("_accessor: ", SHARED_ACCESSOR.replace(*change))
+    assert receiver_after(ADDRESSES + "bl _shared", accessor) == expected
+
+
 def test_only_an_instance_method_has_an_object_for_self():
     assert receiver_after("mov x0, x20", ("12, 1, 0x12", "12, 1, 0x02")) is None
 

@@ -8,8 +8,17 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from machoscope.analysis.dataflow.facts import CallFact
-from machoscope.analysis.dataflow.values import Argument, Import
+from machoscope.analysis.dataflow.facts import CallFact, SendFact
+from machoscope.analysis.dataflow.image_facts import Facts
+from machoscope.analysis.dataflow.values import (
+    Argument,
+    Import,
+    Loaded,
+    Result,
+    Selector,
+    Value,
+    choices_of,
+)
 from machoscope.model.demangling import class_name_of_metadata, readable_name
 from machoscope.model.records import Class
 from machoscope.model.sends import Evidence
@@ -23,12 +32,29 @@ if TYPE_CHECKING:
     from .inference import Inference
 
 _BRIDGE = re.compile(r"_\$s\w+19_bridgeToObjectiveCSo([1-9]\d?)(NS\w+)CyF")
+_SELF = Selector("self")
 _CASTS = (
     "_swift_dynamicCastClass",
     "_swift_dynamicCastClassUnconditional",
     "_swift_dynamicCastObjCClass",
     "_swift_dynamicCastObjCClassUnconditional",
 )
+
+
+def _caches_a_class(facts: Facts, function: int) -> bool:
+    """Whether all it does is to give `*cache`, after filling that with `[*reference self]`."""
+    body = facts.body_of(function)
+    loads = {place: Loaded(site) for site, place in body.loads.items()}
+    cache, reference = Argument(function, 1), Argument(function, 2)
+    if loads.keys() != {(cache, 0), (reference, 0)} or len(body.calls) > 1:
+        return False
+    made: Value = loads[reference, 0]
+    for site, call in body.calls.items():
+        if type(call) is not SendFact or (call.receiver, call.selector) != (made, _SELF):
+            return False
+        made = Result(site)
+    is_kept = list(body.stores.values()) == [(cache, 0, made)]
+    return is_kept and set(choices_of(body.returned)) == {loads[cache, 0], made}
 
 
 class SwiftValues:
@@ -136,7 +162,8 @@ class SwiftValues:
     def result_of(self, call: CallFact) -> InferredType | None:
         """The class that a metadata accessor, a cast, an allocation or a bridging call returns."""
         if type(call.target) is int:
-            return self._class_from_accessor(call.target) or self.returned_by(call.target)
+            known = self._class_from_accessor(call.target) or self.returned_by(call.target)
+            return known or self._class_from_shared_accessor(call.target, call.arguments)
         if type(call.target) is not Import:
             return None
         symbol, (first, second, *_) = call.target.symbol, call.arguments
@@ -157,6 +184,22 @@ class SwiftValues:
             return None
         known = self._inference.named(names[0], Evidence.CLASS_REFERENCE)
         return known and replace(known.class_object(), exact=True)
+
+    def _class_from_shared_accessor(
+        self, function: int, arguments: tuple[Value, ...]
+    ) -> InferredType | None:
+        """The optimizer merges the accessors of Objective-C's classes into one function.
+
+        That takes a request, the address of a cache, and the address of a class reference.
+        """
+        inference, (_, cache, reference, *_) = self._inference, arguments
+        if not self._has_swift or type(cache) is not int or type(reference) is not int:
+            return None
+        known = inference.of(inference.text.constant(reference))
+        if known is None or known.evidence is not Evidence.CLASS_REFERENCE:
+            return None
+        is_cache = inference.text.is_variable(cache)
+        return known if is_cache and _caches_a_class(inference.facts, function) else None
 
     def _instance_of(self, cls: InferredType | None, evidence: Evidence) -> InferredType | None:
         return cls.instance(evidence) if cls and cls.isa and cls.isa.is_meta else None
