@@ -25,6 +25,7 @@ from .values import SITE_BITS, Import, Selector, Value
 QUICK_CODE_BYTES = 1 << 14
 _BYTES_FOR_A_SELECTOR = 1 << 10
 _MOST_DECODED, _MOST_BLOCKS = 30_000, 10_000
+_FRAGMENTS_AT_ONCE = 5_000
 _EVERYTHING: Question = "everything", None
 _SENDERS: Question = "senders", None
 T = TypeVar("T")
@@ -105,8 +106,12 @@ class Facts:
             waiting += fragments
         # A fragment counts as part of its callers. It is run by itself too if it may have others.
         waiting.sort()
-        if alone := [s for s in waiting if not self.is_fragment(s) or self.is_address_taken(s)]:
-            gathered.add(pack_batch(run_functions(self._text, self._callees, alone)))
+        for first in range(0, len(waiting), _FRAGMENTS_AT_ONCE):
+            some = waiting[first : first + _FRAGMENTS_AT_ONCE]
+            if alone := [s for s in some if not self.is_fragment(s) or self.is_address_taken(s)]:
+                gathered.add(pack_batch(run_functions(self._text, self._callees, alone)))
+            self._callees.forget_if_many()
+            self._text.space.release()
 
     def read(self, functions: Iterable[int]) -> None:
         """Read these at once, which is quicker than one by one."""
