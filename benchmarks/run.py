@@ -18,6 +18,7 @@ import removals
 import size_owners
 import swift_calls
 import swift_tables
+from memory import peak_megabytes
 
 RELEASE = "a4fefc9"
 OUTPUT = inputs.CACHE / "output"
@@ -53,6 +54,14 @@ def run_once(job: jobs.Job) -> tuple[float, float]:
     if int(code) != job.exit_code:
         sys.exit(f"{job.name} exited {int(code)}: {ran.stderr.decode()}")
     return float(seconds), int(memory) / MEMORY_UNIT
+
+
+def memory_of_all(job: jobs.Job) -> float:
+    """The peak megabytes of a job's processes together, in a run of its own, with no cache."""
+    environment = ENVIRONMENT | {"MACHOSCOPE_NO_CACHE": "1"}
+    command = list(map(str, job.command))
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, env=environment) as running:
+        return peak_megabytes(running)
 
 
 def measure(chosen: list[jobs.Job], runs: int) -> dict[str, tuple[float, float, int]]:
@@ -163,11 +172,14 @@ def _sends_found(job: jobs.Job) -> tuple[int, int, int, int]:
 def code_growth(runs: int, sizes: tuple[int, ...] = (1, 10, 100)) -> None:
     rows, last = [], None
     for megabytes in sizes:
-        seconds, memory, count = measure([jobs.on_generated_code(megabytes)], runs)["sends"]
+        job = jobs.on_generated_code(megabytes)
+        seconds, _, count = measure([job], runs)["sends"]
+        memory = memory_of_all(job)
         step = f"{seconds / last[0]:.1f} / {memory / last[1]:.1f}" if last else ""
         rows.append([f"{megabytes} MB", f"{count:,}", f"{seconds:.2f}", f"{memory:,.0f}", step])
         last = seconds, memory
-    table("Growth of sends", ["Code", "Sends", "Seconds", "MB", "Step, time / memory"], rows)
+    heading = ["Code", "Sends", "Seconds", "MB, all processes", "Step, time / memory"]
+    table("Growth of sends", heading, rows)
 
 
 def crash(runs: int) -> None:

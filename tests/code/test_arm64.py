@@ -1,10 +1,11 @@
 import random
 import struct
+from array import array
 
 import capstone
 
 from machoscope.analysis.decode import operations as op
-from machoscope.analysis.decode.arm64 import decode_word
+from machoscope.analysis.decode.arm64 import PROCESSOR, decode_word
 from support import bytes_of, form
 
 ASSIGNING = {op.MOVE, op.LOAD, op.RELATIVE, op.ADD, op.CONSTANT, op.FORGET, op.SUM, op.SELECT}
@@ -77,3 +78,14 @@ def test_a_small_bitmask_is_the_number_that_capstone_shows():
             assert number == theirs.operands[-1].imm
             numbers.add(number)
     assert numbers >= {1, 2, 3, 4, 8, 24, 31, 1024}
+
+
+def test_code_is_decoded_as_its_words_are_and_lists_all_that_may_leave_a_block():
+    code = random.Random(1).randbytes(120_002)
+    decoded = PROCESSOR.decode(code, 0)
+    assert decoded.instructions == [decode_word(word) for word in array("I", code[:-2])]
+    lasts = {index: each[-1][0] for index, each in enumerate(decoded.instructions) if each}
+    leaving = {
+        index for index, kind in lasts.items() if kind == op.CALL or kind >= op.CALL_REGISTER
+    }
+    assert leaving <= set(decoded.controls)

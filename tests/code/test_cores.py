@@ -10,9 +10,10 @@ import machoscope
 import toolchain
 from machoscope.analysis.dataflow import analysis
 from machoscope.base import workers
+from machoscope.features.check import apply
 from machoscope.features.dump import encoding as dumping
-from machoscope.formats.containers import inventory
-from support import APP, bytes_of, compiled, output_of, patched, run, saved
+from machoscope.formats.containers import inventory, slices
+from support import APP, bytes_of, compiled, form, output_of, patched, run, saved
 
 
 def wait_for_helpers():
@@ -68,6 +69,16 @@ def test_helpers_find_what_one_process_does(helped, monkeypatch, command, system
     assert len(helped) >= 3
 
 
+@pytest.mark.parametrize("command", ["sends", "dump"])
+def test_helpers_map_a_large_file_themselves(helped, monkeypatch, command):
+    expected, sent, send = alone(monkeypatch, command, APP), [], workers._send
+    monkeypatch.setattr(slices, "_WORTH_MAPPING", 0)
+    monkeypatch.setattr(workers, "_send", lambda pipe, part: sent.append(part) or send(pipe, part))
+    assert run(command, APP, "--json") == expected
+    assert len(helped) >= 3
+    assert max(map(len, sent)) < APP.stat().st_size
+
+
 def test_a_helper_serves_the_next_image_too(helped, monkeypatch):
     started, start = [], workers._Helper
     monkeypatch.setattr(workers, "usable_cores", lambda: 2)
@@ -117,16 +128,22 @@ def test_a_summary_alone_counts_the_same():
     assert whole.summary.total == len(whole.sends)
 
 
-def test_a_second_slice_has_the_same_findings_from_a_helper(monkeypatch):
-    source = """@interface NSString (Lost) - (void)shout; @end
-        void go(void) {
-        #if __x86_64__
-            [@"" shout];
-        #endif
-        }"""
-    slices = [compiled(arch, source, toolchain.Target(arch)) for arch in ("arm64", "x86_64")]
-    output_of("llvm-lipo", "-create", *slices, "-output", "fat")
-    alone, answers = machoscope.check("fat").findings, []
+SHOUTS_ON_INTEL = """@interface NSString (Lost) - (void)shout; @end
+    int main(void) {
+    #if __x86_64__
+        [@"" shout];
+    #endif
+    }"""
+
+
+def fat(path, source, *more, link=("-dylib",)):
+    thin = [compiled(arch, source, toolchain.Target(arch), link) for arch in ("arm64", "x86_64")]
+    output_of("llvm-lipo", "-create", *thin, *more, "-output", saved(path, b""))
+
+
+def answers_of_errands(monkeypatch):
+    """From now on the smallest input is worth one, and it is waited for."""
+    answers = []
 
     def awaited(errand):
         answers.append(errand._finished.get(timeout=60)[1])
@@ -135,12 +152,28 @@ def test_a_second_slice_has_the_same_findings_from_a_helper(monkeypatch):
     monkeypatch.setattr(inventory, "WORTH_A_HELPER", 0)
     monkeypatch.setattr(workers, "usable_cores", lambda: 2)
     monkeypatch.setattr(workers.Errand, "result", awaited)
+    return answers
+
+
+@pytest.mark.parametrize(("more", "checked_here"), [([], 1), ([form("arm64e")], 3)])
+def test_a_helper_guesses_the_second_slice_of_a_mac_app(monkeypatch, more, checked_here):
+    fat("A.app/Contents/MacOS/A", SHOUTS_ON_INTEL, *more, link=())
+    alone, runs, apply_rules = machoscope.check("A.app").findings, [], apply._apply_rules
+    answers = answers_of_errands(monkeypatch)
+    monkeypatch.setattr(apply, "_apply_rules", lambda *given: runs.append(1) or apply_rules(*given))
+    assert machoscope.check("A.app").findings == alone
+    assert [f.only_in for f in alone if f.selector == "shout"] == [("x86_64",)]
+    assert (list(map(bool, answers)), len(runs)) == ([True], checked_here)
+
+
+def test_a_second_slice_has_the_same_findings_from_a_helper(monkeypatch):
+    fat("fat", SHOUTS_ON_INTEL)
+    alone, answers = machoscope.check("fat").findings, answers_of_errands(monkeypatch)
     assert machoscope.check("fat").findings == alone
     # The same helper, after a change of folder, reads the file that is there.
     wait_for_helpers()
     os.mkdir("other")
     os.chdir("other")
-    slices = [compiled(arch, "int go;", toolchain.Target(arch)) for arch in ("arm64", "x86_64")]
-    output_of("llvm-lipo", "-create", *slices, "-output", "fat")
+    fat("fat", "int go;")
     assert machoscope.check("fat").findings == []
     assert ([finding.only_in for finding in alone], all(answers)) == ([("x86_64",)], True)

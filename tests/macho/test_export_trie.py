@@ -6,7 +6,7 @@ import zipfile
 import pytest
 
 from corpus import wheel
-from support import bytes_of, compiled, output_of, patched, run, saved
+from support import SAMPLES, bytes_of, compiled, output_of, patched, run, saved
 from toolchain import dylib
 
 KIT = "int open_disc(void) { return 1; } int open_it(void) { return 2; }"
@@ -46,6 +46,18 @@ def test_a_name_that_only_starts_others_is_missing():
     ran = run("check", app, kit)
     assert ran.code == 1
     assert "imports _open_, which libkit.dylib does not export" in ran.out
+
+
+@pytest.mark.parametrize("name", ["releases/v1.dylib", "swift/release/Kit", "app.bin"])
+def test_the_exported_addresses_are_those_that_llvm_lists(name):
+    expected = set(listed_by_llvm(SAMPLES / name).values())
+    assert bytes_of(SAMPLES / name).symbols.exported_addresses == expected
+
+
+def test_a_loop_among_the_exported_addresses_is_damage():
+    space = bytes_of(app_and_kit_with(node((b"_open_", 10)) + node((b"a", 10), (b"b", 10)))[1])
+    assert space.symbols.exported_addresses == set()
+    assert "its branches loop" in str(*space.log.entries)
 
 
 def test_an_empty_edge_that_loops_is_damage():

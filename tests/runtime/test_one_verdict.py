@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import machoscope
+from machoscope.runtime.engine import Engine
 from support import compiled, saved
 
 SELECTORS = ["run", "awakeFromNib", "level", "description", "declared"]
@@ -117,3 +118,12 @@ def test_setup_code_that_adds_methods_is_a_doubt_unless_the_old_release_had_it_t
         ]
         assert finding.doubts == change.doubts == result.doubts
         assert (finding.severity, change.breaking) == ("note", breaking)
+
+
+@given(hierarchies(), st.sampled_from([*SELECTORS, "alloc"]))
+def test_the_quick_way_to_a_method_agrees_with_a_whole_send(classes, selector):
+    engine = Engine(machoscope.load(library(classes, [])))
+    for isa in (isa for cls in engine.registry.iter_classes() for isa in (cls, cls.metaclass)):
+        holder, sent = engine.holder(isa, selector), engine.decide(isa, selector)
+        assert (holder is not None) == (sent.verdict == "found")
+        assert (holder and holder.find(selector)) == sent.implementation

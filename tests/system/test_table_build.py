@@ -10,6 +10,7 @@ from functools import cache
 
 import pytest
 
+from machoscope.loading.apple import table as reader
 from support import ROOT, need
 
 TABLES = ROOT / "machoscope" / "loading" / "apple" / "tables"
@@ -150,3 +151,14 @@ def test_versions():
 def test_nothing_of_nativescript_is_there():
     assert "+atob:" not in table("ios")["@NSString"].members
     assert b"tns_" not in (TABLES / "ios.txt").read_bytes()
+
+
+@BOTH
+@pytest.mark.parametrize("searches", [0, 1000], ids=["by the index", "by a search"])
+def test_a_selector_is_found_in_each_block_that_lists_it(monkeypatch, platform, searches):
+    monkeypatch.setattr(reader, "_SEARCHES_WORTH_AN_INDEX", searches)
+    blocks, read = table(platform), reader.Table((TABLES / f"{platform}.txt").read_bytes())
+    listed = [signed for block in blocks.values() for signed in block.members]
+    for signed in (*listed[::4000], listed[-1], "-count", "-coun", "-", "+count:"):
+        expected = [(key[1:], key[0] == "@") for key in blocks if signed in blocks[key].members]
+        assert list(read.declarers(signed)) == expected
