@@ -42,8 +42,10 @@ def run() -> None:
         _start_a_helper(*sys.argv[1:])
     from .main import run_command
 
+    exit_code = run_command()
+    run_cleanups()
     # Freeing millions of records one by one can take as long as reading them did.
-    os._exit(run_command())
+    os._exit(exit_code)
 
 
 def _start_a_helper(command: str = "", *arguments: str) -> None:

@@ -18,6 +18,11 @@ def cleaning_up(action: Callable[[], object]) -> Iterator[None]:
         _pending.remove(action)
 
 
+def at_the_end(action: Callable[[], object]) -> None:
+    """Run `action` whenever the console script ends, which it does without `atexit`."""
+    _pending.append(action)
+
+
 def run_cleanups() -> None:
     """Run what is pending, newest first, because the process is about to end."""
     for action in reversed(_pending):

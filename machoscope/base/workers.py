@@ -20,6 +20,7 @@ from importlib import import_module
 from queue import SimpleQueue
 from typing import IO, Any, TypeVar
 
+from .cleanup import at_the_end
 from .mapping import part_of
 
 J = TypeVar("J")
@@ -59,6 +60,7 @@ class _Helper:
         self.requests, self.results = self._process.stdin, self._process.stdout
         self.modules = modules
         atexit.register(self.end)
+        at_the_end(self._process.kill)  # a busy one would not notice that its pipes have closed
 
     def end(self) -> None:
         with suppress(OSError), self._process:
@@ -87,7 +89,7 @@ def ask_early_helper(module: str, work: Callable[[], T]) -> T | None:
     if module in sys.modules or not (_idle and module in _idle[-1].modules):
         return None
     jobs = SharedJobs([partial(_pickled, work)])
-    jobs.feed(partial(_prepare_for_an_errand, os.getcwd(), dict(os.environ)), b"")
+    jobs.feed(_prepare_to_call, b"")
     answer = next(jobs.iter_results(lambda work: None, bytes))
     return pickle.loads(answer) if answer else None
 
@@ -194,7 +196,9 @@ class Errand(SharedJobs):
 
     def __init__(self, work: Callable[[], bytes | None]) -> None:
         super().__init__([work])
-        self.call_for_help(partial(_prepare_for_an_errand, os.getcwd(), dict(os.environ)), b"", 1)
+        with suppress(OSError):  # the working folder has gone
+            prepare = partial(_prepare_for_an_errand, os.getcwd(), dict(os.environ))
+            self.call_for_help(prepare, b"", 1)
 
     def feed(self, prepare: Prepare[J], contents: _Contents) -> None:
         _errands.add(self)
@@ -216,6 +220,10 @@ def _prepare_for_an_errand(
     os.environ.clear()
     os.environ.update(environment)
     _errands.add(None)
+    return _prepare_to_call(contents)
+
+
+def _prepare_to_call(contents: _Contents) -> Callable[[Callable[[], bytes | None]], bytes | None]:
     return lambda work: work()
 
 

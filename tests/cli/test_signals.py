@@ -1,6 +1,7 @@
 """A signal ends the process cleanly at any moment. Each test has it sent from a chosen line."""
 
 import os
+import select
 import signal
 import subprocess
 import sys
@@ -86,6 +87,25 @@ def test_the_scratch_folder_of_sdk_is_removed():
     environment = {**os.environ, "TMPDIR": str(Path("temporary").absolute())}
     done = ended(signal.SIGTERM, "", *arguments, env=environment)
     assert (done.returncode, os.listdir("temporary")) == (-signal.SIGTERM, [])
+
+
+@pytest.mark.parametrize("number", ENDINGS, ids=lambda number: number.name)
+def test_a_busy_helper_ends_with_its_parent(number):
+    gone, held = os.pipe()
+    setup = f"""
+import functools, subprocess, time
+from machoscope.base import workers
+from machoscope.features.dump import run as dumping
+subprocess.Popen = functools.partial(subprocess.Popen, pass_fds=[{held}])
+workers._START = "import time; time.sleep(3600)"
+workers.usable_cores = lambda: 2
+dumping.encode_dump = lambda *_: (workers.start_early([]), send(), time.sleep(60))
+"""
+    done = ended(number, setup, "dump", APP, "--no-cache", pass_fds=[held])
+    os.close(held)
+    assert select.select([gone], [], [], 60)[0] == [gone]
+    os.close(gone)
+    assert done.returncode == ENDINGS[number]
 
 
 @pytest.mark.parametrize("number", [*ENDINGS, signal.SIGKILL], ids=lambda number: number.name)

@@ -92,3 +92,15 @@ def test_an_early_helper_stands_in_for_lief_unless_it_dies(monkeypatch, helper, 
     command = [sys.executable, "-c", WITH_AN_EARLY_HELPER, "dump", APP, helper]
     done = subprocess.run(command, capture_output=True, text=True, check=True)
     assert (done.stdout, done.stderr) == (f"{run('dump', APP).out}0 {imports_lief}\n", "")
+
+
+@pytest.mark.parametrize("command", ["dump", "check"])
+def test_helpers_do_without_a_working_folder(command):
+    expected = run(command, APP)
+    setup = """import os
+from machoscope.formats.containers import inventory
+inventory.WORTH_A_HELPER = 0
+os.mkdir("gone"), os.chdir("gone"), os.rmdir("../gone")"""
+    words = [sys.executable, "-c", setup + WITH_AN_EARLY_HELPER, command, APP, "--no-cache", ""]
+    done = subprocess.run(words, capture_output=True, text=True, check=True)
+    assert done.stdout.startswith(f"{expected.out}{expected.code} ")
