@@ -83,10 +83,10 @@ class Interpreter:
                         self.calls.make(state, callee, address)
                 elif kind == STORE:
                     base = registers[b]
-                    if type(base) is Stack:
-                        state.store(base.offset + c, d, registers[a], self._word)
-                    else:
+                    if type(base) is not Stack:
                         memory.store(state, base, c, d, registers[a], addresses[index])
+                    elif state.slots or registers[a] is not None:  # a prologue changes nothing
+                        state.store(base.offset + c, d, registers[a], self._word)
                 elif kind == RELATIVE:
                     registers[a] = formed = (addresses[index] & c) + b
                     if c == -1 and a != SCRATCH:

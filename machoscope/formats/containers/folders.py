@@ -2,6 +2,8 @@
 
 import os
 import stat
+from collections.abc import Callable
+from functools import cache
 from pathlib import Path, PurePosixPath
 
 from machoscope.base.errors import InputError
@@ -22,9 +24,10 @@ from .sources import (
 )
 
 
-def file_source(path: str) -> Source:
-    """The `Source` of a file on disk."""
-    return Source(shown(path), Path(os.path.realpath(path)).as_posix(), lambda: open(path, "rb"))
+def file_source(path: str, location: str | None = None) -> Source:
+    """The `Source` of a file on disk. `location` is where it really lies, if that is known."""
+    location = location or Path(os.path.realpath(path)).as_posix()
+    return Source(shown(path), location, lambda: open(path, "rb"))
 
 
 def scan_folder(root: str, progress: Progress) -> Findings:
@@ -34,34 +37,37 @@ def scan_folder(root: str, progress: Progress) -> Findings:
     unreachable: dict[str, str] = {}
     # Links come last, so that a file is known by its real name.
     files = list_files(root, findings, progress)
+    real_folder = cache(os.path.realpath)  # it looks at every folder on the way
+    places = {path: _place_of(path, real_folder) for path in files}
     for path in sorted(files, key=os.path.islink):
         progress(path)
         try:
             if os.path.isfile(path):
-                _consider_file(path, findings, seen)
+                _consider_file(path, places[path], findings, seen)
             else:
                 unreachable[path] = _why_unreachable(path)
         except OSError as error:
             findings.report(path, error.strerror or str(error))
     for path, cause in unreachable.items():
-        if findings.expects_code_at(_place_of(path)):
+        if findings.expects_code_at(places[path]):
             findings.report(path, cause)
-    findings.report_missing_executables(str(_place_of(path)) for path in files)
+    findings.report_missing_executables(map(str, places.values()))
     return findings
 
 
-def _consider_file(path: str, findings: Findings, seen: set[object]) -> None:
+def _consider_file(path: str, place: PurePosixPath, findings: Findings, seen: set[object]) -> None:
     with open(path, "rb") as file:
         head = file.read(HEAD_SIZE)
-    source, identity = file_source(path), file_identity(path, os.stat(path))
+    is_link, identity = os.path.islink(path), file_identity(path, os.stat(path))
+    source = file_source(path, None if is_link else str(place))
     if identity not in seen:
         seen.add(identity)
         findings.consider(source, head)
-    if not os.path.islink(path) or is_read_later(source.location, head):
+    if not is_link or is_read_later(source.location, head):
         return
     # A link may be all that shows a file to be meant as a binary.
     reported = should_be_binary(PurePosixPath(source.location), head)
-    if not reported and should_be_binary(_place_of(path), head):
+    if not reported and should_be_binary(place, head):
         findings.report(path, explain_not_macho(head))
 
 
@@ -77,10 +83,10 @@ def _why_unreachable(path: str) -> str:
     return NOT_A_FILE
 
 
-def _place_of(path: str) -> PurePosixPath:
+def _place_of(path: str, real_folder: Callable[[str], str] = os.path.realpath) -> PurePosixPath:
     """Where a name lies, without following it if it is a link."""
     folder, name = os.path.split(path)
-    return PurePosixPath(Path(os.path.realpath(folder), name).as_posix())
+    return PurePosixPath(Path(real_folder(folder), name).as_posix())
 
 
 def list_files(root: str, findings: Findings, progress: Progress) -> list[str]:
