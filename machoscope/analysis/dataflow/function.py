@@ -133,10 +133,11 @@ class FunctionRun:
             while pending:
                 block = heappop(pending)[1]
                 queued.remove(block)
-                state = states[block].copy()
-                for following, reached in self._visit(flow, block, state):
+                kept = None
+                for following, reached in self._visit(flow, block, states[block].copy()):
                     if following not in states:
-                        states[following] = reached.copy()
+                        states[following] = reached.copy() if reached is kept else reached
+                        kept = reached
                         if type(reached.registers[FRAME]) is Stack and frame[1] is None:
                             frame = reached.registers[STACK], reached.registers[FRAME]
                     elif not self._widens:

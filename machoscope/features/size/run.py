@@ -54,10 +54,10 @@ def size(
     with opened(path, **options) as workspace:
         code = Code(workspace, dsyms, code_progress, tolerated=True)
         report = _measure(os.fspath(path), workspace, code)
-        report.unused = unused_bytes(workspace, code, errand) if with_unused else None
         if old:
             _compare(report, old)
         _demangle_what_stands_out(report)
+        report.unused = unused_bytes(workspace, code, errand) if with_unused else None
         report.budget, report.growth_budget = budget, growth_budget
         limits = [(report.total, budget), (report.total - (old.total if old else 0), growth_budget)]
         report.over_budget = max(

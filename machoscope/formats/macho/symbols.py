@@ -6,6 +6,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
+from itertools import compress, repeat
 from operator import itemgetter
 from typing import NamedTuple
 
@@ -29,6 +30,10 @@ _N_TYPE = 0x0E
 _N_SECT = 0x0E
 _N_EXT = 0x01
 _DEFINED = _N_STAB | _N_TYPE
+_TYPE_OFFSET = 4
+# By an entry's type.
+_IS_DEFINED = bytes(kind & _DEFINED == _N_SECT for kind in range(256))
+_IS_UNDEFINED = bytes(kind == _N_EXT for kind in range(256))
 _N_WEAK_REF = 0x40
 _MH_TWOLEVEL = 0x80
 _EXPORT_REEXPORT = 0x08
@@ -128,10 +133,16 @@ class Symbols:
         """The address of each defined symbol, ascending, and the offset of each one's name."""
         found = []
         with self._log.catching("symbol table"):
-            entries = self._entry.iter_unpack(self._entries)
-            found = [(at, name) for name, kind, _, _, at in entries if kind & _DEFINED == _N_SECT]
+            found = [(at, name) for name, _, _, _, at in self._iter_entries(_IS_DEFINED)]
         found.sort(key=itemgetter(0))
         return array("Q", map(itemgetter(0), found)), array("I", map(itemgetter(1), found))
+
+    def _iter_entries(self, is_wanted: bytes) -> Iterator[tuple[int, int, int, int, int]]:
+        """Those of some types. Most entries are a debugger's, and are not worth unpacking."""
+        entries, size = self._entries, self._entry.size
+        wanted = entries[_TYPE_OFFSET::size].translate(is_wanted)
+        offsets = compress(range(0, len(entries) - size + 1, size), wanted)
+        return map(self._entry.unpack_from, repeat(entries), offsets)
 
     @property
     def defined_addresses(self) -> Sequence[int]:
@@ -300,9 +311,9 @@ class Symbols:
         if max(ends) > len(self._contents):
             return []  # the file has been reported as cut short
         with self._log.catching("symbol table"):
-            entries = self._entry.iter_unpack(self._entries)
+            entries = self._iter_entries(_IS_UNDEFINED)
             # An undefined symbol that has a value is a common block, which the image defines.
-            offsets = {name for name, kind, _, _, value in entries if kind == _N_EXT and not value}
+            offsets = {name for name, _, _, _, value in entries if not value}
             lazy = (name for load in self._macho.lazy_loads for name in load.symbols)
             return sorted({*self._iter_names(offsets), *lazy})
         return []
