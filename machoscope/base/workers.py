@@ -1,13 +1,5 @@
-"""Share jobs out between this process and helpers, in the same way on every system.
+"""Share work out between this process and helpers, in the same way on every system."""
 
-A helper is a new Python process, since forking is unsafe on macOS and absent on Windows. It is
-not one of `multiprocessing`, which would run the `__main__` of a library's user once more. It has
-only its own two pipes, so it ends when this process does. Between tasks it waits for the next.
-"""
-
-import atexit
-import gc
-import mmap
 import os
 import pickle
 import sys
@@ -16,26 +8,19 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
-from importlib import import_module
 from queue import SimpleQueue
-from typing import IO, Any, TypeVar
+from typing import Any, TypeVar
 
-from .cleanup import at_the_end
+from .helper import Contents, Helper, receive, send
 from .mapping import part_of
 
 J = TypeVar("J")
 T = TypeVar("T")
-_Contents = bytes | bytearray | mmap.mmap
 # Given a file's contents in a helper, it makes the function that does a job there. That gives None
 # to leave the job, and all that the helper would do next, to this process.
-Prepare = Callable[[_Contents], Callable[[J], bytes | None]]
+Prepare = Callable[[Contents], Callable[[J], bytes | None]]
 
 _MOST_CORES = 8
-# It has to run this very copy of the package, and nothing from the working folder.
-_START = f"import sys; sys.path[:] = sys.argv[2:]; from {__name__} import serve; serve()"
-_LENGTH_BYTES = 8
-# After each read from a pipe, its thread has to wait for its turn again.
-_PIPE_BYTES = 1 << 20
 # The second job waits in the pipe, so that a helper need not wait for this process's threads.
 _JOBS_AHEAD = 2
 
@@ -46,28 +31,7 @@ def usable_cores() -> int:
     return min(cores or 1, _MOST_CORES)
 
 
-class _Helper:
-    def __init__(self, modules: Sequence[str] = ()) -> None:
-        from subprocess import DEVNULL, PIPE, Popen
-
-        if not os.path.basename(sys.executable or "").lower().startswith("python"):
-            raise OSError("Python runs inside another program")
-        command = [sys.executable, "-c", _START, ",".join(modules), *sys.path]
-        self._process = Popen(
-            command, stdin=PIPE, stdout=PIPE, stderr=DEVNULL, pipesize=_PIPE_BYTES
-        )
-        assert self._process.stdin and self._process.stdout
-        self.requests, self.results = self._process.stdin, self._process.stdout
-        self.modules = modules
-        atexit.register(self.end)
-        at_the_end(self._process.kill)  # a busy one would not notice that its pipes have closed
-
-    def end(self) -> None:
-        with suppress(OSError), self._process:
-            self._process.kill()
-
-
-_idle: list[_Helper] = []
+_idle: list[Helper] = []
 # Those under way. In a helper, that is its own.
 _errands: set[object] = set()
 if sys.platform != "win32":
@@ -75,10 +39,10 @@ if sys.platform != "win32":
 
 
 def start_early(modules: Sequence[str]) -> None:
-    """Start a helper for the tasks that are likely to come. It imports one module before each."""
+    """Start a helper for the tasks that are likely to come."""
     if usable_cores() > 1:
         with suppress(OSError):
-            _idle.append(_Helper(modules))
+            _idle.append(Helper(modules))
 
 
 def ask_early_helper(module: str, work: Callable[[], T]) -> T | None:
@@ -115,7 +79,7 @@ class SharedJobs:
         """How many of the jobs are done, or under way."""
         return len(self._jobs) - len(self._waiting)
 
-    def call_for_help(self, prepare: Prepare[J], contents: _Contents, most: int) -> None:
+    def call_for_help(self, prepare: Prepare[J], contents: Contents, most: int) -> None:
         """Start up to `most` helpers. `prepare` and the jobs are sent by pickle."""
         # Each errand keeps a core busy, and its helper shares the spare ones with this process.
         spare = usable_cores() // (1 + len(_errands)) - 1
@@ -157,18 +121,18 @@ class SharedJobs:
             self._waiting.clear()
         yield from (do(self._jobs[number]) for number in sorted(failed))
 
-    def feed(self, prepare: Prepare[J], contents: _Contents) -> None:
+    def feed(self, prepare: Prepare[J], contents: Contents) -> None:
         """Hand jobs to one helper, until none is left or it fails."""
         helper = None
         given: deque[int] = deque()
         try:
-            helper = _take(_idle.pop) or _Helper()
+            helper = _take(_idle.pop) or Helper()
             part = part_of(contents)
-            _send(helper.requests, pickle.dumps((prepare, self._jobs, part)))
-            _send(helper.requests, b"" if part else contents)
-            _receive(helper.results)  # it gets no job until it is ready, lest one wait for it
+            send(helper.requests, pickle.dumps((prepare, self._jobs, part)))
+            send(helper.requests, b"" if part else contents)
+            receive(helper.results)  # it gets no job until it is ready, lest one wait for it
             self._hand_out(helper, given)
-            _send(helper.requests, b"")
+            send(helper.requests, b"")
             if part:  # it would hold on to much of the memory that so large a file took
                 helper.end()
             else:
@@ -180,14 +144,14 @@ class SharedJobs:
             for number in given:
                 self._finished.put((number, None))
 
-    def _hand_out(self, helper: _Helper, given: deque[int]) -> None:
+    def _hand_out(self, helper: Helper, given: deque[int]) -> None:
         while True:
             while len(given) < _JOBS_AHEAD and (number := _take(self._waiting.pop)) is not None:
                 given.append(number)
-                _send(helper.requests, b"%d" % number)
+                send(helper.requests, b"%d" % number)
             if not given:
                 return
-            result = _receive(helper.results)
+            result = receive(helper.results)
             self._finished.put((given.popleft(), result))
 
 
@@ -200,7 +164,7 @@ class Errand(SharedJobs):
             prepare = partial(_prepare_for_an_errand, os.getcwd(), dict(os.environ))
             self.call_for_help(prepare, b"", 1)
 
-    def feed(self, prepare: Prepare[J], contents: _Contents) -> None:
+    def feed(self, prepare: Prepare[J], contents: Contents) -> None:
         _errands.add(self)
         try:
             super().feed(prepare, contents)
@@ -213,17 +177,24 @@ class Errand(SharedJobs):
 
 
 def _prepare_for_an_errand(
-    folder: str, environment: dict[str, str], contents: _Contents
+    folder: str, environment: dict[str, str], contents: Contents
 ) -> Callable[[Callable[[], bytes | None]], bytes | None]:
     # The work opens files by name, and this helper may date from before a change of folder.
     os.chdir(folder)
     os.environ.clear()
     os.environ.update(environment)
-    _errands.add(None)
-    return _prepare_to_call(contents)
+    return _run_an_errand
 
 
-def _prepare_to_call(contents: _Contents) -> Callable[[Callable[[], bytes | None]], bytes | None]:
+def _run_an_errand(work: Callable[[], bytes | None]) -> bytes | None:
+    _errands.add(work)
+    try:
+        return work()
+    finally:
+        _errands.discard(work)
+
+
+def _prepare_to_call(contents: Contents) -> Callable[[Callable[[], bytes | None]], bytes | None]:
     return lambda work: work()
 
 
@@ -233,42 +204,3 @@ def _take(pop: Callable[[], T]) -> T | None:
         return pop()
     except IndexError:
         return None
-
-
-def _send(pipe: IO[bytes], content: _Contents) -> None:
-    pipe.write(len(content).to_bytes(_LENGTH_BYTES))
-    pipe.write(content)
-    pipe.flush()
-
-
-def _receive(pipe: IO[bytes]) -> bytes:
-    header = pipe.read(_LENGTH_BYTES)
-    content = pipe.read(int.from_bytes(header))
-    if len(header) < _LENGTH_BYTES or len(content) < int.from_bytes(header):
-        raise EOFError
-    return content
-
-
-def serve() -> None:
-    """A helper's whole life. It ends on an error, as when its pipes close."""
-    gc.disable()
-    modules = sys.argv[1].split(",") if sys.argv[1] else []
-    while True:
-        if modules:
-            import_module(modules.pop(0))
-            gc.freeze()  # or each collection would scan it
-        _serve_task(sys.stdin.buffer, sys.stdout.buffer)
-        _errands.clear()
-        gc.collect()
-
-
-def _serve_task(requests: IO[bytes], results: IO[bytes]) -> None:
-    prepare, jobs, part = pickle.loads(_receive(requests))
-    contents = _receive(requests)
-    do = prepare(part.mapped() if part else contents)
-    _send(results, b"")
-    while number := _receive(requests):
-        result = do(jobs[int(number)])
-        if result is None:
-            sys.exit()
-        _send(results, result)

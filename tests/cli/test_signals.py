@@ -94,10 +94,10 @@ def test_a_busy_helper_ends_with_its_parent(number):
     gone, held = os.pipe()
     setup = f"""
 import functools, subprocess, time
-from machoscope.base import workers
+from machoscope.base import helper, workers
 from machoscope.features.dump import run as dumping
 subprocess.Popen = functools.partial(subprocess.Popen, pass_fds=[{held}])
-workers._START = "import time; time.sleep(3600)"
+helper._START = "import time; time.sleep(3600)"
 workers.usable_cores = lambda: 2
 dumping.encode_dump = lambda *_: (workers.start_early([]), send(), time.sleep(60))
 """

@@ -9,7 +9,7 @@ import pytest
 import machoscope
 import toolchain
 from machoscope.analysis.dataflow import analysis
-from machoscope.base import workers
+from machoscope.base import helper, workers
 from machoscope.features.check import apply
 from machoscope.features.dump import encoding as dumping
 from machoscope.formats.containers import inventory, slices
@@ -71,18 +71,18 @@ def test_helpers_find_what_one_process_does(helped, monkeypatch, command, system
 
 @pytest.mark.parametrize("command", ["sends", "dump"])
 def test_helpers_map_a_large_file_themselves(helped, monkeypatch, command):
-    expected, sent, send = alone(monkeypatch, command, APP), [], workers._send
+    expected, sent, send = alone(monkeypatch, command, APP), [], workers.send
     monkeypatch.setattr(slices, "_WORTH_MAPPING", 0)
-    monkeypatch.setattr(workers, "_send", lambda pipe, part: sent.append(part) or send(pipe, part))
+    monkeypatch.setattr(workers, "send", lambda pipe, part: sent.append(part) or send(pipe, part))
     assert run(command, APP, "--json") == expected
     assert len(helped) >= 3
     assert max(map(len, sent)) < APP.stat().st_size
 
 
 def test_a_helper_serves_the_next_image_too(helped, monkeypatch):
-    started, start = [], workers._Helper
+    started, start = [], workers.Helper
     monkeypatch.setattr(workers, "usable_cores", lambda: 2)
-    monkeypatch.setattr(workers, "_Helper", lambda: started.append(None) or start())
+    monkeypatch.setattr(workers, "Helper", lambda: started.append(None) or start())
     for _ in range(2):
         helped.clear()
         machoscope.sends(APP)
@@ -95,22 +95,22 @@ def test_a_helper_serves_the_next_image_too(helped, monkeypatch):
 DIES_AT_ITS_SECOND_RESULT = """
 import os, sys
 sys.path[:] = sys.argv[2:]
-from machoscope.base import workers
-send, sent = workers._send, []
+from machoscope.base import helper
+send, sent = helper.send, []
 def dying(pipe, content):
     if len(sent) == 2:
         os.write(1, b"half")
         os._exit(1)
     sent.append(send(pipe, content))
-workers._send = dying
-workers.serve()
+helper.send = dying
+helper.serve()
 """
 
 
 @pytest.mark.parametrize(("start", "any_help"), [("1/0", False), (DIES_AT_ITS_SECOND_RESULT, True)])
 def test_the_rest_is_done_here_when_a_helper_dies(helped, monkeypatch, start, any_help):
     expected = alone(monkeypatch, "sends", APP)
-    monkeypatch.setattr(workers, "_START", start)
+    monkeypatch.setattr(helper, "_START", start)
     assert (run("sends", APP, "--json"), bool(helped)) == (expected, any_help)
 
 

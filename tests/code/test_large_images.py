@@ -11,7 +11,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import machoscope
-from machoscope.analysis.dataflow import address_table, callees, gathered, image_facts, packed
+from machoscope.analysis.dataflow import (
+    address_table,
+    analysis,
+    callees,
+    gathered,
+    image_facts,
+    packed,
+)
 from machoscope.analysis.dataflow.facts import encode
 from machoscope.base.mapping import map_part
 from machoscope.formats.containers import slices
@@ -59,6 +66,7 @@ def test_the_answers_are_those_of_a_small_image(monkeypatch, name):
     monkeypatch.setattr(gathered, "_CODE_WORTH_COMPRESSING", 0)
     monkeypatch.setattr(gathered, "_CODE_BYTES_PER_BUCKET", 64)
     monkeypatch.setattr(packed, "_PAGE_BYTES", 256)
+    monkeypatch.setattr(analysis, "_BATCHES_WORTH_RELEASING", 0)
     monkeypatch.setattr(callees, "_MOST_KEPT", 2)
     monkeypatch.setattr(image_facts, "_MOST_DECODED", 20)
     monkeypatch.setattr(image_facts, "_FRAGMENTS_AT_ONCE", 1)
@@ -76,10 +84,10 @@ def test_a_file_that_was_replaced_is_not_mapped_again():
 
 WITH_AN_EARLY_HELPER = """
 import sys
-from machoscope.base import limits, workers
+from machoscope.base import helper, limits, workers
 from machoscope_cli import start
 limits.LARGE_FILE_BYTES, workers.usable_cores = 0, lambda: 2
-workers._START = sys.argv.pop() or workers._START
+helper._START = sys.argv.pop() or helper._START
 start._start_a_helper(*sys.argv[1:])
 from machoscope_cli.main import run_command
 print(run_command(), "lief" in sys.modules)

@@ -20,8 +20,9 @@ from .code_section import CodeSection, Indexes
 _BATCH_BYTES = 1 << 16
 # A helper takes about as long to start as to do so many batches.
 _BATCHES_PER_HELPER = 4
-# Each also needs half the size of the code for its indexes, and a copy of an unmapped file.
-_BYTES_OF_A_HELPER, _BYTES_FOR_HELPERS = 40 * MIB, 360 * MIB
+_BATCHES_WORTH_RELEASING = 256
+# Each also needs about the size of the code for its indexes, and a copy of an unmapped file.
+_BYTES_OF_A_HELPER, _BYTES_FOR_HELPERS = 40 * MIB, 300 * MIB
 _decode_outcome = msgspec.msgpack.Decoder(Outcome).decode
 # Told the image's path, and how many of how many functions are done.
 Progress = Callable[[str, int, int], None]
@@ -43,13 +44,15 @@ def iter_outcomes(
         jobs.call_for_help(prepare, text.space.stored, most)
     for outcome in jobs.iter_as_done(partial(run_group, text, callees), _decode_outcome):
         yield outcome
+        if len(groups) >= _BATCHES_WORTH_RELEASING:
+            text.space.release()
         if report:
             report(text.image.path, len(starts) * jobs.taken // len(groups), len(starts))
 
 
 def _bytes_per_helper(text: CodeSection) -> int:
     stored = text.space.stored
-    return _BYTES_OF_A_HELPER + text.size // 2 + (0 if part_of(stored) else len(stored))
+    return _BYTES_OF_A_HELPER + text.size + (0 if part_of(stored) else len(stored))
 
 
 def _iter_groups(text: CodeSection, starts: Sequence[int]) -> Iterator[Sequence[int]]:
@@ -75,6 +78,7 @@ def _prepare_helper(
 
     def run(group: Sequence[int]) -> bytes | None:
         outcome = run_group(text, callees, group)
+        text.space.release()
         return None if text.image.diagnostics else msgspec.msgpack.encode(outcome)
 
     return run

@@ -21,7 +21,6 @@ _EMPTY = encode(Body())
 def run_group(text: CodeSection, callees: Callees, group: Sequence[int]) -> Outcome:
     """Run a group of functions, but hand its outlined fragments back for later."""
     callees.forget_if_many()
-    text.space.release()
     fragments = dict.fromkeys(filter(callees.is_fragment, group))
     others = (start for start in group if start not in fragments)
     return pack_batch(run_functions(text, callees, others)), list(fragments)

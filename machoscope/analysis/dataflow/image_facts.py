@@ -110,8 +110,9 @@ class Facts:
             some = waiting[first : first + _FRAGMENTS_AT_ONCE]
             if alone := [s for s in some if not self.is_fragment(s) or self.is_address_taken(s)]:
                 gathered.add(pack_batch(run_functions(self._text, self._callees, alone)))
-            self._callees.forget_if_many()
-            self._text.space.release()
+            if len(some) == _FRAGMENTS_AT_ONCE:
+                self._callees.forget_if_many()
+                self._text.space.release()
 
     def read(self, functions: Iterable[int]) -> None:
         """Read these at once, which is quicker than one by one."""
