@@ -29,10 +29,21 @@ CLASS(Fish) - (void)a {} @end
 """
 HOST = "CLASS(Host, - (void)take:(id)x;) - (void)take:(id)x { [x a]; } @end"
 CAT = "[[Host new] take:[Cat new]];"
+OVERRIDES = """CLASS(Label, @property(nonatomic) Cat *pet;) @end
+@protocol Loose - (void)setPet:(id)pet; @end
+@interface Fancy : Label {} @end @implementation Fancy {} - (void)setPet:(id)x {{ [x a]; }} @end"""
+SETS_ANY = "[[Fancy new] setPet:opaque()];"
 # The source, what `main` does, and the receiver of `a` with its evidence.
 CASES = {
     "argument": (HOST, CAT, "Cat passed-value"),
     "two callers": (HOST, CAT + "[[Host new] take:[Dog new]];", "Cat|Dog passed-value"),
+    "an inherited property": (OVERRIDES.format("", ""), SETS_ANY, "Cat argument"),
+    "a property widened to id": (
+        OVERRIDES.format("@property(nonatomic) id pet;", "@dynamic pet;"),
+        SETS_ANY,
+        None,
+    ),
+    "a method widened by a protocol": (OVERRIDES.format("<Loose>", ""), SETS_ANY, None),
     "an unknown caller": (HOST, CAT + "[[Host new] take:opaque()];", None),
     "a @selector": (HOST, CAT + "NSStringFromSelector(@selector(take:));", None),
     "a namesake's caller": (

@@ -22,7 +22,7 @@ _BATCH_BYTES = 1 << 16
 _BATCHES_PER_HELPER = 4
 _BATCHES_WORTH_RELEASING = 256
 # Each also needs about the size of the code for its indexes, and a copy of an unmapped file.
-_BYTES_OF_A_HELPER, _BYTES_FOR_HELPERS = 40 * MIB, 300 * MIB
+_BYTES_OF_A_HELPER, _BYTES_FOR_HELPERS = 40 * MIB, 270 * MIB
 _decode_outcome = msgspec.msgpack.Decoder(Outcome).decode
 # Told the image's path, and how many of how many functions are done.
 Progress = Callable[[str, int, int], None]

@@ -71,9 +71,16 @@ class Declared:
         )
 
     def iter_declarations(self, known: InferredType, selector: str) -> Iterator[Declaration]:
-        """What declares a method of such an object with class names, the nearest first."""
+        """What declares a method of such an object with class names, the nearest first.
+
+        One of the program's classes that declares it anew may widen a type to `id`, so what lies
+        above that class does not count.
+        """
         for cls in known.isa.iter_chain() if known.isa else ():
-            yield from self._stated_by(cls).get(selector, ())
+            stated = self._stated_by(cls).get(selector, ())
+            yield from stated
+            if stated and cls.compiled and _is_own_declaration(cls, selector, stated):
+                break
             for methods in cls.lists_with(selector):
                 if methods.origin in (Origin.SYSTEM, Origin.BUILT_IN):
                     yield methods.by_selector[selector].types, Evidence.RETURN_TYPE
@@ -137,6 +144,11 @@ class Declared:
                     if signed[0] == cls.kind.sign:
                         stated.setdefault(signed[1:], []).append((types, Evidence.RETURN_TYPE))
         return self._of_classes[cls]
+
+
+def _is_own_declaration(cls: RuntimeClass, selector: str, stated: Iterable[Declaration]) -> bool:
+    """Adopting a protocol says nothing new of a method that the class only inherits."""
+    return bool(cls.lists_with(selector)) or any(by is Evidence.PROPERTY for _, by in stated)
 
 
 def _accessors(entry: Property) -> Iterator[tuple[str, str]]:
