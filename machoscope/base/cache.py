@@ -21,6 +21,7 @@ from machoscope.version import VERSION
 
 from .files import StrPath, reporting_os_errors
 from .limits import MAX_CACHE_BYTES
+from .mapping import Contents
 from .scratch import scratch_path
 
 T = TypeVar("T")
@@ -84,7 +85,7 @@ class Cache:
         self.folder = Path(folder)
         self._size: int | None = None
 
-    def key(self, content: bytes | bytearray | mmap.mmap) -> str:
+    def key(self, content: Contents) -> str:
         """The hash that names the entries for these bytes under this installation."""
         return _hash(_installation(), content).hex()
 
@@ -154,7 +155,7 @@ def _is_own_file(status: os.stat_result) -> bool:
     return is_own and stat.S_ISREG(status.st_mode)
 
 
-def _hash(first: bytes, second: bytes | bytearray | mmap.mmap) -> bytes:
+def _hash(first: bytes, second: Contents) -> bytes:
     """No file can be made to pass for another, and it is several times as quick as SHA-256."""
     from blake3 import blake3
 
@@ -170,7 +171,7 @@ class ImageCache:
     def __init__(
         self,
         store: Cache | None = None,
-        contents: bytes | bytearray | mmap.mmap = b"",
+        contents: Contents = b"",
         is_sound: Callable[[], bool] = lambda: True,
     ) -> None:
         self.store = store

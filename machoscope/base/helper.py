@@ -7,7 +7,6 @@ only its own two pipes, so it ends when this process does. Between tasks it wait
 
 import atexit
 import gc
-import mmap
 import os
 import pickle
 import sys
@@ -17,8 +16,8 @@ from importlib import import_module
 from typing import IO
 
 from .cleanup import at_the_end
+from .mapping import Contents
 
-Contents = bytes | bytearray | mmap.mmap
 # It has to run this very copy of the package, and nothing from the working folder.
 _START = f"import sys; sys.path[:] = sys.argv[2:]; from {__name__} import serve; serve()"
 _LENGTH_BYTES = 8

@@ -5,6 +5,8 @@ import os
 import sys
 from typing import BinaryIO, NamedTuple
 
+Contents = bytes | bytearray | mmap.mmap
+
 
 def _identity_of(file: BinaryIO) -> tuple[int, ...]:
     status = os.fstat(file.fileno())

@@ -11,8 +11,8 @@ from functools import partial
 from queue import SimpleQueue
 from typing import Any, TypeVar
 
-from .helper import Contents, Helper, receive, send
-from .mapping import part_of
+from .helper import Helper, receive, send
+from .mapping import Contents, part_of
 
 J = TypeVar("J")
 T = TypeVar("T")

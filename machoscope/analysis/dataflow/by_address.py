@@ -1,12 +1,13 @@
 """The methods or the ivars of an image by address, without decoding the classes that lack them."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable
 from functools import lru_cache
 from typing import TypeVar
 
 from msgspec import Struct
 
 from machoscope.model.image import Image
+from machoscope.model.lazy import LazyValues
 from machoscope.model.records import Category, Class, Method
 
 from .address_table import address_table
@@ -26,7 +27,7 @@ class _Numbers(Struct):
     others: dict[int, list[int]]
 
 
-class ByAddress(Mapping[int, list[T]]):
+class ByAddress(LazyValues[int, list[T]]):
     """All that `listed_in` gives for any class or category, in their order.
 
     `owners` has the same keys, ascending, and is quicker to ask.
@@ -39,6 +40,7 @@ class ByAddress(Mapping[int, list[T]]):
         self.owners = address_table(numbers.addresses, numbers.first)
         self._others = numbers.others
         self._of_owner = lru_cache(_MOST_OWNERS_KEPT)(self._read_owner)
+        super().__init__(self.owners, self._items_at)
 
     def _read_numbers(self) -> _Numbers:
         image, first, others = self._image, dict[int, int](), dict[int, list[int]]()
@@ -55,20 +57,11 @@ class ByAddress(Mapping[int, list[T]]):
             groups.setdefault(address, []).append(item)
         return groups
 
-    def __getitem__(self, address: int) -> list[T]:
+    def _items_at(self, address: int) -> list[T]:
         items = self._of_owner(self.owners[address])[address]
         if address not in self._others:
             return items
         return items + [item for n in self._others[address] for item in self._of_owner(n)[address]]
-
-    def __contains__(self, address: object) -> bool:
-        return address in self.owners
-
-    def __iter__(self) -> Iterator[int]:
-        return iter(self.owners)
-
-    def __len__(self) -> int:
-        return len(self.owners)
 
 
 def methods_by_address(image: Image) -> ByAddress[Owner]:

@@ -6,7 +6,6 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property, lru_cache
-from itertools import chain
 from typing import NamedTuple
 
 from machoscope.analysis.decode.load_helpers import HELPER_SECTIONS, LoadHelpers
@@ -136,9 +135,8 @@ class CodeSection:
 
     def _read_global_blocks(self) -> dict[int, list[int]]:
         found: dict[int, list[int]] = {}
-        sections = self.slots.constant_sections if self.makes_blocks else ()
-        for address, isa in chain.from_iterable(map(self.slots.iter_slots, sections)):
-            if type(isa) is Import and isa.symbol == GLOBAL_BLOCK and address not in self._slots:
+        for address, isa in self.slots.iter_constants() if self.makes_blocks else ():
+            if type(isa) is Import and isa.symbol == GLOBAL_BLOCK:
                 function = self.pointer(address + self.pointer_size + FLAG_BYTES)
                 if type(function) is int:
                     found.setdefault(function, []).append(address)

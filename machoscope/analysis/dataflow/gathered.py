@@ -2,7 +2,7 @@
 
 from array import array
 from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 from msgspec import Struct
@@ -13,7 +13,6 @@ from .facts import Batch, BlockFact, Body, Referent, encode, unpack
 from .packed import PackedMapping, Record, Records, no_records
 from .values import Value
 
-T = TypeVar("T")
 # What was asked, and of what. All the functions that bear on it have been read.
 Question = tuple[str, Referent | None]
 _CODE_BYTES_PER_BUCKET = 1 << 13

@@ -29,25 +29,22 @@ class Slots:
             slots = range(start, start + count * space.pointer_size, space.pointer_size)
             yield from zip(slots, space.pointers(start, count), strict=True)
 
-    @property
-    def constant_sections(self) -> list[Section]:
-        """Those whose slots never change, but for the selectors'."""
-        return [
-            section
-            for section in self._space.macho.sections
-            if section.segment != "__TEXT" and section.name.endswith(HOLD_CONSTANTS)
-            if section.name != "__objc_selrefs"
-        ]
+    def iter_constants(self) -> Iterator[tuple[int, Target]]:
+        """Each slot that never changes and is not null, but for selectors' and imports' own."""
+        for section in self._space.macho.sections:
+            is_constant = section.segment != "__TEXT" and section.name.endswith(HOLD_CONSTANTS)
+            if is_constant and section.name != "__objc_selrefs":
+                for slot, target in self.iter_slots(section):
+                    if target and slot not in self._of_imports:
+                        yield slot, target
 
     @cached_property
     def _by_target(self) -> dict[Target, list[int]]:
         found: dict[Target, list[int]] = {}
         for slot, imported in self._of_imports.items():
             found.setdefault(imported, []).append(slot)
-        for section in self.constant_sections:
-            for slot, target in self.iter_slots(section):
-                if target and slot not in self._of_imports:
-                    found.setdefault(target, []).append(slot)
+        for slot, target in self.iter_constants():
+            found.setdefault(target, []).append(slot)
         return found
 
     @cached_property

@@ -11,7 +11,6 @@ from typing import Any
 
 from machoscope.base.errors import FormatError
 from machoscope.base.limits import LARGE_FILE_BYTES
-from machoscope.base.workers import ask_early_helper
 
 from .header import SINGLE_COMMANDS, Header, check_commands, read_header
 from .lazy_loads import read_lazy_load
@@ -42,7 +41,11 @@ def parse_container(contents: Contents) -> MachO:
     wanted = [command for command in commands if command.code in _READ_BY_LIEF]
     front = _front_for_lief(contents, header, wanted)
     parse = partial(parse_commands, front, len(wanted), header.pointer_size)
-    helped = ask_early_helper("lief", parse) if len(contents) > LARGE_FILE_BYTES else None
+    helped = None
+    if len(contents) > LARGE_FILE_BYTES:
+        from machoscope.base.workers import ask_early_helper  # most commands need no helper
+
+        helped = ask_early_helper("lief", parse)
     parsed = helped or parse()
     if parsed is None:
         raise FormatError("a load command is malformed")

@@ -1,15 +1,13 @@
 """What the header and load commands of one image say."""
 
 from collections.abc import Callable, Iterator
-from mmap import mmap
 from typing import NamedTuple, Protocol
 
 from msgspec import Struct
 
 from machoscope.base.errors import FormatError
+from machoscope.base.mapping import Contents as Contents
 from machoscope.model.linking import Dependency
-
-Contents = bytes | bytearray | mmap
 
 ORDINAL_SELF = 0
 ORDINAL_EXECUTABLE = -1

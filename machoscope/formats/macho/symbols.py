@@ -286,13 +286,12 @@ class Symbols:
             if stream.position in seen or budget < 0:
                 raise FormatError("its branches loop or overlap")
             seen.add(stream.position)
-            if terminal_size := stream.uleb():
-                children = stream.position + terminal_size
-                if wanted:
-                    yield name, self._terminal(stream)
-                stream.position = children
-            for _ in range(stream.byte()):
-                pending.append((name + stream.string(), stream.uleb()))
+            flags_at, edges = _read_node(self._trie, stream.position)
+            if flags_at and wanted:
+                stream.position = flags_at
+                yield name, self._terminal(stream)
+            for edge, child in edges:
+                pending.append((name + edge, child))
                 budget -= len(pending[-1][0]) + 16
 
     def measure_local(self) -> tuple[int, int]:
